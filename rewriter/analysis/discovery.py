@@ -1,0 +1,338 @@
+"""Filling in a `Listing`, with each doubt resolved on the safe side.
+
+Code is underestimated: only what control flow reaches from a declared function is ever patched.
+Landings are overestimated: whatever could be a pointer or a branch, in code or not, makes one.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+from rewriter.analysis import indirect
+from rewriter.analysis.listing import BRANCHED, COMPUTED, INDIRECT, RETURNED, Listing
+from rewriter.elf.frames import Frames
+from rewriter.elf.image import Image
+from rewriter.elf.pointers import read_pointers
+from rewriter.x86.decode import (
+    BRANCH,
+    CALL,
+    DIRECT,
+    INVALID,
+    JUMP_INDIRECT,
+    NOP,
+    PLAIN,
+    RETURN,
+    SYSCALL,
+    TRAP,
+)
+from rewriter.x86.relocate import INT3
+
+# Without function bounds, how far a jump may be from the instruction that names its table.
+_TABLE_DISTANCE = 512
+# How much of the code an instruction that reads it is taken to read.
+_READ_SIZE = 8
+_NEVER_FAULTS = re.compile(r"[^\[]*(\[(rsp|rip|r14)\b.*|fs:.*)?")
+_GAP = re.compile(rb"\x00+")
+
+
+def discover(image: Image, frames: Frames, progress: Callable[[float], None]) -> Listing:
+    return _Discovery(image, frames).run(progress)
+
+
+class _Discovery:
+    def __init__(self, image: Image, frames: Frames) -> None:
+        self.image = image
+        self.listing = listing = Listing(image)
+        base = listing.address
+        self.pointers = read_pointers(image, base, base + listing.size)
+        self.pads = {pad - base for pad in frames.landing_pads}
+        self.starts: set[int] = set()
+        self._declare_functions(frames)
+        self.ends = {end for _, end in listing.functions}
+        self.references: list[tuple[int, int]] = []  # (instruction, the offset that it names)
+        self.referents: set[int] = set()
+        self.off_grid: list[int] = []  # instructions that may overlap others
+        self.jumps: list[int] = []
+
+    def run(self, progress: Callable[[float], None]) -> Listing:
+        self._sweep(progress)
+        self._collect_references()
+        self._enter(self.starts | self.pads)
+        self._follow_indirect_flow()
+        self._mark_computed_jumps()
+        self._mark_unknown_branches()
+        self._fix_shared_bytes()
+        self._find_padding()
+        if self.listing.inspects_pc:
+            self._anchor_faulting_instructions()
+        return self.listing
+
+    def _declare_functions(self, frames: Frames) -> None:
+        listing, base = self.listing, self.listing.address
+        bounds = {start - base: size for start, size in self.pointers.functions.items()}
+        for frame in frames.frames:
+            # A signal frame's entry starts a byte early, since unwinders look before the address.
+            start = frame.start + frame.is_signal_frame
+            if frame.end > start:
+                bounds[start - base] = frame.end - start
+            if frame.is_signal_frame:
+                listing.signal_frames.append((start - base, frame.end - base))
+        end = 0
+        for start, size in sorted(bounds.items()):
+            section = listing.range_at(start)
+            if section is None or start + base in self.pointers.objects:
+                continue
+            self.starts.add(start)
+            if size and start >= end:
+                end = min(start + size, section[1])
+                listing.functions.append((start, end))
+
+    def _sweep(self, progress: Callable[[float], None]) -> None:
+        listing = self.listing
+        edges = sorted(self.starts | self.ends | {edge for span in listing.ranges for edge in span})
+        for start, stop in pairwise(edges):
+            if listing.range_at(start) and listing.sweep(start, stop) > stop:
+                self.off_grid.append(stop)
+            progress(stop / listing.size)
+        self.jumps = sorted(listing.indirect_jumps)
+
+    def _collect_references(self) -> None:
+        listing = self.listing
+        self.references = [(at, listing.referent(at)) for at in listing.rip_users]
+        if not self.image.is_position_independent:
+            self._collect_absolute_references()
+        self.referents = {referent for _, referent in self.references}
+
+    def _collect_absolute_references(self) -> None:
+        """At a fixed address, an immediate or displacement can be a pointer."""
+        listing, low, high = self.listing, self.image.start, self.image.end
+        for match in re.finditer(rb"[\x05-\x0f]", listing.length):
+            at = match.start()
+            if listing.flow[at] in DIRECT:
+                continue
+            end = at + listing.length[at]
+            is_movabs = end - at == 10 and listing.data[at + 1] & 0xF8 == 0xB8
+            value = int.from_bytes(listing.data[end - (8 if is_movabs else 4) : end], "little")
+            if low <= value < high and at + listing.displacement[at] != end - 4:
+                self.references.append((at, value - listing.address))
+
+    def _enter(self, roots: Iterable[int]) -> None:
+        """Mark as code all that control reaches directly from `roots`."""
+        listing = self.listing
+        pending = sorted(root for root in roots if 0 <= root < listing.size)
+        for root in pending:
+            listing.landing[root] |= INDIRECT
+        while pending:
+            start = pending.pop()
+            if not listing.code[start]:
+                self._follow(start, pending)
+
+    def _follow(self, start: int, pending: list[int]) -> None:
+        listing = self.listing
+        code, length, flows, landing = listing.code, listing.length, listing.flow, listing.landing
+        anchored = []
+        at = start
+        while not code[at] and (length[at] or self._decode_off_grid(at)):
+            flow = flows[at]
+            if flow == INVALID:
+                break
+            code[at] = 1
+            here = at
+            at += length[at]
+            if flow <= NOP:
+                continue
+            if flow in DIRECT and 0 <= (target := listing.target(here)) < listing.size:
+                pending.append(target)
+                if flow == CALL:
+                    landing[target] |= INDIRECT
+                    self.starts.add(target)
+                else:
+                    landing[target] |= BRANCHED
+                    listing.jumps_in[target] = 2 if listing.jumps_in[target] else 1
+            if not BRANCH <= flow <= RETURN:
+                anchored.append(here)
+            if flow > BRANCH:
+                break
+            if TRAP <= flow <= CALL:
+                landing[at] |= RETURNED
+            if SYSCALL <= flow <= CALL and self._may_not_return(here, at):
+                break
+        listing.covered[start:at] = listing.movable[start:at] = b"\1" * (at - start)
+        for here in anchored:
+            listing.movable[here : here + length[here]] = bytes(length[here])
+
+    def _may_not_return(self, at: int, following: int) -> bool:
+        """Data or padding can come straight after a call to `exit`."""
+        listing = self.listing
+        if following in self.ends or listing.data[at] == listing.data[following] == INT3:
+            return True
+        if following in self.referents:
+            return True
+        return not listing.function_at(at) and not indirect.is_plausible(listing, following)
+
+    def _decode_off_grid(self, at: int) -> bool:
+        """The linear sweep lost step here, over data or where a jump skips a prefix."""
+        section = self.listing.range_at(at)
+        if section is None:
+            return False
+        stop = self.listing.sweep(at, section[1])
+        self.off_grid += self.listing.starts(at, stop)
+        return True
+
+    def _follow_indirect_flow(self) -> None:
+        listing, base = self.listing, self.listing.address
+        stored = {address - base for address in self.pointers.labels | self.pointers.guesses}
+        named = {referent for referent in self.referents if 0 <= referent < listing.size}
+        tables = {
+            table: targets
+            for table in self.referents
+            if (targets := list(indirect.table_targets(self.image, listing, table)))
+        }
+        for at in stored.union(named, *tables.values()):
+            if listing.length[at]:
+                listing.landing[at] |= INDIRECT
+
+        self._enter([at for at in stored if self._is_label(at)])
+        users = [(at, table) for at, table in self.references if table in tables]
+        unnamed = [at for at in sorted(stored | named) if not listing.function_at(at)]
+        while True:
+            roots = [
+                target
+                for at, table in users
+                if listing.code[at] and self._has_jump_near(at)
+                for target in tables[table]
+                if not listing.code[target] and self._is_case(at, target)
+            ]
+            users = [(at, table) for at, table in users if not listing.code[at]]
+            unnamed = [at for at in unnamed if not listing.covered[at]]
+            roots += [at for at in unnamed if self._is_unnamed_function(at)]
+            if not roots:
+                return
+            self._enter(roots)
+
+    def _jumps_between(self, start: int, end: int) -> list[int]:
+        return self.jumps[bisect_left(self.jumps, start) : bisect_left(self.jumps, end)]
+
+    def _has_jump_near(self, at: int) -> bool:
+        start, end = self.listing.function_at(at) or (at, at + _TABLE_DISTANCE)
+        return bisect_left(self.jumps, start) < bisect_left(self.jumps, end)
+
+    def _is_label(self, at: int) -> bool:
+        """Whether a pointer in data is the target of a computed `goto` or of a switch."""
+        listing = self.listing
+        if listing.code[at] or at in self.referents or not listing.function_at(at):
+            return False
+        return self._has_jump_near(at) and self._is_block(at)
+
+    def _is_case(self, user: int, target: int) -> bool:
+        listing = self.listing
+        if listing.function_at(user) and not listing.function_at(target):
+            return False
+        return self._is_block(target)
+
+    def _is_block(self, at: int) -> bool:
+        return not self.listing.covered[at] and indirect.is_plausible(self.listing, at)
+
+    def _is_unnamed_function(self, at: int) -> bool:
+        if at + self.listing.address in self.pointers.objects:
+            return False
+        return indirect.looks_like_function(self.listing, at, self.starts)
+
+    def _mark_computed_jumps(self) -> None:
+        """A function that adds to one of its own addresses may jump to any of its instructions."""
+        listing = self.listing
+        suspects = set()
+        for at, referent in self.references:
+            if 0 <= referent < listing.size and listing.code[at]:
+                start, end = listing.function_at(at) or self._bounds_by_neighbours(at)
+                if start <= referent < end:
+                    suspects.add((start, end))
+        for start, end in sorted(suspects):
+            jumps = self._jumps_between(start, end)
+            if not any(listing.code[at] and indirect.is_computed(listing, at) for at in jumps):
+                continue
+            for at in listing.starts(start, end):
+                listing.landing[at] |= COMPUTED
+            if listing.function_at(start) and not self._holds_table(start, end):
+                blocks = indirect.after_dead_ends(listing, start, end)
+                self._enter([at for at in blocks if self._is_block(at)])
+
+    def _bounds_by_neighbours(self, at: int) -> tuple[int, int]:
+        start = next((start for start in range(at, 0, -1) if start in self.starts), 0)
+        size = self.listing.size
+        return start, next((end for end in range(at + 1, size) if end in self.starts), size)
+
+    def _holds_table(self, start: int, end: int) -> bool:
+        listing = self.listing
+        named = (at for at in range(start, end) if at in self.referents)
+        return INVALID in listing.flow[start:end] or not all(
+            indirect.is_plausible(listing, at) for at in named
+        )
+
+    def _mark_unknown_branches(self) -> None:
+        """Bytes that were not shown to be code may be code all the same."""
+        listing = self.listing
+        for at in listing.branches:
+            if not listing.covered[at]:
+                target = listing.target(at)
+                if 0 <= target < listing.size and listing.length[target]:
+                    listing.landing[target] |= INDIRECT
+
+    def _fix_shared_bytes(self) -> None:
+        """Leave alone what is part of two instructions, or is also read as data."""
+        listing = self.listing
+        for at in self.off_grid:
+            if listing.code[at] and len(self._overlapping(at, at + listing.length[at])) > 1:
+                self._fix(at, at + listing.length[at])
+        for at in listing.rip_users:
+            referent = listing.referent(at)
+            if 0 <= referent < listing.size and listing.code[at] and not listing.is_lea(at):
+                self._fix(referent, referent + _READ_SIZE)
+        for address, size in self.pointers.objects.items():
+            start = address - listing.address
+            self._fix(start, min(start + size, listing.size))
+
+    def _overlapping(self, start: int, end: int) -> list[int]:
+        listing = self.listing
+        nearby = range(max(start - 14, 0), end)
+        return [at for at in nearby if listing.code[at] and at + listing.length[at] > start]
+
+    def _fix(self, start: int, end: int) -> None:
+        listing = self.listing
+        listing.fixed[start:end] = b"\1" * (end - start)
+        for at in self._overlapping(start, end):
+            size = listing.length[at]
+            listing.fixed[at : at + size] = b"\1" * size
+            listing.movable[at : at + size] = bytes(size)
+            listing.landing[at + size] |= RETURNED
+
+    def _find_padding(self) -> None:
+        listing = self.listing
+        for low, high in listing.ranges:
+            for gap in _GAP.finditer(listing.covered, low, high):
+                start, end = gap.span()
+                if start > low and listing.previous(start) is None and self._is_padding(start, end):
+                    listing.padding[start:end] = b"\1" * (end - start)
+                else:
+                    listing.landing[end] |= INDIRECT
+
+    def _is_padding(self, at: int, end: int) -> bool:
+        listing = self.listing
+        if 1 in listing.fixed[at:end]:
+            return False
+        while at < end and not listing.landing[at]:
+            if listing.flow[at] != NOP and listing.data[at] != INT3:
+                return False
+            at += listing.length[at] or 1
+        return at == end
+
+    def _anchor_faulting_instructions(self) -> None:
+        """Only the stack, globals and the goroutine's own record (r14) are sure to be mapped."""
+        listing = self.listing
+        for match in re.finditer(b"\1", listing.code):
+            at = match.start()
+            if listing.flow[at] in (PLAIN, JUMP_INDIRECT):
+                mnemonic, operands = listing.text(at)
+                if mnemonic != "lea" and not _NEVER_FAULTS.fullmatch(operands):
+                    listing.movable[at : at + listing.length[at]] = bytes(listing.length[at])

@@ -1,0 +1,127 @@
+"""Where indirect jumps go: jump tables, computed jumps and unnamed functions."""
+
+import re
+import struct
+from collections.abc import Iterator
+
+from rewriter.analysis.listing import Listing
+from rewriter.elf.image import Image
+from rewriter.x86.decode import BRANCH, CALL, ENDBR, INVALID, JUMP, PLAIN, STOP
+
+# How many instructions are examined before bytes are taken for code, or a jump for understood.
+_PLAUSIBLE_RUN = 32
+_FUNCTION_RUN = 400
+_JUMP_HISTORY = 16
+
+_FRAME_SETUP = b"\x55\x48\x89\xe5"  # push rbp; mov rbp, rsp
+_TABLE_LOAD = re.compile(r"(\w+), dword ptr \[(\w+) \+ \w+\*4\]")
+
+
+def table_targets(image: Image, listing: Listing, table: int) -> Iterator[int]:
+    """Read the bytes at offset `table` as a jump table, for as long as they could be one.
+
+    No bound is recovered. Reading too far only marks more landings, which is safe.
+    """
+    data = image.view(listing.address + table)
+    for form, base in (("<i", table), ("<q", -listing.address)):
+        width = struct.calcsize(form)
+        if width == 8 and image.is_position_independent:
+            return
+        for (entry,) in struct.iter_unpack(form, data[: len(data) - len(data) % width]):
+            target = base + entry
+            # A case that cannot happen may name the very end of the code.
+            if target == table or not 0 <= target <= listing.size:
+                break
+            if not listing.length[target] and not listing.range_at(target - 1):
+                break
+            if not listing.length[target] and listing.range_at(target):
+                break
+            yield target
+
+
+def is_plausible(listing: Listing, at: int) -> bool:
+    """Whether the bytes read as instructions up to the first jump or return."""
+    for _ in range(_PLAUSIBLE_RUN):
+        if not listing.length[at] or listing.flow[at] == INVALID or _is_zeros(listing, at):
+            return False
+        if listing.flow[at] > BRANCH:
+            break
+        at += listing.length[at]
+    return True
+
+
+def looks_like_function(listing: Listing, start: int, known: set[int]) -> bool:
+    """For an address that is taken, but that no symbol or unwind entry describes.
+
+    Tables decode as instructions too, so this asks for something that chance does not produce:
+    a standard prologue, or a call that lands exactly on a known function.
+    """
+    convincing = listing.flow[start] == ENDBR or listing.data.startswith(_FRAME_SETUP, start)
+    pending, seen = [start], {start}
+    while pending and len(seen) < _FUNCTION_RUN:
+        at = pending.pop()
+        if not 0 <= at < listing.size or not listing.length[at]:
+            return False
+        flow = listing.flow[at]
+        if flow == INVALID or _is_zeros(listing, at):
+            return False
+        following = [at + listing.length[at]] if flow <= BRANCH else []
+        if flow in (CALL, BRANCH, JUMP):
+            target = listing.target(at)
+            if target in known or _is_linker_stub(listing, target):
+                convincing = convincing or not listing.is_short(at)
+            elif flow != CALL:
+                following.append(target)
+        for successor in following:
+            if successor in known:
+                # Only a call that never returns, and the padding after it, run into a function.
+                if not convincing:
+                    return False
+            elif successor not in seen:
+                seen.add(successor)
+                pending.append(successor)
+    return convincing
+
+
+def is_computed(listing: Listing, jump: int) -> bool:
+    """Whether a jump's target comes from arithmetic other than that of an ordinary jump table."""
+    register = listing.text(jump)[1]
+    if "[" in register:
+        return False
+    addend = None
+    at: int | None = jump
+    for _ in range(_JUMP_HISTORY):
+        at = None if at is None else listing.previous(at)
+        if at is None:
+            break
+        mnemonic, operands = listing.text(at)
+        destination, _, source = operands.partition(", ")
+        if listing.flow[at] != PLAIN or destination != register or mnemonic in ("cmp", "test"):
+            continue
+        if addend:
+            load = _TABLE_LOAD.fullmatch(operands)
+            return not (load and load[2] == addend)
+        if mnemonic == "add":
+            addend = source
+        elif mnemonic == "mov" and "[" not in source:
+            register = source
+        else:
+            return mnemonic == "sub" or (mnemonic == "lea" and "rip" not in source)
+    return addend is not None
+
+
+def after_dead_ends(listing: Listing, start: int, end: int) -> Iterator[int]:
+    """The instructions that nothing falls into."""
+    for at in listing.starts(start, end):
+        following = at + listing.length[at]
+        if JUMP <= listing.flow[at] <= STOP and following < end:
+            yield following
+
+
+def _is_zeros(listing: Listing, at: int) -> bool:
+    return listing.data.startswith(b"\0\0", at)
+
+
+def _is_linker_stub(listing: Listing, at: int) -> bool:
+    stubs = (b"\xff\x25", b"\xf3\x0f\x1e\xfa")
+    return 0 <= at < listing.size and not listing.length[at] and listing.data.startswith(stubs, at)

@@ -1,0 +1,1 @@
+"""Private: reading and extending ELF files."""

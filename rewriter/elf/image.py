@@ -1,0 +1,234 @@
+"""An ELF file's headers, checked once so that everything else can trust them."""
+
+import io
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.descriptions import describe_e_machine
+from elftools.elf.elffile import ELFFile
+
+from rewriter.errors import CorruptFileError, UnsupportedFileError
+
+PAGE = 0x1000
+# A rel32 must reach from any instruction to any trampoline.
+REACH = 1 << 31
+
+ET_EXEC, ET_DYN = 2, 3
+EM_X86_64 = 62
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_PHDR = 1, 2, 3, 4, 6
+PT_GNU_EH_FRAME = 0x6474E550
+PF_X, PF_W, PF_R = 1, 2, 4
+SHT_PROGBITS, SHT_NOTE, SHT_NOBITS = 1, 7, 8
+SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4
+DT_NEEDED, DT_STRTAB, DT_STRSZ, DT_INIT, DT_FINI, DT_SONAME = 1, 5, 10, 12, 13, 14
+DT_DEBUG, DT_TEXTREL, DT_FLAGS, DT_FLAGS_1 = 21, 22, 30, 0x6FFFFFFB
+DF_TEXTREL, DF_1_PIE = 4, 0x08000000
+
+HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+SEGMENT = struct.Struct("<IIQQQQQQ")
+SECTION = struct.Struct("<IIQQQQIIQQ")
+DYNAMIC = struct.Struct("<qQ")
+NOTE = struct.Struct("<III")
+
+
+class Header(NamedTuple):
+    ident: bytes
+    type: int
+    machine: int
+    version: int
+    entry: int
+    phoff: int
+    shoff: int
+    flags: int
+    ehsize: int
+    phentsize: int
+    phnum: int
+    shentsize: int
+    shnum: int
+    shstrndx: int
+
+
+class Segment(NamedTuple):
+    type: int
+    flags: int
+    offset: int
+    address: int
+    physical: int
+    file_size: int
+    memory_size: int
+    align: int
+
+
+class Section(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+    align: int
+    entry_size: int
+
+
+class Note(NamedTuple):
+    owner: bytes
+    type: int
+    offset: int
+    data: bytes
+
+
+def align_up(value: int, alignment: int = PAGE) -> int:
+    return -(-value // alignment) * alignment
+
+
+class Image:
+    """The headers of an x86-64 program or library, as raw records that can be written back."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        self.header = self._read_header()
+        self.segments = self._read_segments()
+        self.loads = [segment for segment in self.segments if segment.type == PT_LOAD]
+        self._check_loads()
+        self.start = self.loads[0].address
+        self.end = self.loads[-1].address + self.loads[-1].memory_size
+        self.sections = self._read_sections()
+        self.section_names = self._read_section_names()
+        self.dynamic = self._read_dynamic()
+        self.tags = dict(self.dynamic)
+
+    @property
+    def is_position_independent(self) -> bool:
+        return self.header.type == ET_DYN
+
+    @property
+    def is_program(self) -> bool:
+        """libc and its loader can be run too, but they have a soname and are libraries first."""
+        if not self.is_position_independent or self.tags.get(DT_FLAGS_1, 0) & DF_1_PIE:
+            return True
+        return self.segment(PT_INTERP) is not None and DT_SONAME not in self.tags
+
+    def segment(self, kind: int) -> Segment | None:
+        return next((segment for segment in self.segments if segment.type == kind), None)
+
+    def section(self, name: str) -> Section | None:
+        if name not in self.section_names:
+            return None
+        return self.sections[self.section_names.index(name)]
+
+    def view(self, address: int) -> memoryview:
+        """The file's bytes from `address` to the end of its segment; none if it has no bytes."""
+        for load in self.loads:
+            if 0 <= address - load.address < load.file_size:
+                start = load.offset + address - load.address
+                return memoryview(self.data)[start : load.offset + load.file_size]
+        return memoryview(b"")
+
+    def notes(self) -> list[Note]:
+        notes = []
+        for segment in self.segments:
+            if segment.type != PT_NOTE:
+                continue
+            alignment = 8 if segment.align == 8 else 4
+            at, end = segment.offset, segment.offset + segment.file_size
+            while at + NOTE.size <= end:
+                owner_size, size, kind = NOTE.unpack_from(self.data, at)
+                owner = self.data[at + NOTE.size : at + NOTE.size + owner_size].rstrip(b"\0")
+                at += align_up(NOTE.size + owner_size, alignment)
+                notes.append(Note(owner, kind, at, self.data[at : min(at + size, end)]))
+                at += align_up(size, alignment)
+        return notes
+
+    def corrupt(self, cause: str) -> CorruptFileError:
+        return CorruptFileError(self.path, f"it is corrupt: {cause}")
+
+    def unsupported(self, cause: str) -> UnsupportedFileError:
+        return UnsupportedFileError(self.path, cause)
+
+    def _slice(self, offset: int, size: int, what: str) -> bytes:
+        self._require(offset, size, what)
+        return self.data[offset : offset + size]
+
+    def _require(self, offset: int, size: int, what: str) -> None:
+        if size and offset + size > len(self.data):
+            raise CorruptFileError(self.path, f"it is cut short: the file ends inside {what}")
+
+    def _read_header(self) -> Header:
+        if self.data.startswith(b"#!"):
+            raise self.unsupported("it is a script, not an ELF file")
+        if not self.data.startswith(b"\x7fELF"):
+            raise self.unsupported("it is not an ELF file")
+        header = Header(*HEADER.unpack(self._slice(0, HEADER.size, "its ELF header")))
+        if header.ident[4:6] != b"\2\1" or header.machine != EM_X86_64:
+            raise self.unsupported(f"it is {self._describe_machine()}, not x86-64")
+        if header.type not in (ET_EXEC, ET_DYN):
+            raise self.unsupported("it is an ELF file, but neither a program nor a shared library")
+        return header
+
+    def _describe_machine(self) -> str:
+        try:
+            elf = ELFFile(io.BytesIO(self.data))
+        except (ELFError, OverflowError, ValueError):
+            return "an ELF file for another machine"
+        return f"a {elf.elfclass}-bit ELF file for {describe_e_machine(elf['e_machine'])}"
+
+    def _read_segments(self) -> list[Segment]:
+        if self.header.phentsize != SEGMENT.size:
+            raise self.corrupt("its program headers have the wrong size")
+        size = self.header.phnum * SEGMENT.size
+        table = self._slice(self.header.phoff, size, "its program headers")
+        segments = [Segment(*fields) for fields in SEGMENT.iter_unpack(table)]
+        for segment in segments:
+            self._require(segment.offset, segment.file_size, "a segment")
+        return segments
+
+    def _check_loads(self) -> None:
+        if not self.loads:
+            raise self.corrupt("it has no loadable segment")
+        end = 0
+        for load in self.loads:
+            if load.address < end:
+                raise self.corrupt("its segments overlap or are out of order")
+            if load.file_size > load.memory_size or (load.address - load.offset) % PAGE:
+                raise self.corrupt(f"its segment at {load.address:#x} cannot be mapped")
+            end = load.address + load.memory_size
+        if end - self.loads[0].address >= REACH or end >= 1 << 47:
+            raise self.unsupported("it spans more than the 2 GB that a jump can reach")
+
+    def _read_sections(self) -> list[Section]:
+        if not self.header.shoff or not self.header.shnum:
+            return []
+        if self.header.shentsize != SECTION.size or self.header.shstrndx >= self.header.shnum:
+            raise self.corrupt("its section headers are malformed")
+        size = self.header.shnum * SECTION.size
+        table = self._slice(self.header.shoff, size, "its section headers")
+        sections = [Section(*fields) for fields in SECTION.iter_unpack(table)]
+        for section in sections:
+            if section.type != SHT_NOBITS:
+                self._require(section.offset, section.size, "a section")
+        return sections
+
+    def _read_section_names(self) -> list[str]:
+        if not self.sections:
+            return []
+        strings = self.sections[self.header.shstrndx]
+        table = self._slice(strings.offset, strings.size, "its section names")
+        names = (table[section.name :].partition(b"\0")[0] for section in self.sections)
+        return [name.decode(errors="replace") for name in names]
+
+    def _read_dynamic(self) -> list[tuple[int, int]]:
+        segment = self.segment(PT_DYNAMIC)
+        if segment is None or not segment.file_size:
+            return []
+        size = segment.file_size - segment.file_size % DYNAMIC.size
+        entries: list[tuple[int, int]] = []
+        for tag, value in DYNAMIC.iter_unpack(self.data[segment.offset : segment.offset + size]):
+            if not tag:
+                return entries
+            entries.append((tag, value))
+        raise self.corrupt("its dynamic section has no end")

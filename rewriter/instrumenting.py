@@ -1,0 +1,65 @@
+"""The built-in passes in one call, for one file or for many."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from rewriter._files import read_input
+from rewriter._parallel import run_each
+from rewriter.elf.image import Image
+from rewriter.elf.marker import read_marker
+from rewriter.errors import FileAccessError, RewriteError
+from rewriter.output.overlay import write_adoption
+from rewriter.passes.edges import count_edges
+from rewriter.passes.syscalls import hook_syscalls
+from rewriter.report import Report
+from rewriter.rewrite import Progress, Rewrite
+
+
+def instrument(
+    binary: Path,
+    output: Path,
+    *,
+    syscalls: bool,
+    edges: bool,
+    needed: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Report:
+    """Write a standalone copy of `binary` with hooked syscalls, edge counters or both.
+
+    `needed` names further libraries for the loader to load with it.
+    """
+    return _apply(binary, syscalls, edges, progress).write(output, needed=needed)
+
+
+def instrument_many(
+    files: Sequence[tuple[Path, Path]],
+    *,
+    syscalls: bool,
+    edges: bool,
+    started: Callable[[Path], None] | None = None,
+) -> list[Report | RewriteError]:
+    """`instrument` each (binary, output) in parallel; `started` is told as each one begins."""
+    return run_each(partial(instrument, syscalls=syscalls, edges=edges), files, started)
+
+
+def _apply(binary: Path, syscalls: bool, edges: bool, progress: Progress | None) -> Rewrite:
+    rewrite = Rewrite(binary, progress=progress)
+    if edges:
+        count_edges(rewrite)
+    if syscalls:
+        hook_syscalls(rewrite)
+    return rewrite
+
+
+def _build_overlay(binary: Path, syscalls: bool, edges: bool, output: Path) -> None:
+    image = Image(binary, read_input(binary))
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = f"creating {output.parent} failed: {error.strerror}"
+        raise FileAccessError(binary, cause) from error
+    if marker := read_marker(image):
+        write_adoption(image, marker, output)
+    else:
+        _apply(binary, syscalls, edges, None)._write_overlay(output)

@@ -1,0 +1,133 @@
+"""Overlays: rewrites that a runtime lays over the original file's mapping, cached by content.
+
+Commands import this on every start, so the libraries that a rewrite needs load only on a miss.
+"""
+
+import enum
+import functools
+import hashlib
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from rewriter._files import read_input
+from rewriter.errors import FileAccessError, RewriteError
+
+__all__ = ["Overlay", "Region", "RegionKind", "cached_overlay", "cached_overlays"]
+
+_REGION = struct.Struct("<5Q")
+_TRAILER = struct.Struct("<Q8s")
+_MAGIC = b"overlay1"
+
+
+class RegionKind(enum.IntEnum):
+    TEXT = 1
+    """A patched copy of original pages, to map r-x over them."""
+    CODE = 2
+    """Trampolines, to map r-x."""
+    DATA = 3
+    """Zeroed writable memory."""
+    COUNTERS = 4
+    """Zeroed writable memory with pages to itself: `size` 8-bit hit counters."""
+    HOOK_SLOT = 5
+    """8 writable bytes that take the address of a syscall handler."""
+    TRAPS = 6
+    """Not mapped: sorted int64 pairs, the address of an int3 and the address to continue at."""
+
+
+@dataclass(frozen=True)
+class Region:
+    kind: RegionKind
+    address: int
+    """The link-time address."""
+    size: int
+    offset: int
+    """Where its bytes are in the overlay file, if it has any."""
+    source_offset: int
+    """For TEXT, where the pages are in the original file."""
+
+
+@dataclass(frozen=True)
+class Overlay:
+    path: Path
+    regions: tuple[Region, ...]
+
+
+def cached_overlay(binary: Path, *, syscalls: bool, edges: bool, cache: Path) -> Overlay:
+    """The overlay for `binary`, which is rewritten unless `cache` holds it already.
+
+    A standalone output of the rewriter is not patched again: its overlay names only the
+    counters, hook slot and traps that it has.
+    """
+    (result,) = cached_overlays([(binary, syscalls, edges)], cache=cache)
+    if isinstance(result, RewriteError):
+        raise result
+    return result
+
+
+def cached_overlays(
+    requests: Sequence[tuple[Path, bool, bool]],
+    *,
+    cache: Path,
+    progress: Callable[[Path], None] | None = None,
+) -> list[Overlay | RewriteError]:
+    """One result for each (binary, syscalls, edges), with the misses rewritten in parallel.
+
+    `progress` is called with each binary as its rewrite starts.
+    """
+    results: dict[int, Overlay | RewriteError] = {}
+    misses: dict[Path, list[int]] = {}
+    for index, request in enumerate(requests):
+        try:
+            path = cache / _entry_name(*request)
+        except RewriteError as error:
+            results[index] = error
+            continue
+        if overlay := _load(path):
+            results[index] = overlay
+        else:
+            misses.setdefault(path, []).append(index)
+
+    if misses:
+        from rewriter._parallel import run_each
+        from rewriter.instrumenting import _build_overlay
+
+        jobs = [(*requests[indices[0]], path) for path, indices in misses.items()]
+        outcomes = run_each(_build_overlay, jobs, progress)
+        for (binary, _, _, path), error_or_none in zip(jobs, outcomes, strict=True):
+            result = error_or_none or _load(path) or FileAccessError(binary, f"{path} vanished")
+            results.update(dict.fromkeys(misses[path], result))
+    return [results[index] for index in range(len(requests))]
+
+
+def _entry_name(binary: Path, syscalls: bool, edges: bool) -> str:
+    digest = hashlib.sha256(_rewriter_digest() + bytes((syscalls, edges)))
+    digest.update(read_input(binary))
+    return f"{digest.hexdigest()[:40]}.overlay"
+
+
+@functools.cache
+def _rewriter_digest() -> bytes:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+
+
+def _encode_table(regions: Sequence[Region]) -> bytes:
+    table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
+    return table + _TRAILER.pack(len(regions), _MAGIC)
+
+
+def _load(path: Path) -> Overlay | None:
+    """An entry that is missing or damaged is a miss."""
+    try:
+        with path.open("rb") as stream:
+            end = stream.seek(-_TRAILER.size, 2)
+            count, magic = _TRAILER.unpack(stream.read())
+            if magic != _MAGIC:
+                return None
+            stream.seek(end - count * _REGION.size)
+            rows = _REGION.iter_unpack(stream.read(count * _REGION.size))
+        return Overlay(path, tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows))
+    except (OSError, ValueError):
+        return None

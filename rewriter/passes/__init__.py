@@ -1,0 +1,1 @@
+"""The built-in passes. They use only the public API of `rewriter`."""

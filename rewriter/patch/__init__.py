@@ -1,0 +1,1 @@
+"""Private: diverting control into trampolines, and writing those."""

@@ -1,0 +1,237 @@
+"""The public API: open a file, select instructions, attach code to them, write the result."""
+
+import re
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+from rewriter._files import publish, read_input
+from rewriter.analysis.blocks import Block, find_blocks
+from rewriter.analysis.discovery import discover
+from rewriter.analysis.listing import Listing
+from rewriter.analysis.liveness import Liveness
+from rewriter.elf.frames import read_frames
+from rewriter.elf.image import DF_TEXTREL, DT_FLAGS, DT_TEXTREL, PF_R, PF_W, Image
+from rewriter.elf.marker import read_marker
+from rewriter.errors import AlreadyRewrittenError
+from rewriter.instruction import Flags, Flow, Instruction
+from rewriter.output.overlay import patched_file, write_overlay
+from rewriter.output.standalone import build_standalone
+from rewriter.patch import payload
+from rewriter.patch.hooks import Attached, Hooks
+from rewriter.patch.memory import Memory
+from rewriter.patch.tactics import make_plan
+from rewriter.patch.trampolines import Trampolines, write_trampolines
+from rewriter.report import LeftOut, Report, Tactic
+from rewriter.x86.assembly import Code
+from rewriter.x86.decode import BRANCH, ENDBR, JUMP
+
+Site = Instruction | int
+"""An instruction, or its link-time address."""
+Progress = Callable[[float], None]
+"""Told how much of a rewrite is done, rising from 0 to 1."""
+
+# Roughly how far along a rewrite is once the code is decoded, and once the sites are chosen.
+_DECODED, _PLANNED, _LAID_OUT = 0.2, 0.7, 0.9
+_SIGACTION_SIZE = 32
+_OUT_OF_REACH = "it needs an address that is more than 2 GB from its code"
+_FLAGS = [Flags(bits) for bits in range(4)]
+
+
+class Rewrite:
+    """The changes to one x86-64 program or library. The file itself is never changed.
+
+    Attached code must leave the registers, the flags and the 128 bytes below the stack pointer as
+    it found them, unless it means to change them or they are dead. Several pieces at one place
+    run in the order in which they were attached. With `may_trap=False`, code that only a trap
+    could reach is left out and reported.
+    """
+
+    def __init__(self, path: str | PathLike[str], *, progress: Progress | None = None) -> None:
+        self.path = Path(path)
+        self._progress = progress
+        self._done = 0.0
+        self._image = image = Image(self.path, read_input(self.path))
+        if read_marker(image):
+            raise AlreadyRewrittenError(self.path, "it is already instrumented")
+        if DT_TEXTREL in image.tags or image.tags.get(DT_FLAGS, 0) & DF_TEXTREL:
+            raise image.unsupported("the loader changes its code (it has text relocations)")
+        self._frames = read_frames(image)
+        self._listing: Listing = discover(image, self._frames, self._stage(0, _DECODED))
+        self._liveness = Liveness(self._listing)
+        self._hooks = Hooks()
+        self._memory = Memory(image)
+        self._mode = self.path.stat().st_mode
+
+    def instructions(self, *flows: Flow) -> Iterator[Instruction]:
+        """Every instruction shown to be code, or only those of the given kinds, by address."""
+        listing = self._listing
+        kinds = re.escape(bytes(flow.value for flow in flows or Flow))
+        for match in re.finditer(b"[" + kinds + b"]", listing.flow):
+            if listing.code[match.start()]:
+                yield Instruction(listing, match.start())
+
+    def select(self, predicate: Callable[[Instruction], bool]) -> list[Instruction]:
+        """The instructions for which `predicate` holds."""
+        return list(filter(predicate, self.instructions()))
+
+    def instruction(self, address: int) -> Instruction:
+        """The instruction at `address`; a ValueError if none is known to start there."""
+        return Instruction(self._listing, self._offset(address))
+
+    def blocks(self) -> Iterator[Block]:
+        """Every basic block, by address."""
+        return find_blocks(self._listing)
+
+    def live_flags(self, address: int) -> Flags:
+        """The flags that the code from `address` on may read before it sets them."""
+        return _FLAGS[self._liveness.live_flags(address - self._listing.address)]
+
+    def dead_register(self, address: int) -> str | None:
+        """A register, such as `rax`, that the code from `address` on sets before it reads it."""
+        return self._liveness.dead_register(address - self._listing.address)
+
+    def before(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
+        """Run `code` whenever control reaches the instruction."""
+        self._attach(self._hooks.before, self._offset(site), code, may_trap)
+
+    def after(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
+        """Run `code` when the instruction falls through: a call returns, a branch is not taken."""
+        at = self._offset(site)
+        if self._listing.flow[at] > BRANCH:
+            raise ValueError(f"nothing runs after {Instruction(self._listing, at)}")
+        self._attach(self._hooks.after, at, code, may_trap)
+
+    def when_taken(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
+        """Run `code` when a direct jump or branch goes to its target."""
+        at = self._offset(site)
+        if self._listing.flow[at] not in (BRANCH, JUMP):
+            raise ValueError(f"{Instruction(self._listing, at)} is not a direct jump or branch")
+        self._attach(self._hooks.taken, at, code, may_trap)
+
+    def instead(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
+        """Run `code` in place of the instruction, and go on with the next one."""
+        self._attach(self._hooks.instead, self._offset(site), code, may_trap)
+
+    def leave_out(self, site: Site, reason: str) -> None:
+        """Have the report list an instruction that a pass wanted, but chose not to hook."""
+        self._hooks.declined.append(LeftOut(self._listing.address + self._offset(site), reason))
+
+    def chain(self, start: int, end: int) -> None:
+        """Let trampolines run the instructions in [start, end) too, rather than jump back.
+
+        This changes only speed: where hooks are dense, it saves two jumps for each.
+        """
+        first, stop = self._offset(start), end - self._listing.address
+        last = self._listing.code.rfind(1, first, max(stop, first + 1))
+        self._hooks.chained.append((first, last + self._listing.length[last]))
+
+    def allocate(self, size: int) -> int:
+        """The address of `size` new bytes: writable, zeroed and aligned to 16."""
+        if size <= 0:
+            raise ValueError("the size must be positive")
+        return self._memory.variable(size)
+
+    def counters(self, count: int) -> int:
+        """The address of the file's `count` hit counters, which fuzzers find and share."""
+        memory = self._memory
+        if memory.counters:
+            raise ValueError("a file has only one array of counters")
+        if not count:
+            return 0
+        memory.counters = memory.add(".rewriter.counters", PF_R | PF_W, bytes(count))
+        return memory.counters.address
+
+    def hook_slot(self) -> int:
+        """The address of the file's hook slot: 8 zero bytes that a runtime finds and fills."""
+        self._memory.hook_slot = self._memory.hook_slot or self.allocate(8)
+        return self._memory.hook_slot
+
+    def embed(self, library: str | PathLike[str]) -> dict[str, int]:
+        """Copy a self-contained shared object into the output; return its symbols' addresses.
+
+        No loader sees it, so it can have no relocations: build it with
+        `-shared -fPIC -nostdlib -Wl,-Bsymbolic`, and keep no pointers in initialised data.
+        """
+        return payload.embed(self._memory, Path(library))
+
+    def call(self, function: int, argument: Site | None = None) -> Code:
+        """Code that calls `void function(struct rewriter_registers *, void *argument)`.
+
+        All registers, flags and the red zone are saved around the call. `argument` is a link-time
+        address, by default the function's own, and arrives as the run-time address.
+        """
+        if isinstance(argument, Instruction):
+            argument = argument.address
+        return payload.call(self._memory, function, function if argument is None else argument)
+
+    def write(self, output: str | PathLike[str], *, needed: Sequence[str] = ()) -> Report:
+        """Write a standalone file with the input's mode, whole or not at all.
+
+        `needed` names further libraries for the loader to load with it.
+        """
+        image, memory = self._image, self._memory
+        if self._hooks.may_trap and not memory.previous_trap_action:
+            memory.previous_trap_action = memory.variable(_SIGACTION_SIZE)
+        trampolines, report = self._patch()
+        patched = patched_file(image, self._listing, trampolines)
+        try:
+            pieces = build_standalone(image, patched, self._frames, memory, trampolines, needed)
+        except struct.error as error:
+            raise image.unsupported(_OUT_OF_REACH) from error
+        # The copy belongs to whoever makes it, so it must not be set-user-ID.
+        publish(self.path, Path(output), pieces, self._mode & 0o777)
+        self._stage(0, 1)(1)
+        return report
+
+    def _write_overlay(self, output: Path) -> None:
+        trampolines, _ = self._patch()
+        write_overlay(self._image, self._listing, self._memory, trampolines, output)
+
+    def _offset(self, site: Site) -> int:
+        address = site if isinstance(site, int) else site.address
+        at = address - self._listing.address
+        if not self._listing.is_code(at):
+            raise ValueError(f"no instruction of {self.path} is known to start at {address:#x}")
+        return at
+
+    def _attach(self, table: Attached, at: int, code: Code, may_trap: bool) -> None:
+        listing, hooks = self._listing, self._hooks
+        if listing.flow[at] == ENDBR:
+            # It must stay first at its address, and it does nothing, so the code can follow it.
+            following = at + listing.length[at]
+            if listing.landing[following] or not listing.code[following]:
+                self.leave_out(listing.address + at, "a jump target follows this endbr64")
+                return
+            table, at = hooks.before, following
+        table.setdefault(at, []).append(code)
+        if may_trap:
+            hooks.may_trap.add(at)
+
+    def _patch(self) -> tuple[Trampolines, Report]:
+        listing, hooks, memory = self._listing, self._hooks, self._memory
+        plan = make_plan(listing, hooks)
+        progress = self._stage(_PLANNED, _LAID_OUT)
+        try:
+            trampolines = write_trampolines(listing, hooks, plan, memory.next_page, progress)
+        except struct.error as error:
+            raise self._image.unsupported(_OUT_OF_REACH) from error
+        attached = sum(len(codes) for table in hooks.tables() for codes in table.values())
+        return trampolines, Report(
+            wanted=attached + len(hooks.declined),
+            left_out=tuple(sorted(hooks.declined + plan.left_out, key=lambda out: out.address)),
+            tactics={tactic: plan.tactics[tactic] for tactic in Tactic if plan.tactics[tactic]},
+            counters=len(memory.counters.data) if memory.counters else 0,
+        )
+
+    def _stage(self, start: float, end: float) -> Progress:
+        """Map a stage's own progress into the whole, and pass on each further hundredth."""
+
+        def advance(fraction: float) -> None:
+            done = start + fraction * (end - start)
+            if self._progress and (done >= self._done + 0.01 or done == 1):
+                self._done = done
+                self._progress(done)
+
+        return advance

@@ -1,0 +1,1 @@
+"""Private: decoding, assembling and relocating x86-64 instructions."""

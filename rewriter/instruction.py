@@ -79,10 +79,5 @@ class Instruction:
         at = self._listing.previous(self._at)
         return None if at is None else Instruction(self._listing, at)
 
-    @property
-    def in_signal_frame(self) -> bool:
-        """Whether the unwind table describes this as the code to which signal handlers return."""
-        return any(start <= self._at < end for start, end in self._listing.signal_frames)
-
     def __repr__(self) -> str:
         return f"<{self.address:#x}: {f'{self.mnemonic} {self.operands}'.strip()}>"

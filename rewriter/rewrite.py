@@ -24,7 +24,7 @@ from rewriter.patch.memory import Memory
 from rewriter.patch.tactics import make_plan
 from rewriter.patch.trampolines import Trampolines, write_trampolines
 from rewriter.report import LeftOut, Report, Tactic
-from rewriter.x86.assembly import Code
+from rewriter.x86.assembly import RESUME, Code
 from rewriter.x86.decode import BRANCH, ENDBR, JUMP
 
 Site = Instruction | int
@@ -114,10 +114,6 @@ class Rewrite:
         """Run `code` in place of the instruction, and go on with the next one."""
         self._attach(self._hooks.instead, self._offset(site), code, may_trap)
 
-    def leave_out(self, site: Site, reason: str) -> None:
-        """Have the report list an instruction that a pass wanted, but chose not to hook."""
-        self._hooks.declined.append(LeftOut(self._listing.address + self._offset(site), reason))
-
     def chain(self, start: int, end: int) -> None:
         """Let trampolines run the instructions in [start, end) too, rather than jump back.
 
@@ -198,11 +194,14 @@ class Rewrite:
 
     def _attach(self, table: Attached, at: int, code: Code, may_trap: bool) -> None:
         listing, hooks = self._listing, self._hooks
+        if RESUME in code.targets and table is not hooks.before:
+            raise ValueError("$resume is defined only in code that runs before an instruction")
         if listing.flow[at] == ENDBR:
             # It must stay first at its address, and it does nothing, so the code can follow it.
             following = at + listing.length[at]
             if listing.landing[following] or not listing.code[following]:
-                self.leave_out(listing.address + at, "a jump target follows this endbr64")
+                reason = "a jump target follows this endbr64"
+                hooks.declined.append(LeftOut(listing.address + at, reason))
                 return
             table, at = hooks.before, following
         table.setdefault(at, []).append(code)

@@ -33,6 +33,7 @@ _TABLE_DISTANCE = 512
 # How much of the code an instruction that reads it is taken to read.
 _READ_SIZE = 8
 _NEVER_FAULTS = re.compile(r"[^\[]*(\[(rsp|rip|r14)\b.*|fs:.*)?")
+_SIGNAL_RESTORER = re.compile(re.escape(bytes.fromhex("48c7c00f000000 0f05")))
 _GAP = re.compile(rb"\x00+")
 
 
@@ -48,6 +49,7 @@ class _Discovery:
         self.pointers = read_pointers(image, base, base + listing.size)
         self.pads = {pad - base for pad in frames.landing_pads}
         self.starts: set[int] = set()
+        self.described_restorers: set[int] = set()
         self._declare_functions(frames)
         self.ends = {end for _, end in listing.functions}
         self.references: list[tuple[int, int]] = []  # (instruction, the offset that it names)
@@ -58,8 +60,12 @@ class _Discovery:
     def run(self, progress: Callable[[float], None]) -> Listing:
         self._sweep(progress)
         self._collect_references()
-        self._enter(self.starts | self.pads)
+        self._enter(self.pads | {entry - self.listing.address for entry in self.pointers.entries})
+        declared = sorted(self.starts)
+        self._reach(list(declared))
         self._follow_indirect_flow()
+        # The cold part of a function is declared like a function, but only branches lead to it.
+        self._enter([start for start in declared if not self.listing.jumps_in[start]])
         self._mark_computed_jumps()
         self._mark_unknown_branches()
         self._fix_shared_bytes()
@@ -77,7 +83,7 @@ class _Discovery:
             if frame.end > start:
                 bounds[start - base] = frame.end - start
             if frame.is_signal_frame:
-                listing.signal_frames.append((start - base, frame.end - base))
+                self.described_restorers.add(start - base)
         end = 0
         for start, size in sorted(bounds.items()):
             section = listing.range_at(start)
@@ -118,14 +124,17 @@ class _Discovery:
                 self.references.append((at, value - listing.address))
 
     def _enter(self, roots: Iterable[int]) -> None:
-        """Mark as code all that control reaches directly from `roots`."""
         listing = self.listing
         pending = sorted(root for root in roots if 0 <= root < listing.size)
         for root in pending:
             listing.landing[root] |= INDIRECT
+        self._reach(pending)
+
+    def _reach(self, pending: list[int]) -> None:
+        """Mark as code all that control reaches directly from `pending`."""
         while pending:
             start = pending.pop()
-            if not listing.code[start]:
+            if not self.listing.code[start]:
                 self._follow(start, pending)
 
     def _follow(self, start: int, pending: list[int]) -> None:
@@ -167,9 +176,12 @@ class _Discovery:
         listing = self.listing
         if following in self.ends or listing.data[at] == listing.data[following] == INT3:
             return True
-        if following in self.referents:
-            return True
-        return not listing.function_at(at) and not indirect.is_plausible(listing, following)
+        if listing.function_at(at):
+            return following in self.referents
+        is_named = (
+            following in self.referents or following + listing.address in self.pointers.labels
+        )
+        return is_named or not indirect.is_plausible(listing, following)
 
     def _decode_off_grid(self, at: int) -> bool:
         """The linear sweep lost step here, over data or where a jump skips a prefix."""
@@ -289,6 +301,10 @@ class _Discovery:
             referent = listing.referent(at)
             if 0 <= referent < listing.size and listing.code[at] and not listing.is_lea(at):
                 self._fix(referent, referent + _READ_SIZE)
+        # Unwinders and debuggers recognise a signal restorer by its bytes, if it has no rules.
+        for restorer in _SIGNAL_RESTORER.finditer(listing.data):
+            if restorer.start() not in self.described_restorers:
+                self._fix(*restorer.span())
         for address, size in self.pointers.objects.items():
             start = address - listing.address
             self._fix(start, min(start + size, listing.size))

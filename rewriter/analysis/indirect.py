@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rewriter.analysis.listing import Listing
 from rewriter.elf.image import Image
-from rewriter.x86.decode import BRANCH, CALL, ENDBR, INVALID, JUMP, PLAIN, STOP
+from rewriter.x86.decode import BRANCH, CALL, ENDBR, INVALID, JUMP, PLAIN, STOP, SYSCALL
 
 # How many instructions are examined before bytes are taken for code, or a jump for understood.
 _PLAUSIBLE_RUN = 32
@@ -40,11 +40,11 @@ def table_targets(image: Image, listing: Listing, table: int) -> Iterator[int]:
 
 
 def is_plausible(listing: Listing, at: int) -> bool:
-    """Whether the bytes read as instructions up to the first jump or return."""
-    for _ in range(_PLAUSIBLE_RUN):
+    """Whether the bytes read as instructions up to the first jump, return or possible exit."""
+    for count in range(_PLAUSIBLE_RUN):
         if not listing.length[at] or listing.flow[at] == INVALID or _is_zeros(listing, at):
             return False
-        if listing.flow[at] > BRANCH:
+        if listing.flow[at] > BRANCH or (count and listing.flow[at] in (SYSCALL, CALL)):
             break
         at += listing.length[at]
     return True

@@ -28,7 +28,6 @@ class Listing(Decoder):
         super().__init__(bytes(data), start)
         self.ranges = [(low - start, high - start) for low, high in _ranges(image, self.segments)]
         self.functions: list[tuple[int, int]] = []  # declared bounds, sorted and disjoint
-        self.signal_frames: list[tuple[int, int]] = []
         # Go's runtime looks up the interrupted address, to preempt and to turn faults into panics.
         self.inspects_pc = any(note.owner == b"Go" for note in image.notes()) or any(
             name in (".gopclntab", ".go.buildinfo") for name in image.section_names

@@ -1,6 +1,7 @@
 """The addresses that a file's symbols, relocations and data hold."""
 
 import io
+import warnings
 from dataclasses import dataclass, field
 
 import lief
@@ -17,12 +18,19 @@ class Pointers:
 
     functions: dict[int, int] = field(default_factory=dict)  # start -> size, or 0 if unknown
     objects: dict[int, int] = field(default_factory=dict)  # data symbols: start -> size
+    entries: set[int] = field(default_factory=set)  # functions that other files or the loader call
     labels: set[int] = field(default_factory=set)  # code or data
     guesses: set[int] = field(default_factory=set)  # words that may be mere numbers
 
 
 def read_pointers(image: Image, low: int, high: int) -> Pointers:
     """Collect what points into [low, high)."""
+    # lief warns of each symbol type that it has no name for.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return _collect(image, low, high)
+
+
+def _collect(image: Image, low: int, high: int) -> Pointers:
     binary = parse(image)
     found = Pointers()
     for symbol in binary.symbols:
@@ -36,11 +44,13 @@ def read_pointers(image: Image, low: int, high: int) -> Pointers:
         elif symbol.type == lief.ELF.Symbol.TYPE.NOTYPE:
             found.labels.add(address)
 
+    found.entries.update(found.functions.keys() & {entry.value for entry in binary.dynamic_symbols})
     relocated = _relocated_words(image, binary)
     found.labels.update(value for value in relocated.values() if low <= value < high)
     for address in _entry_points(image, relocated):
         if low <= address < high:
             found.functions.setdefault(address, 0)
+            found.entries.add(address)
     if not image.is_position_independent:
         for words in _data_words(image):
             found.guesses.update(word for word in words if low <= word < high)

@@ -17,6 +17,10 @@ _CIE = bytes(4) + b"\x01zR\x00\x01\x78\x10\x01\x1b" + b"\x0c\x07\x00\x90\x01"
 # DW_CFA_val_expression for the return column: DW_OP_breg16 (the PC) plus a 5-byte SLEB128.
 _RETURN_TO = int.from_bytes(b"\x16\x10\x06\x80" + b"\x80\x80\x80\x80\x00", "little")
 _RETURN_TO_SIZE = 9
+# libgcc tells frames apart by their base, and a trampoline that makes one of the program's calls
+# would share its base with the original function. So the base is skewed, and rsp given outright.
+IN_CALL = -1
+_IN_CALL_RULES, _RESTORE_RSP = b"\x0e\x04" + b"\x16\x07\x02\x77\x00", b"\xc7"
 # An unwinder reads an entry from its start, so a long one would slow each look-up.
 _ROWS_PER_ENTRY = 128
 # Version 1; a PC-relative pointer, an unsigned count and header-relative entries, all 32-bit.
@@ -102,8 +106,14 @@ def _rules(position: int, rows: Iterable[tuple[int, int, int]]) -> Iterator[byte
             rule = _RETURN_TO | _spread(distance + 1) << 32
             yield (rule << 8 | _ADVANCE | advance).to_bytes(1 + _RETURN_TO_SIZE, "little")
         if new_depth != depth:
+            if depth == IN_CALL:
+                yield _RESTORE_RSP
             depth = new_depth
-            yield bytes([_CFA_OFFSET]) + (_spread(max(depth, 0)) | 0x80808080).to_bytes(5, "little")
+            yield _IN_CALL_RULES if depth == IN_CALL else _base_rule(max(depth, 0))
+
+
+def _base_rule(depth: int) -> bytes:
+    return bytes([_CFA_OFFSET]) + (_spread(depth) | 0x80808080).to_bytes(5, "little")
 
 
 def _spread(value: int) -> int:

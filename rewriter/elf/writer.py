@@ -118,9 +118,13 @@ class Writer:
 
     def finish(self, address: int, data: bytes) -> list[tuple[int, bytes]]:
         """Load `data` read-only with the new program headers, and return the file in pieces."""
-        table_address = align_up(address + len(data), 8)
         table_size = (len(self._segments) + 1) * SEGMENT.size
-        self._insert_load(address, PF_R, table_address + table_size - address)
+        end = address + len(data)
+        table_address = self._room_for_headers(table_size)
+        if table_address is None:
+            table_address = align_up(end, 8)
+            end = table_address + table_size
+        self._insert_load(address, PF_R, end - address)
         if self.image.segment(PT_PHDR):
             self.set_segment(PT_PHDR, PF_R, table_address, table_size, 8)
         table_offset = self.offset_of(table_address)
@@ -132,10 +136,24 @@ class Writer:
             entry=self.entry, phoff=table_offset, phnum=len(self._segments)
         )
         if self._sections:
-            shoff = self._append_sections(table_offset + table_size)
+            shoff = self._append_sections(self.offset_of(end))
             header = header._replace(shoff=shoff, shnum=len(self._sections))
         HEADER.pack_into(self._data, 0, *header)
         return [(0, bytes(self._data)), *self._pieces]
+
+    def _room_for_headers(self, size: int) -> int | None:
+        """In a Go program only the old section headers follow, and its tools look only there."""
+        image, first = self.image, self.image.loads[0]
+        start, end = image.header.phoff, image.header.phoff + size
+        is_loaded = first.offset <= start and end <= first.offset + first.file_size
+        others = [(section.offset, section.size) for section in image.sections]
+        if (
+            not image.sections
+            or not is_loaded
+            or any(at < end and start < at + size for at, size in others)
+        ):
+            return None
+        return first.address + start - first.offset
 
     def _segment(self, kind: int, flags: int, address: int, size: int, align: int) -> Segment:
         return Segment(kind, flags, self.offset_of(address), address, address, size, size, align)

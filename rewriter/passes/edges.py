@@ -23,6 +23,7 @@ _THROUGH_STACK = f"""
     pop rax
     lea rsp, [rsp + 128]
 """
+_JUMP_SIZE = 5
 _LOW_BYTES = {"rax": "al", "rbx": "bl", "rcx": "cl", "rdx": "dl", "rsi": "sil", "rdi": "dil"}
 
 
@@ -54,15 +55,27 @@ def _choose_probes(rewrite: Rewrite, blocks: list[Block]) -> Iterator[_Probe]:
     }
     for block in blocks:
         if block.is_entry and (block.may_leave or not _forks(block)):
-            # A block of one `endbr64` leads straight into the next, and has no room for more.
-            first = rewrite.instruction(block.address)
-            if first.flow is not Flow.ENDBR or block.last != block.address:
-                yield _Probe(rewrite.before, block.address, block.address)
+            site = _entry_site(rewrite, block)
+            if site is not None:
+                yield _Probe(rewrite.before, site, site)
         if block.taken is not None and block.following is not None:
             if block.taken not in implied:
                 yield _Probe(rewrite.when_taken, block.last, block.taken)
             if block.following not in implied:
                 yield _Probe(rewrite.after, block.last, block.following)
+
+
+def _entry_site(rewrite: Rewrite, block: Block) -> int | None:
+    first = instruction = rewrite.instruction(block.address)
+    if first.flow is Flow.ENDBR and block.last == block.address:
+        return None  # It leads straight into the next block, and has no room for more.
+    # Where no jump fits before a call, the call itself is the cheaper site.
+    while instruction.flow is Flow.PLAIN and instruction.address != block.last:
+        following = instruction.address + instruction.size
+        if following - block.address >= _JUMP_SIZE:
+            break
+        instruction = rewrite.instruction(following)
+    return instruction.address if instruction.flow is Flow.CALL else block.address
 
 
 def _counting(rewrite: Rewrite, destination: int, counter: int) -> Code:

@@ -77,6 +77,8 @@ class Space:
 
     def free_island(self, low: int, high: int, avoid: range) -> int | None:
         """Unused bytes for a jump that starts in [low, high]."""
+        if high < 0:
+            return None
         island = self._free.find(_ISLAND, max(low, 0), high + JUMP_SIZE)
         if island >= 0 and island < avoid.stop and island + JUMP_SIZE > avoid.start:
             island = self._free.find(_ISLAND, avoid.stop, high + JUMP_SIZE)

@@ -82,7 +82,9 @@ class _Planner:
             if listing.movable[at]:
                 self._move(at)
             elif listing.fixed[at]:
-                self._leave_out(at, "its bytes are also data, or part of another instruction")
+                self._leave_out(
+                    at, "its bytes are also read as data, or run as another instruction"
+                )
             elif at in hooks.instead or at in hooks.after:
                 if self._can_unanchor(at):
                     self._move(at)
@@ -186,13 +188,8 @@ class _Planner:
             return True
         if path[-1] in self.plan.heads and self._can_unanchor(path[-1]):
             self._move(path[-1])
-            self._fall_through_in_place(path[-1])
             return self._try_jump(start) or self._try_hop(start)
         return False
-
-    def _fall_through_in_place(self, at: int) -> None:
-        if self.listing.flow[at] <= BRANCH:
-            self.arrivals.append(at + self.listing.length[at])
 
     def _hop(self, path: list[int], window: Window, size: int, tactic: Tactic) -> bool:
         """Write the first `size` bytes of a short jump; a pun takes the other as it finds it."""
@@ -236,7 +233,8 @@ class _Planner:
             return
         self._leave_out(at, "there is no room for a jump")
         self._run_in_place(path)
-        self._fall_through_in_place(at)
+        if self.listing.flow[at] <= BRANCH:
+            self.arrivals.append(at + self.listing.length[at])
 
     def _leave_out(self, at: int, reason: str) -> None:
         self.plan.left_out += [LeftOut(self.listing.address + at, reason)] * self.hooks.count(at)

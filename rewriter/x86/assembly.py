@@ -72,16 +72,19 @@ class Template:
 
     def bind(self, **addresses: int) -> Code:
         """Give each name its address."""
+        return self._bind(addresses)
+
+    def _bind(self, addresses: dict[str, int]) -> Code:
         addresses["resume"] = RESUME
         try:
-            return Code(self._shape, tuple([addresses[name] for name in self._names]))
+            return Code(self._shape, tuple(map(addresses.__getitem__, self._names)))
         except KeyError as error:
             raise AssemblyError(f"no address is given for ${error.args[0]}") from None
 
 
 def assemble(source: str, /, **addresses: int) -> Code:
     """`Template(source).bind(**addresses)`, assembling each source only once."""
-    return _template(source).bind(**addresses)
+    return _template(source)._bind(addresses)
 
 
 _template = cache(Template)
@@ -114,13 +117,15 @@ def _find_names(decoder: Decoder, names: dict[int, str]) -> list[tuple[str, Fiel
             is_inside = 0 <= number <= decoder.size
         elif decoder.displacement[at]:
             number, offset = decoder.referent(at) - end, at + decoder.displacement[at]
-            is_inside = 0 <= decoder.referent(at) <= decoder.size
+            is_inside = (
+                0 <= decoder.referent(at) <= decoder.size and "s:[" not in decoder.text(at)[1]
+            )
         else:
             continue
         if number in names:
             uses.append((names[number], Field(offset, end)))
         elif not is_inside:
-            # keystone also turns `fs:[40]` and other absolute operands into RIP-relative ones.
+            # keystone also turns some absolute operands, such as `fs:[40]`, into RIP-relative ones.
             text = " ".join(decoder.text(at))
             raise AssemblyError(f"`{text}` depends on where it is placed: use a $name or register")
     return uses

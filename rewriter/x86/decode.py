@@ -1,5 +1,6 @@
 """The disassembler, behind a few bytes of record for each instruction."""
 
+import struct
 from array import array
 from collections.abc import Iterator
 from functools import cache
@@ -47,6 +48,7 @@ _OVERWRITES_ALL = {
     *("ptest", "vptest", "popcnt", "popfq"),
 }
 
+_read_rel32 = struct.Struct("<i").unpack_from
 _capstone = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 
 
@@ -113,17 +115,19 @@ class Decoder:
 
     def target(self, at: int) -> int:
         """Where a direct call, branch or jump goes."""
-        end = at + self.length[at]
-        field = end - 1 if self.is_short(at) else end - 4
-        return end + int.from_bytes(self.data[field:end], "little", signed=True)
+        size = self.length[at]
+        end = at + size
+        if size < 5:
+            return end + (self.data[end - 1] ^ 0x80) - 0x80
+        distance: int = _read_rel32(self.data, end - 4)[0]
+        return end + distance
 
     def is_short(self, at: int) -> bool:
         return self.length[at] < 5
 
     def referent(self, at: int) -> int:
         """What a RIP-relative operand names."""
-        field = at + self.displacement[at]
-        distance = int.from_bytes(self.data[field : field + 4], "little", signed=True)
+        distance: int = _read_rel32(self.data, at + self.displacement[at])[0]
         return at + self.length[at] + distance
 
     def is_lea(self, at: int) -> bool:

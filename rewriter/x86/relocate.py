@@ -1,5 +1,6 @@
 """The forms that a branch or call takes once it runs at another address."""
 
+from rewriter.elf.unwind import IN_CALL
 from rewriter.x86.assembly import Code, Field, Shape, Step, assemble
 from rewriter.x86.decode import CALL, Decoder
 from rewriter.x86.encoding import modrm_offset, opcode_offset
@@ -47,7 +48,7 @@ def real_call(decoder: Decoder, at: int) -> Code:
     """The call itself, which returns to wherever it is placed."""
     size = decoder.length[at]
     data = decoder.data[at : at + size]
-    steps = (Step(0, 0, 0), Step(1, size, 0))
+    steps = (Step(0, 0, 0), Step(1, size, IN_CALL))
     if decoder.flow[at] == CALL:
         target = decoder.address + decoder.target(at)
         return Code(Shape(data, (Field(size - 4, size),), steps), (target,))

@@ -7,7 +7,7 @@ Landings are overestimated: whatever could be a pointer or a branch, in code or 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import pairwise, product
 
 from rewriter.analysis import indirect
 from rewriter.analysis.listing import BRANCHED, COMPUTED, INDIRECT, RETURNED, Listing
@@ -34,6 +34,7 @@ _TABLE_DISTANCE = 512
 _READ_SIZE = 8
 _NEVER_FAULTS = re.compile(r"[^\[]*(\[(rsp|rip|r14)\b.*|fs:.*)?")
 _SIGNAL_RESTORER = re.compile(re.escape(bytes.fromhex("48c7c00f000000 0f05")))
+_GO_PADDING = re.compile(rb"\xcc+")
 _GAP = re.compile(rb"\x00+")
 
 
@@ -199,21 +200,31 @@ class _Discovery:
         tables = {
             table: targets
             for table in self.referents
-            if (targets := list(indirect.table_targets(self.image, listing, table)))
+            if (targets := indirect.jump_table(self.image, listing, table))
         }
-        for at in stored.union(named, *tables.values()):
+        for at in stored | named:
             if listing.length[at]:
                 listing.landing[at] |= INDIRECT
+        for table, targets in tables.items():
+            kind = INDIRECT
+            for entry, target in targets.items():
+                if entry != table and entry in tables:
+                    kind = COMPUTED  # Most likely this is the next table, misread.
+                listing.landing[target] |= kind
 
         self._enter([at for at in stored if self._is_label(at)])
         users = [(at, table) for at, table in self.references if table in tables]
+        if listing.inspects_pc:
+            # Go's method tables hold offsets, which cannot be told from numbers.
+            ends = (base + padding.end() for padding in _GO_PADDING.finditer(listing.data))
+            named |= {end - base for end in ends if not end % 32}
         unnamed = [at for at in sorted(stored | named) if not listing.function_at(at)]
         while True:
             roots = [
                 target
                 for at, table in users
                 if listing.code[at] and self._has_jump_near(at)
-                for target in tables[table]
+                for target in tables[table].values()
                 if not listing.code[target] and self._is_case(at, target)
             ]
             users = [(at, table) for at, table in users if not listing.code[at]]
@@ -221,7 +232,7 @@ class _Discovery:
             roots += [at for at in unnamed if self._is_unnamed_function(at)]
             if not roots:
                 return
-            self._enter(roots)
+            self._reach(roots)
 
     def _jumps_between(self, start: int, end: int) -> list[int]:
         return self.jumps[bisect_left(self.jumps, start) : bisect_left(self.jumps, end)]
@@ -254,13 +265,19 @@ class _Discovery:
     def _mark_computed_jumps(self) -> None:
         """A function that adds to one of its own addresses may jump to any of its instructions."""
         listing = self.listing
-        suspects = set()
+        starts = [0, *sorted(self.starts), listing.size]
+        bases: dict[tuple[int, int], set[int]] = {}
         for at, referent in self.references:
             if 0 <= referent < listing.size and listing.code[at]:
-                start, end = listing.function_at(at) or self._bounds_by_neighbours(at)
-                if start <= referent < end:
-                    suspects.add((start, end))
-        for start, end in sorted(suspects):
+                index = bisect_left(starts, at + 1)
+                start, end = listing.function_at(at) or (starts[index - 1], starts[index])
+                if start <= referent < end and self._jumps_between(start, end):
+                    bases.setdefault((start, end), set()).add(referent)
+        self.references.sort()
+        for start, end in sorted(bases):
+            if labels := self._tabled_labels(start, end, bases[start, end]):
+                self._enter(labels)
+                continue
             jumps = self._jumps_between(start, end)
             if not any(listing.code[at] and indirect.is_computed(listing, at) for at in jumps):
                 continue
@@ -270,10 +287,16 @@ class _Discovery:
                 blocks = indirect.after_dead_ends(listing, start, end)
                 self._enter([at for at in blocks if self._is_block(at)])
 
-    def _bounds_by_neighbours(self, at: int) -> tuple[int, int]:
-        start = next((start for start in range(at, 0, -1) if start in self.starts), 0)
-        size = self.listing.size
-        return start, next((end for end in range(at + 1, size) if end in self.starts), size)
+    def _tabled_labels(self, start: int, end: int, bases: set[int]) -> set[int]:
+        listing, references = self.listing, self.references
+        inside = references[bisect_left(references, (start,)) : bisect_left(references, (end,))]
+        tables = {referent for _, referent in inside if not listing.range_at(referent)}
+        return {
+            label
+            for table, base in product(tables, bases)
+            for label in indirect.label_table(self.image, listing, table, base)
+            if listing.code[label] or (listing.function_at(label) and self._is_block(label))
+        }
 
     def _holds_table(self, start: int, end: int) -> bool:
         listing = self.listing
@@ -332,6 +355,9 @@ class _Discovery:
                     listing.padding[start:end] = b"\1" * (end - start)
                 else:
                     listing.landing[end] |= INDIRECT
+        for start, end in listing.between_sections:
+            if listing.previous(start) is None and not any(listing.data[start:end]):
+                listing.padding[start:end] = b"\1" * (end - start)
 
     def _is_padding(self, at: int, end: int) -> bool:
         listing = self.listing

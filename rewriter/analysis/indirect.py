@@ -3,8 +3,9 @@
 import re
 import struct
 from collections.abc import Iterator
+from itertools import takewhile
 
-from rewriter.analysis.listing import Listing
+from rewriter.analysis.listing import INDIRECT, Listing
 from rewriter.elf.image import Image
 from rewriter.x86.decode import BRANCH, CALL, ENDBR, INVALID, JUMP, PLAIN, STOP, SYSCALL
 
@@ -12,31 +13,46 @@ from rewriter.x86.decode import BRANCH, CALL, ENDBR, INVALID, JUMP, PLAIN, STOP,
 _PLAUSIBLE_RUN = 32
 _FUNCTION_RUN = 400
 _JUMP_HISTORY = 16
+# How many different instructions a table must name before it is taken to explain a jump.
+_LABELS = 6
 
 _FRAME_SETUP = b"\x55\x48\x89\xe5"  # push rbp; mov rbp, rsp
 _TABLE_LOAD = re.compile(r"(\w+), dword ptr \[(\w+) \+ \w+\*4\]")
 
 
-def table_targets(image: Image, listing: Listing, table: int) -> Iterator[int]:
-    """Read the bytes at offset `table` as a jump table, for as long as they could be one.
+def read_table(image: Image, listing: Listing, table: int, base: int, form: str) -> list[int]:
+    """Read the bytes at offset `table` as distances from `base`, for as long as they lead to code.
 
     No bound is recovered. Reading too far only marks more landings, which is safe.
     """
     data = image.view(listing.address + table)
-    for form, base in (("<i", table), ("<q", -listing.address)):
-        width = struct.calcsize(form)
-        if width == 8 and image.is_position_independent:
-            return
-        for (entry,) in struct.iter_unpack(form, data[: len(data) - len(data) % width]):
-            target = base + entry
-            # A case that cannot happen may name the very end of the code.
-            if target == table or not 0 <= target <= listing.size:
-                break
-            if not listing.length[target] and not listing.range_at(target - 1):
-                break
-            if not listing.length[target] and listing.range_at(target):
-                break
-            yield target
+    targets = []
+    for (entry,) in struct.iter_unpack(form, data[: len(data) - len(data) % struct.calcsize(form)]):
+        target = base + entry
+        if target == table or not 0 <= target <= listing.size:
+            break
+        # A case that cannot happen may name the very end of the code.
+        is_end = listing.range_at(target - 1) and not listing.range_at(target)
+        if not listing.length[target] and not is_end:
+            break
+        targets.append(target)
+    return targets
+
+
+def jump_table(image: Image, listing: Listing, table: int) -> dict[int, int]:
+    """If a switch's table could be at offset `table`: each entry's offset, and its target."""
+    targets, width = read_table(image, listing, table, table, "<i"), 4
+    if not targets and not image.is_position_independent:
+        targets, width = read_table(image, listing, table, -listing.address, "<q"), 8
+    return {table + width * index: target for index, target in enumerate(targets)}
+
+
+def label_table(image: Image, listing: Listing, table: int, base: int) -> list[int]:
+    """The targets of a table of `&&label - &&base`, as in glibc's printf."""
+    function = listing.function_at(base)
+    targets = read_table(image, listing, table, base, "<i")
+    targets = list(takewhile(lambda target: listing.function_at(target) == function, targets))
+    return targets if len(set(targets)) >= _LABELS else []
 
 
 def is_plausible(listing: Listing, at: int) -> bool:
@@ -73,11 +89,11 @@ def looks_like_function(listing: Listing, start: int, known: set[int]) -> bool:
             elif flow != CALL:
                 following.append(target)
         for successor in following:
-            if successor in known:
-                # Only a call that never returns, and the padding after it, run into a function.
-                if not convincing:
-                    return False
-            elif successor not in seen:
+            # Only a call that never returns, and the padding after it, run into a function.
+            is_named = 0 <= successor < listing.size and listing.landing[successor] & INDIRECT
+            if is_named and not convincing and successor == at + listing.length[at]:
+                return False
+            if successor not in known and successor not in seen:
                 seen.add(successor)
                 pending.append(successor)
     return convincing

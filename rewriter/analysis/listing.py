@@ -1,8 +1,9 @@
 """What is known about each byte of a file's executable segments."""
 
 from bisect import bisect_right
+from itertools import pairwise
 
-from rewriter.elf.image import PF_W, PF_X, SHF_EXECINSTR, SHT_NOBITS, Image, Segment
+from rewriter.elf.image import PF_W, PF_X, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, Image, Segment
 from rewriter.x86.decode import BRANCH, Decoder
 
 # The ways, besides falling through, in which control can land on an instruction.
@@ -27,6 +28,9 @@ class Listing(Decoder):
             data[at : at + segment.file_size] = image.view(segment.address)
         super().__init__(bytes(data), start)
         self.ranges = [(low - start, high - start) for low, high in _ranges(image, self.segments)]
+        self.between_sections = [
+            (low - start, high - start) for low, high in _gaps(image, self.segments)
+        ]
         self.functions: list[tuple[int, int]] = []  # declared bounds, sorted and disjoint
         # Go's runtime looks up the interrupted address, to preempt and to turn faults into panics.
         self.inspects_pc = any(note.owner == b"Go" for note in image.notes()) or any(
@@ -87,3 +91,16 @@ def _ranges(image: Image, segments: list[Segment]) -> list[tuple[int, int]]:
         if any(start <= low < high <= end for start, end in whole)
     ]
     return inside or whole
+
+
+def _gaps(image: Image, segments: list[Segment]) -> list[tuple[int, int]]:
+    loaded = [section for section in image.sections if section.flags & SHF_ALLOC and section.size]
+    loaded.sort(key=lambda section: section.address)
+    return [
+        (first.address + first.size, second.address)
+        for first, second in pairwise(loaded)
+        for segment in segments
+        if first.flags & second.flags & SHF_EXECINSTR
+        and segment.address <= first.address + first.size < second.address
+        and second.address < segment.address + segment.file_size
+    ]

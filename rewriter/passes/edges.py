@@ -67,7 +67,7 @@ def _choose_probes(rewrite: Rewrite, blocks: list[Block]) -> Iterator[_Probe]:
 
 def _entry_site(rewrite: Rewrite, block: Block) -> int | None:
     first = instruction = rewrite.instruction(block.address)
-    if first.flow is Flow.ENDBR and block.last == block.address:
+    if first.flow in (Flow.ENDBR, Flow.NOP) and block.last == block.address:
         return None  # It leads straight into the next block, and has no room for more.
     # Where no jump fits before a call, the call itself is the cheaper site.
     while instruction.flow is Flow.PLAIN and instruction.address != block.last:

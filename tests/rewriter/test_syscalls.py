@@ -7,7 +7,14 @@ import pytest
 from rewriter import instrument
 
 HOOKED = "hooked.c handler.S awkward_syscalls.S"
-ANSWERED = ["libc", "between_targets", "after_new_instruction", "after_bad_bytes", "keeps_state", "thread"]
+ANSWERED = [
+    "libc",
+    "between_targets",
+    "after_new_instruction",
+    "after_bad_bytes",
+    "keeps_state",
+    "thread",
+]
 
 
 def results(output):

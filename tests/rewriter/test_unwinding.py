@@ -40,6 +40,13 @@ def test_exceptions_with_the_runtime_libraries_instrumented(shop):
     assert shop.output(shop.instrumented(program)[0], LD_LIBRARY_PATH=path) == shop.output(program)
 
 
+@pytest.mark.parametrize("edges", [False, True], ids=["syscalls", "syscalls and edges"])
+def test_a_thread_blocked_in_the_patched_libc_is_cancelled(shop, edges):
+    program = shop.build("cancel.c", "-fexceptions", "-pthread")
+    libc, _ = shop.instrumented(shop.library(program, "libc.so.6"), True, edges)
+    assert shop.output(program, LD_LIBRARY_PATH=libc.parent) == "cleaned up\n"
+
+
 def test_exceptions_pass_calls_that_return_into_trampolines(shop, tmp_path):
     program = shop.build(*EXCEPTIONS)
     rewrite = Rewrite(program)

@@ -1,0 +1,5 @@
+"""`python -m envfuzz` is `env-fuzz`."""
+
+from envfuzz.cli import main
+
+main()

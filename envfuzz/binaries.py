@@ -1,0 +1,110 @@
+"""The ELF objects of a recording: who they are, and their overlays in a plan."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from envfuzz import layout
+from envfuzz.elf import read_elf
+from envfuzz.errors import BadFileError
+from envfuzz.messages import log
+from envfuzz.plan import Plan
+from rewriter.overlay import Overlay, RegionKind, cached_overlays
+
+_C_LIBRARY = re.compile(
+    r"(ld-linux.*|ld-musl.*|(ld|lib(c|m|mvec|dl|rt|pthread|util|anl|resolv|nsl|nss_\w+|gcc_s"
+    r"|stdc\+\+|c\+\+|c\+\+abi|[almt]san|ubsan|envfuzz))(-[\d.]+)?\.so.*)"
+)
+# Counters of different objects never share a block of the coverage scan.
+_COUNTER_ALIGNMENT = 128
+
+
+@dataclass(frozen=True)
+class Binary:
+    path: str
+    sha256: str
+    hooked: bool
+    """Its syscall sites were patched when it was recorded."""
+
+    def open(self) -> int:
+        """A read-only descriptor of the very file that was recorded."""
+        try:
+            with open(self.path, "rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == self.sha256:
+                    return os.dup(file.fileno())
+        except OSError as error:
+            raise BadFileError(f"the recording needs {self.path}: {error.strerror}") from None
+        raise BadFileError(f"{self.path} has changed since it was recorded: record again")
+
+
+def identify(path: str, hooked: bool) -> Binary:
+    try:
+        with open(path, "rb") as file:
+            return Binary(path, hashlib.file_digest(file, "sha256").hexdigest(), hooked)
+    except OSError as error:
+        log.warning(f"replay will need {path}, which cannot be read now: {error.strerror}")
+        return Binary(path, "", hooked)
+
+
+def is_c_library(path: str) -> bool:
+    """Whether it belongs to the C or C++ runtime, where faults show but are seldom at home."""
+    return bool(_C_LIBRARY.fullmatch(Path(path).name)) or "/gconv/" in path
+
+
+@dataclass(frozen=True)
+class Wanted:
+    path: str
+    syscalls: bool
+    edges: bool
+    fd: int = -1
+
+
+def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
+    """Lists the objects in the plan with their overlays, rewriting those not yet cached."""
+    rewritten = [each for each in wanted if each.syscalls or each.edges]
+    results = cached_overlays(
+        [(Path(each.path), each.syscalls, each.edges) for each in rewritten],
+        cache=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envfuzz",
+        progress=lambda path: log.debug(f"instrumenting {path}"),
+    )
+    overlays = dict(zip(rewritten, results, strict=True))
+    rows, counters = [], 0
+    for each in wanted:
+        overlay = overlays.get(each)
+        fields = {"path": plan.add_string(each.path), "fd": each.fd, "first_counter": counters}
+        fields["is_c_library"] = is_c_library(each.path)
+        if isinstance(overlay, Overlay):
+            elf = read_elf(Path(each.path))
+            fields |= {"code_offset": elf.code_offset, "code_address": elf.code_address}
+            fields |= _add_regions(plan, overlay, each.edges)
+            counters += sum(r.size for r in overlay.regions if r.kind == RegionKind.COUNTERS)
+            counters += -counters % _COUNTER_ALIGNMENT
+        elif overlay:
+            log.warning(f"{overlay}; going on without that")
+        rows.append(layout.structs["binary"].pack(**fields))
+    plan.fields |= {
+        "binaries": plan.add_all(rows),
+        "binary_count": len(rows),
+        "counter_count": counters,
+    }
+
+
+def _add_regions(plan: Plan, overlay: Overlay, with_counters: bool) -> dict[str, int]:
+    content = overlay.path.read_bytes()
+    rows = []
+    for region in sorted(overlay.regions, key=lambda region: region.kind):
+        offset = 0
+        if region.kind in (RegionKind.TEXT, RegionKind.CODE, RegionKind.TRAPS):
+            pages = content[region.offset : region.offset + region.size]
+            offset = plan.add(pages + bytes(-len(pages) % layout.PAGE), layout.PAGE)
+            offset -= layout.PLAN_ADDRESS
+        if with_counters or region.kind != RegionKind.COUNTERS:
+            rows.append(
+                layout.structs["region"].pack(
+                    kind=region.kind, address=region.address, size=region.size, offset=offset
+                )
+            )
+    return {"regions": plan.add_all(rows), "region_count": len(rows)}

@@ -1,0 +1,1 @@
+"""Fuzzing a recording: what to mutate, supervising the runtime, confirming and counting."""

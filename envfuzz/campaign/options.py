@@ -1,0 +1,24 @@
+"""The settings of a campaign."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuzzOptions:
+    max_time: float | None = None
+    """In seconds, from the first execution."""
+    max_execs: int | None = None
+    seed: int = 0
+    """0 picks one at random. With a seed and `max_execs`, a campaign repeats exactly."""
+    timeout: int | None = None
+    """Milliseconds of processor time for one run. By default it is calibrated."""
+    depth: int = 8
+    """The most messages that one run changes."""
+    blackbox: bool = False
+    only: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    cover: Sequence[str] = ()
+    process: Sequence[str] = ()
+    snapshot: str = "restore"
+    stop_on_crash: bool = False

@@ -1,0 +1,21 @@
+"""The commands. They parse arguments and print; each imports its work only when it runs."""
+
+import click
+
+from envfuzz import __version__
+from envfuzz.cli.console import SETTINGS
+from envfuzz.cli.fuzzing import fuzz, reset, run
+from envfuzz.cli.recording import record, replay
+
+
+@click.group(context_settings=SETTINGS, commands=[record, replay, fuzz, run, reset])
+@click.version_option(__version__, "-v", "--version", prog_name="env-fuzz")
+def main() -> None:
+    """Fuzz any x86-64 Linux program, with no source or harness.
+
+    \b
+    Example:
+      env-fuzz record -- jq . data.json
+      env-fuzz fuzz --max-time 60
+      env-fuzz replay out/crash/SIGSEGV_*.patch
+    """

@@ -1,0 +1,130 @@
+"""`fuzz`, `run` and `reset`."""
+
+import shlex
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from envfuzz.cli.console import command, cpu_option, options
+from envfuzz.cli.recording import record_options, record_program
+from envfuzz.messages import log
+
+_STATUS_SECONDS = 5
+_positive = click.IntRange(1, 2**31)
+
+fuzz_options = options(
+    click.option("--max-time", type=click.FloatRange(0), metavar="S", help="Stop after S seconds."),
+    click.option(
+        "--max-execs", type=click.IntRange(1, 2**63), metavar="N", help="Stop after N runs."
+    ),
+    click.option("--stop-on-crash", is_flag=True, help="Stop, with status 1, at a crash or abort."),
+    click.option("--seed", type=int, default=0, metavar="N", help="The random seed; 0 picks one."),
+    click.option(
+        "--timeout",
+        type=_positive,
+        metavar="MS",
+        help="Processor time for one run.  [default: calibrated]",
+    ),
+    click.option(
+        "--depth",
+        type=_positive,
+        default=8,
+        metavar="N",
+        help="The most messages that one run changes.  [default: 8]",
+    ),
+    click.option("--only", multiple=True, metavar="GLOB", help="Mutate only these sources."),
+    click.option("--ignore", multiple=True, metavar="GLOB", help="Never mutate these sources."),
+    click.option("--cover", multiple=True, metavar="GLOB", help="Count edges in these modules."),
+    click.option("--process", multiple=True, metavar="N|GLOB", help="Fuzz only these processes."),
+    click.option("--blackbox", is_flag=True, help="Use no feedback."),
+    click.option(
+        "--snapshot",
+        type=click.Choice(["restore", "fork"]),
+        default="restore",
+        help="Put memory back between runs, or fork for each.",
+    ),
+    click.option(
+        "--save",
+        is_flag=True,
+        expose_value=False,
+        help="Keep superseded queue entries, as is always done.",
+    ),
+    cpu_option,
+)
+
+
+def _status(stats: dict[str, Any]) -> str:
+    counts = ", ".join(
+        f"{stats[name]:,} {name}" for name in ("edges", "crashes", "aborts", "hangs")
+    )
+    return f"{stats['seconds']:.0f} s: {stats['execs']:,} runs ({stats['execs_per_sec']:,.0f}/s), {counts}"
+
+
+def _fuzz(out: Path, settings: dict[str, Any]) -> int:
+    from envfuzz.campaign.options import FuzzOptions
+    from envfuzz.campaign.supervisor import fuzz
+    from envfuzz.out import FINDING_KINDS, Out
+
+    next_status = _STATUS_SECONDS
+
+    def show(stats: dict[str, Any]) -> None:
+        nonlocal next_status
+        if stats["seconds"] >= next_status:
+            next_status += _STATUS_SECONDS
+            log.info(_status(stats))
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        result = fuzz(out, FuzzOptions(**settings), show)
+    except KeyboardInterrupt:
+        return 0
+    log.info(_status(result.stats))
+    if found := [path for kind in FINDING_KINDS for path in Out(out).findings(kind)]:
+        where = [] if out == Path("out") else ["--out", str(out)]
+        log.info(f"to see a finding: {shlex.join(['env-fuzz', 'replay', *where, str(found[0])])}")
+    return int(result.stopped_on_crash)
+
+
+@command()
+@fuzz_options
+def fuzz(out: Path, **settings: Any) -> int:
+    """Fuzz the recording, going on from what the folder holds.
+
+    No port opens and no file is touched: the program runs against a model of the kernel.
+
+    \b
+    Example:
+      env-fuzz fuzz --max-time 600 --only 'ip://*'
+    """
+    return _fuzz(out, settings)
+
+
+@command(allow_interspersed_args=False)
+@fuzz_options
+@record_options
+def run(program: tuple[str, ...], out: Path, **settings: Any) -> int:
+    """Record a program, and then fuzz it.
+
+    \b
+    Example:
+      env-fuzz run --max-time 60 -- xmllint page.xml
+    """
+    record_program(program, out, settings)
+    return _fuzz(out, settings)
+
+
+@command()
+def reset(out: Path) -> int:
+    """Forget the queue and the findings, and keep the recording.
+
+    \b
+    Example:
+      env-fuzz reset --out out
+    """
+    from envfuzz.out import Out
+
+    Out(out).reset()
+    return 0

@@ -1,0 +1,17 @@
+"""What envfuzz raises. `str()` of each names the cause, and is fit to show to the user."""
+
+
+class EnvfuzzError(Exception):
+    """A command could not do its job."""
+
+
+class CannotStartError(EnvfuzzError):
+    """The program to record does not start."""
+
+
+class BadFileError(EnvfuzzError):
+    """A recording, patch or table is missing, damaged, too new or made for something else."""
+
+
+class ReplayError(EnvfuzzError):
+    """The program left the recording, or the runtime failed."""

@@ -1,0 +1,1 @@
+"""Recordings: the event log, and the capture file that holds it."""

@@ -1,0 +1,128 @@
+"""The capture file: a gzipped pcap that holds a manifest and the log in frames of its own."""
+
+import gzip
+import json
+import mmap
+import struct
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import IO
+
+from envfuzz.binaries import Binary
+from envfuzz.errors import BadFileError
+from envfuzz.recording.events import Log
+from envfuzz.recording.packets import frame
+
+VERSION = 1
+
+_SNAP_LENGTH = 262144
+_FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, _SNAP_LENGTH, 1)
+_PACKET = struct.Struct("<IIII")
+# The EtherType that IEEE 802 sets aside for experiments.
+_OURS = frame(0x88B5, b"envfuzz ")
+_VERSION, _MANIFEST, _LOG = b"V", b"M", b"L"
+_CHUNK = 128 * 1024
+
+
+@dataclass(frozen=True)
+class Manifest:
+    identity: str
+    command: list[str]
+    binaries: list[Binary]
+    process_count: int
+    follow: str
+    """What `record --fork` was given, or "all"."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    manifest: Manifest
+    file: IO[bytes]
+    """The log alone, for the runtime to map."""
+    log: Log
+
+
+def write_capture(
+    path: Path, manifest: Manifest, log: Log, views: Iterable[tuple[int, bytes]], epoch: int
+) -> None:
+    """`epoch` turns the times of events into times of day."""
+    with gzip.open(path, "wb", compresslevel=1) as file:
+        pending, last_time = bytearray(_FILE_HEADER), None
+
+        def add(time: int, data: bytes) -> None:
+            seconds, microseconds = divmod((time + epoch) // 1000, 10**6)
+            pending.extend(_PACKET.pack(seconds, microseconds, len(data), len(data)) + data)
+            if len(pending) >= _CHUNK:
+                file.write(pending)
+                pending.clear()
+
+        for time, data in views:
+            if last_time is None:
+                add(time, _OURS + _VERSION + str(VERSION).encode())
+            last_time = time
+            add(time, data)
+        for tag, content in ((_MANIFEST, json.dumps(asdict(manifest)).encode()), (_LOG, log)):
+            for start in range(0, len(content), _CHUNK):
+                add(last_time or 0, _OURS + tag + content[start : start + _CHUNK])
+                if isinstance(content, mmap.mmap):
+                    content.madvise(mmap.MADV_DONTNEED, start, _CHUNK)
+        file.write(pending)
+
+
+def read_capture(path: Path) -> Recording:
+    try:
+        return _read(path)
+    except EOFError:
+        cause = "it is cut short"
+    except (zlib.error, gzip.BadGzipFile):
+        cause = "it is damaged, or is not a gzip file"
+    except (KeyError, TypeError, json.JSONDecodeError):
+        cause = "its manifest is damaged"
+    except ValueError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = error.strerror or str(error)
+    raise BadFileError(f"cannot read the recording {path}: {cause}")
+
+
+def _read(path: Path) -> Recording:
+    manifest = bytearray()
+    # Beside the recording there is room for it, which a temporary folder in memory may lack.
+    try:
+        log = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
+    except OSError:
+        log = tempfile.TemporaryFile()  # noqa: SIM115
+    with gzip.open(path) as file:
+        ours = _our_frames(file)
+        tag, version = next(ours, (b"", b""))
+        if tag != _VERSION or not version.isdigit():
+            raise ValueError("it is a capture, but not one that env-fuzz made")
+        if int(version) > VERSION:
+            raise ValueError(f"it is of version {int(version)}: upgrade env-fuzz to read it")
+        for tag, content in ours:
+            if tag == _MANIFEST:
+                manifest += content
+            elif tag == _LOG:
+                log.write(content)
+    if not log.tell():
+        raise EOFError
+    log.flush()
+    fields = json.loads(manifest)
+    fields["binaries"] = [Binary(**each) for each in fields["binaries"]]
+    return Recording(Manifest(**fields), log, mmap.mmap(log.fileno(), 0, prot=mmap.PROT_READ))
+
+
+def _our_frames(file: gzip.GzipFile) -> Iterator[tuple[bytes, bytes]]:
+    if file.read(len(_FILE_HEADER))[:4] != _FILE_HEADER[:4]:
+        raise ValueError("it is not a pcap file")
+    while head := file.read(_PACKET.size):
+        size = _PACKET.unpack(head)[2] if len(head) == _PACKET.size else 1
+        if size > _SNAP_LENGTH:
+            raise ValueError("it is damaged")
+        if len(data := file.read(size)) < size:
+            raise EOFError
+        if data.startswith(_OURS):
+            yield data[len(_OURS) : len(_OURS) + 1], data[len(_OURS) + 1 :]

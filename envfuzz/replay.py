@@ -1,0 +1,92 @@
+"""Replaying a recording, with or without patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from envfuzz import layout
+from envfuzz.errors import BadFileError, ReplayError
+from envfuzz.inputs import Changes, Inputs
+from envfuzz.messages import log
+from envfuzz.out import Out
+from envfuzz.recording.capture import Recording, read_capture
+from envfuzz.recording.listing import quoted
+from envfuzz.replayer import Replayer
+from envfuzz.runtime import Outcome, signal_name
+from envfuzz.selection import choose_processes
+from envfuzz.tables import Tables, load_tables
+
+_EXCERPT = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayOptions:
+    emulate: int | None = None
+    """A mismatch is fatal (0), warns (1) or is emulated (2). By default 2 with a patch, else 0."""
+    log: int = layout.VERBOSITY_OUTPUT
+    """0: quiet; 1: the program's output; 2: also what each patch changed; 3: also each call."""
+    hex: bool = False
+    process: str | None = None
+    """Replay this process alone: its number, or a glob for its program."""
+
+
+def replay(
+    patches: Sequence[Path] = (), out: Path = Path("out"), options: ReplayOptions | None = None
+) -> int:
+    """Returns the program's exit status, 128+N for signal N. Several patches apply together."""
+    options, tables = options or ReplayOptions(), load_tables()
+    recording = read_capture(Out(out).recording)
+    default = layout.EMULATION_SILENT if patches else layout.EMULATION_FATAL
+    emulation = default if options.emulate is None else options.emulate
+    is_alone = options.process or recording.manifest.follow in ("parent", "child")
+    inputs = Inputs(recording, tables) if patches or emulation or is_alone else None
+    changes = None
+    if inputs and patches:
+        changes = _combine(inputs, patches)
+        if options.log >= layout.VERBOSITY_CHANGES:
+            _show_changes(recording, inputs, changes, options.hex)
+    elif inputs and is_alone:
+        wanted = [options.process] if options.process else []
+        process = choose_processes(inputs.processes, wanted, recording.manifest)[-1]
+        changes = Changes(inputs.processes.index(process), {})
+    with Replayer(recording, tables, inputs) as replayer:
+        outcome = replayer.replay(
+            changes, emulation=emulation, verbosity=options.log, hex=options.hex
+        )
+    _explain(outcome, tables, is_wanted=bool(patches) and options.log > 0)
+    return outcome.status
+
+
+def _combine(inputs: Inputs, patches: Sequence[Path]) -> Changes:
+    every = [inputs.load(path) for path in patches]
+    if len({changes.world for changes in every}) > 1:
+        raise BadFileError("these patches are for different processes: replay them one by one")
+    return Changes(every[0].world, {n: data for each in every for n, data in each.data.items()})
+
+
+def _show_changes(
+    recording: Recording, inputs: Inputs, changes: Changes, hexadecimal: bool
+) -> None:
+    for number, new in sorted(changes.data.items()):
+        old = inputs[number].message.data(recording.log)
+        same = next(
+            (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
+            min(len(old), len(new)),
+        )
+        start = max(same - _EXCERPT // 10, 0)
+        log.info(f"message #{number} from {inputs[number].node.name}, from byte {start}:")
+        for sign, data in (("-", old), ("+", new)):
+            more = "..." * (len(data) > start + _EXCERPT)
+            log.info(f"  {sign} {quoted(data[start : start + _EXCERPT], hexadecimal)}{more}")
+
+
+def _explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
+    if outcome.kind == layout.OUTCOME_INCONCLUSIVE:
+        raise ReplayError(
+            f"the run is inconclusive: the program called {tables.call_name(outcome.code)}, "
+            "and the recording does not show what the kernel would answer"
+        )
+    if is_wanted and outcome.kind == layout.OUTCOME_IDLE:
+        log.info("the program waits for more input than the recording holds")
+    elif is_wanted and outcome.kind == layout.OUTCOME_SIGNAL:
+        log.info(f"the program died of {signal_name(outcome.code)}")

@@ -1,0 +1,107 @@
+"""A recording made ready for the runtime, to be replayed any number of times."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Self
+
+from envfuzz import layout
+from envfuzz.binaries import Wanted, add_binaries
+from envfuzz.errors import ReplayError
+from envfuzz.inputs import Changes, Inputs
+from envfuzz.messages import log
+from envfuzz.plan import Plan
+from envfuzz.recording.capture import Recording
+from envfuzz.runtime import Outcome, Report, launched, read_reports, signal_name
+from envfuzz.tables import Tables
+from envfuzz.world.encode import Anchors, add_worlds
+from envfuzz.world.process import Process
+
+
+class Replayer:
+    """Without `inputs` there is no model, and only a faithful replay is possible."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        tables: Tables,
+        inputs: Inputs | None = None,
+        covered: Collection[str] = (),
+        anchors: Mapping[Process, Anchors] | None = None,
+    ) -> None:
+        self._inputs = inputs
+        self._closing = contextlib.ExitStack()
+        self._fds = [recording.file.fileno()]
+        binaries = recording.manifest.binaries
+        with self._closing as stack:
+            wanted = [
+                Wanted(b.path, b.hooked, b.path in covered, self._own(b.open())) for b in binaries
+            ]
+            self.plan = Plan(tables)
+            add_binaries(self.plan, wanted)
+            if inputs:
+                paths = [binary.path for binary in binaries]
+                add_worlds(self.plan, inputs.processes, recording.log, paths, anchors or {})
+            self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
+            self.plan.fields["process_count"] = recording.manifest.process_count
+            self._plan_fd = self._own(os.memfd_create("envfuzz-plan"))
+            self.plan.write(self._plan_fd)
+            self._closing = stack.pop_all()
+        self._base_size, self._base_fields = self.plan.size, dict(self.plan.fields)
+
+    def _own(self, fd: int) -> int:
+        self._closing.callback(os.close, fd)
+        self._fds.append(fd)
+        return fd
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.close()
+
+    @contextlib.contextmanager
+    def launch(
+        self, fields: Mapping[str, int | bytes], fds: Sequence[int] = ()
+    ) -> Iterator[tuple[subprocess.Popen[bytes], Iterator[Report]]]:
+        """One at a time. What was added to the plan for this launch is dropped after it."""
+        read_end, write_end = os.pipe()
+        with open(read_end, "rb") as pipe, contextlib.ExitStack() as stack:
+            try:
+                self.plan.fields = {**self._base_fields, **fields, "report_fd": write_end}
+                self.plan.write(self._plan_fd, self._base_size)
+                shows_output = bool(fields.get("verbosity"))
+                every = [*self._fds, *fds, write_end]
+                process = stack.enter_context(
+                    launched(self._plan_fd, every, shows_output=shows_output)
+                )
+            finally:
+                os.close(write_end)
+                self.plan.cut(self._base_size)
+            yield process, read_reports(pipe)
+
+    def replay(self, changes: Changes | None = None, **fields: int) -> Outcome:
+        """`fields` are those of struct plan."""
+        all_fields: dict[str, int | bytes] = {"mode": layout.MODE_REPLAY, **fields}
+        if changes:
+            assert self._inputs
+            all_fields |= {"has_patch": True, "patch": self._inputs.encode(self.plan, changes)}
+        outcome = None
+        with self.launch(all_fields) as (process, reports):
+            for report in reports:
+                if report.kind == layout.REPORT_FAILURE:
+                    raise ReplayError(report.text)
+                if report.kind == layout.REPORT_WARNING:
+                    log.warning(report.text)
+                else:
+                    outcome = report.outcome
+            status = process.wait()
+        if outcome:
+            return outcome
+        if status == -signal.SIGPIPE:
+            return Outcome(layout.OUTCOME_KILLED, -status, 0, 0)
+        raise ReplayError(
+            f"the runtime ended with {signal_name(-status) if status < 0 else status}"
+        )

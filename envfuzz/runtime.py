@@ -1,0 +1,103 @@
+"""Launching the runtime for a replay or a campaign, and reading what it reports."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from envfuzz import layout
+
+RUNTIME = layout.NATIVE / "envfuzz-runtime"
+PLAN_VARIABLE = "ENVFUZZ_PLAN"
+
+_REPORT = layout.structs["report"]
+_CHANGE = layout.structs["change"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: int
+    code: int
+    place: int
+    caller: int
+
+    @property
+    def status(self) -> int:
+        """As a shell would report it."""
+        if self.kind in (layout.OUTCOME_SIGNAL, layout.OUTCOME_KILLED):
+            return 128 + self.code
+        return self.code if self.kind == layout.OUTCOME_EXIT else 0
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: int
+    world: int
+    anchor: int
+    edges: int
+    outcome: Outcome
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return runtime_text(self.body)
+
+    def changes(self) -> dict[int, bytes]:
+        """By the message's number within its world."""
+        changes, offset = {}, 0
+        while offset < len(self.body):
+            change = _CHANGE.unpack(self.body, offset)
+            offset += _CHANGE.size + change["size"]
+            changes[change["message"]] = self.body[offset - change["size"] : offset]
+        return changes
+
+
+def runtime_text(raw: bytes) -> str:
+    return re.sub(r"\[errno (\d+)\]", lambda code: os.strerror(int(code[1])), os.fsdecode(raw))
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+
+
+def read_reports(pipe: BinaryIO) -> Iterator[Report]:
+    """Until every process of the launch has gone. A report that was cut off is dropped."""
+    while len(head := pipe.read(_REPORT.size)) == _REPORT.size:
+        fields = _REPORT.unpack(head)
+        size = fields.pop("size")
+        fields["outcome"] = Outcome(**layout.structs["outcome"].unpack(fields["outcome"]))
+        if len(body := pipe.read(size)) == size:
+            yield Report(**fields, body=body)
+
+
+@contextlib.contextmanager
+def launched(
+    plan_fd: int, other_fds: Sequence[int], *, shows_output: bool
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The runtime, with no descriptor but these. None of its processes outlives the block."""
+    output = None if shows_output else subprocess.DEVNULL
+    process = subprocess.Popen(
+        [RUNTIME],
+        env={PLAN_VARIABLE: str(plan_fd)},
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=[plan_fd, *other_fds],
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        kill(process)
+        process.wait()
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """Its group's id cannot have been reused, as long as it has not been waited for."""
+    if process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)

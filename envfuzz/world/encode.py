@@ -1,0 +1,179 @@
+"""Putting worlds into a plan."""
+
+import os
+import stat
+from collections.abc import Mapping, Sequence
+
+from envfuzz import layout
+from envfuzz.plan import Plan
+from envfuzz.recording.events import Log
+from envfuzz.world.filesystem import made_up_status
+from envfuzz.world.nodes import Message, Node
+from envfuzz.world.process import Process
+
+Anchors = Mapping[int, tuple[int, list[int]]]
+"""By event: the weight, and the messages."""
+
+_LARGEST_DATAGRAM = 65507
+_LARGEST_LINE = 4095
+_GROWTH = 4096
+_CONSOLE = layout.EVENT_TO_STDOUT | layout.EVENT_TO_STDERR
+
+
+def size_limit(node: Node, message: Message) -> int:
+    """The largest that the fuzzer makes a message."""
+    if node.flags & layout.NODE_TERMINAL:
+        return max(message.size, _LARGEST_LINE)
+    limit = 2 * message.size + _GROWTH
+    return max(message.size, min(limit, _LARGEST_DATAGRAM)) if node.has_packets else limit
+
+
+def add_worlds(
+    plan: Plan,
+    processes: Sequence[Process],
+    log: Log,
+    binaries: Sequence[str],
+    anchors: Mapping[Process, Anchors],
+) -> None:
+    numbers = {path: index + 1 for index, path in enumerate(binaries)}
+    plan.fields["world_count"] = len(processes)
+    plan.fields["worlds"] = plan.add_all(
+        _world(plan, process, log, numbers, anchors.get(process, {})) for process in processes
+    )
+
+
+def _world(
+    plan: Plan, process: Process, log: Log, binaries: Mapping[str, int], anchors: Anchors
+) -> bytes:
+    nodes, messages = [], []  # type: tuple[list[bytes], list[bytes]]
+    for node in process.nodes:
+        nodes.append(_node(plan, node, len(messages), binaries))
+        messages += [_message(plan, node, message, log) for message in node.messages]
+    names, answers, lineage = _names(plan, process), _answers(plan, process), process.lineage
+    return layout.structs["world"].pack(
+        nodes=plan.add_all(nodes),
+        node_count=len(nodes),
+        messages=plan.add_all(messages),
+        message_count=len(messages),
+        first_message=process.first_message,
+        names=plan.add_all(names),
+        name_count=len(names),
+        answers=plan.add_all(answers),
+        answer_count=len(answers),
+        event_nodes=plan.add(process.event_nodes.tobytes()),
+        inherited=plan.add_all(_inherited(process)),
+        inherited_count=len(process.inherited),
+        lineage=plan.add_numbers("I", lineage),
+        generations=len(lineage),
+        anchors=plan.add_all(
+            layout.structs["anchor"].pack(
+                messages=plan.add_numbers("I", members),
+                message_count=len(members),
+                event=event,
+                weight=weight,
+            )
+            for event, (weight, members) in sorted(anchors.items())
+        ),
+        anchor_count=len(anchors),
+        directory=plan.add_string(process.directory),
+        end_time=process.end_time,
+        new_status=made_up_status(stat.S_IFREG, owner=process.owner),
+        pid=process.pid,
+        random_node=process.random.index,
+        signal_node=process.signals.index,
+        child_node=process.children.index,
+    )
+
+
+def _address(raw: bytes) -> bytes:
+    return layout.structs["address"].pack(size=len(raw[:128]), bytes=raw[:128])
+
+
+def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int]) -> bytes:
+    channel = node.channel
+    return layout.structs["node"].pack(
+        target=plan.add_string(node.target) if node.target else 0,
+        size=node.size,
+        kind=node.kind,
+        flags=node.flags,
+        console=channel.note.flags & _CONSOLE if channel and node.kind != layout.NODE_NULL else 0,
+        first_message=first_message,
+        message_count=len(node.messages),
+        peer=node.peer.index if node.peer else layout.NO_NODE,
+        binary=binaries.get(node.binary or "", 0),
+        maker=node.maker,
+        domain=node.socket[0],
+        type=node.socket[1],
+        protocol=node.socket[2],
+        bind_result=node.bind_result,
+        connect_result=node.connect_result,
+        bound=_address(node.bound),
+        connected=_address(node.connected),
+        local=_address(channel.local if channel else b""),
+        remote=_address(channel.remote if channel else b""),
+        status=node.status,
+    )
+
+
+def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
+    if len(message.pieces) == 1:
+        data = layout.LOG_ADDRESS + message.pieces[0][0]
+    else:
+        data = plan.add(message.data(log))
+    return layout.structs["message"].pack(
+        data=data,
+        event=layout.LOG_ADDRESS + message.event if message.event >= 0 else 0,
+        value=message.value,
+        size=message.size,
+        node=node.index,
+        arrival=message.arrival,
+        anchor=max(message.anchor, 0),
+        index=message.index,
+        weight=message.weight,
+        limit=size_limit(node, message) if message.weight else 0,
+        flags=message.flags,
+    )
+
+
+def _names(plan: Plan, process: Process) -> list[bytes]:
+    rows = []
+    for path in sorted(process.files.names, key=os.fsencode):
+        text = plan.add_string(path)
+        rows += [
+            layout.structs["name"].pack(
+                path=text,
+                since=name.since,
+                node=name.node.index if isinstance(name.node, Node) else name.node,
+                link=name.link.index if name.link else -1,
+            )
+            for name in process.files.names[path]
+        ]
+    return rows
+
+
+def _answers(plan: Plan, process: Process) -> list[bytes]:
+    return [
+        layout.structs["answer"].pack(
+            event=layout.LOG_ADDRESS + answer.event.offset,
+            path=plan.add_string(answer.path) if answer.path else 0,
+            number=answer.number,
+            node=answer.node.index if answer.node else layout.NO_NODE,
+            arrival=answer.arrival,
+        )
+        for answer in process.answers()
+    ]
+
+
+def _inherited(process: Process) -> list[bytes]:
+    first = {entry.channel: entry.number for entry in reversed(process.inherited)}
+    return [
+        layout.structs["inherited"].pack(
+            offset=entry.offset,
+            number=entry.number,
+            flags=entry.channel.flags & ~os.O_CLOEXEC | os.O_CLOEXEC * entry.closes_on_exec,
+            node=entry.node.index,
+            console=entry.channel.note.flags & _CONSOLE,
+            shares=first[entry.channel],
+        )
+        for entry in process.inherited
+    ]

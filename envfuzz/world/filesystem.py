@@ -1,0 +1,171 @@
+"""The names and files that one process saw, apart from those of its own making."""
+
+import errno
+import os
+import posixpath
+import stat
+import struct
+from collections.abc import Callable
+
+from envfuzz import layout
+from envfuzz.recording.channels import Status, read_status
+from envfuzz.world.images import Image
+from envfuzz.world.nodes import Name, Node
+
+_STAT = struct.Struct("<QQQIII4xQqqq6q24x")
+_STATX = struct.Struct("<4xI8xIIIH2xQQQ8xqI4x16xqI4xqI4xIIII")
+_DEVICES = {3: layout.NODE_NULL, 5: layout.NODE_ZERO, 8: layout.NODE_RANDOM, 9: layout.NODE_RANDOM}
+_ALWAYS_THERE = {"/dev/null": 3, "/dev/zero": 5, "/dev/random": 8, "/dev/urandom": 9}
+_MEMORY_DEVICES = 1
+_MISSING = -errno.ENOENT
+
+
+def normalise(base: str, path: str) -> str:
+    """As the model does it: by the text alone."""
+    return "/" + posixpath.normpath(posixpath.join(base, path)).lstrip("/")
+
+
+def made_up_status(
+    mode: int, inode: int = 0, special: int = 0, owner: tuple[int, int] = (0, 0)
+) -> bytes:
+    return _STAT.pack(1, inode, 1, mode, *owner, special, 0, layout.PAGE, 0, *[0] * 6)
+
+
+def status_from_statx(raw: bytes) -> bytes:
+    block, links, user, group, mode, inode, size, blocks, *rest = _STATX.unpack_from(raw)
+    accessed, changed, modified = rest[0:2], rest[2:4], rest[4:6]
+    special, device = os.makedev(*rest[6:8]), os.makedev(*rest[8:10])
+    fields = device, inode, links, mode, user, group, special, size, block, blocks
+    return _STAT.pack(*fields, *accessed, *modified, *changed)
+
+
+def kind_of(status: Status) -> int:
+    if stat.S_ISCHR(status.mode) and os.major(status.special) == _MEMORY_DEVICES:
+        return _DEVICES.get(os.minor(status.special), layout.NODE_STREAM)
+    kinds = {stat.S_IFREG: layout.NODE_FILE, stat.S_IFDIR: layout.NODE_DIRECTORY}
+    kinds |= {stat.S_IFLNK: layout.NODE_LINK, stat.S_IFBLK: layout.NODE_FILE}
+    return kinds.get(stat.S_IFMT(status.mode), layout.NODE_STREAM)
+
+
+class FileSystem:
+    def __init__(self, new_node: Callable[[int, str], Node], directory: str) -> None:
+        self.directory = directory
+        self.names: dict[str, list[Name]] = {}
+        self.images: dict[Node, Image] = {}
+        self.index = self.time = self.last_news = 0
+        """The event at hand, and when the process last heard from outside."""
+        self._new_node = new_node
+        self._by_inode: dict[tuple[int, int], Node] = {}
+        self._current: dict[str, Name] = {}
+        """With the process's own changes. `since` is when it was last seen to be so."""
+
+    def current(self, path: str) -> Node | None:
+        name = self._current.get(path)
+        return name.node if name and isinstance(name.node, Node) else None
+
+    def node_for(self, raw_status: bytes, path: str, follows: bool = True) -> Node:
+        """The node that a stat result is of. A file that another process changed is a new one."""
+        status = read_status(raw_status)
+        node = self._by_inode.get((status.device, status.inode))
+        if not node or self._has_changed(node, status):
+            name = self._current.get(path)
+            vague = (
+                (name.link if not follows and stat.S_ISLNK(status.mode) else name.node)
+                if name
+                else None
+            )
+            node = (
+                vague if isinstance(vague, Node) and not vague.status else self._new_node(0, path)
+            )
+            node.kind, node.status = kind_of(status), raw_status
+            if node.kind == layout.NODE_DIRECTORY:
+                node.target = node.target or path
+            elif node.kind == layout.NODE_FILE:
+                is_untrue = path.startswith(("/proc/", "/sys/")) or stat.S_ISBLK(status.mode)
+                node.flags |= layout.NODE_SIZE_UNTRUE * is_untrue
+                self.images[node] = Image(0 if is_untrue else status.size, self.index, True)
+            self._by_inode[status.device, status.inode] = node
+        return node
+
+    def _has_changed(self, node: Node, status: Status) -> bool:
+        before, image = read_status(node.status), self.images.get(node)
+        if stat.S_IFMT(before.mode) != stat.S_IFMT(status.mode):
+            return True
+        if not image or node.flags & layout.NODE_SIZE_UNTRUE:
+            return False
+        return status.size != image.size if image.is_written else status[-3:] != before[-3:]
+
+    def vague(self, path: str, kind: int = layout.NODE_FILE) -> Node:
+        """A node for a path that is known only to exist."""
+        node = self.current(path) or self._new_node(kind, path)
+        if kind == layout.NODE_DIRECTORY and not node.status:
+            node.kind, node.target = kind, node.target or path
+        self.observe(path, node)
+        return node
+
+    def observe(self, path: str, node: Node | int) -> None:
+        known = self._current.get(path)
+        self._observe(path, node, known.link if known else None)
+
+    def observe_link(self, path: str, link: Node | None = None) -> Node:
+        known = self._current.get(path)
+        link = link or (known and known.link) or self._new_node(layout.NODE_LINK, path)
+        self._observe(path, known.node if known else _MISSING, link)
+        return link
+
+    def _observe(self, path: str, node: Node | int, link: Node | None) -> None:
+        known, versions = self._current.get(path), self.names.setdefault(path, [])
+        self._current[path] = Name(self.time, node, link)
+        if not known:
+            versions.append(Name(0, node, link))
+        elif (known.node, known.link) == (node, link):
+            return
+        elif (
+            versions
+            and versions[-1].node == known.node
+            and link
+            and (known.node in (node, _MISSING))
+        ):
+            # This is more about the same link, not a change.
+            versions[-1] = Name(versions[-1].since, node, link)
+        else:
+            versions.append(Name(max(known.since + 1, self.last_news), node, link))
+
+    def make(self, path: str, node: Node | int, link: Node | None = None) -> None:
+        """The process itself has made or replaced the path."""
+        if path not in self._current:
+            self.observe(path, _MISSING)
+        self._current[path] = Name(self.time, node, link)
+
+    def remove(self, path: str, kind: int) -> Name:
+        if path not in self._current:
+            self.vague(path, kind)
+        removed = self._current[path]
+        self._current[path] = Name(self.time, _MISSING)
+        return removed
+
+    def finish(self) -> None:
+        """Adds what must exist, or does on every machine."""
+        for path, minor in _ALWAYS_THERE.items():
+            if path not in self._current:
+                device = made_up_status(stat.S_IFCHR | 0o666, minor, os.makedev(1, minor))
+                self.observe(path, self.node_for(device, path))
+        there = [
+            p for p, names in self.names.items() if any(n.node != _MISSING or n.link for n in names)
+        ]
+        made = [path for path, name in self._current.items() if isinstance(name.node, Node)]
+        parents = {posixpath.dirname(path) for path in there + made} | {"/tmp", self.directory}
+        for path in sorted(parents):
+            while not (name := self._current.get(path)) or self._is_vague(name):
+                if name and name.link:
+                    self._observe(path, self._new_node(layout.NODE_DIRECTORY, path), name.link)
+                self.vague(path, layout.NODE_DIRECTORY).status = made_up_status(
+                    stat.S_IFDIR | 0o755, len(self._current)
+                )
+                path = posixpath.dirname(path)
+        for node, image in self.images.items():
+            node.messages, node.size = image.messages(), image.initial_size
+
+    @staticmethod
+    def _is_vague(name: Name) -> bool:
+        return not name.node.status if isinstance(name.node, Node) else bool(name.link)

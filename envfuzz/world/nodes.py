@@ -1,0 +1,81 @@
+"""Nodes and messages, as layout.h defines them for the runtime."""
+
+from dataclasses import dataclass, field
+
+from envfuzz import layout
+from envfuzz.recording.channels import Channel
+from envfuzz.recording.events import Event, Log
+
+# Adjoining reads are one message up to this size, and a longer read is several.
+MESSAGE_SIZE = 64 * 1024
+
+
+@dataclass(slots=True)
+class Message:
+    pieces: list[tuple[int, int]]
+    """Where its bytes are in the log: offset and size."""
+    size: int
+    event: int = -1
+    """The offset of the event that received it."""
+    arrival: int = 0
+    anchor: int = 0
+    value: int = 0
+    index: int = 0
+    flags: int = 0
+    is_input: bool = False
+    """Whether changing it is something that the world outside could do."""
+    was_read: bool = True
+    made: bytes | None = None
+    """Its bytes, if they are not in the log."""
+    weight: int = 0
+
+    def data(self, log: Log) -> bytes:
+        if self.made is not None:
+            return self.made
+        return b"".join(log[offset : offset + size] for offset, size in self.pieces)
+
+
+@dataclass(eq=False)
+class Node:
+    index: int
+    kind: int
+    name: str
+    status: bytes = b""
+    """A struct stat. Empty while the node is known only to exist."""
+    channel: Channel | None = None
+    flags: int = 0
+    target: str | None = None
+    size: int = 0
+    binary: str | None = None
+    peer: "Node | None" = None
+    is_shared: bool = False
+    """Whether a child has inherited it."""
+    maker: int = 0
+    socket: tuple[int, int, int] = (0, 0, 0)
+    """The domain, type and protocol that it was asked for with."""
+    bound: bytes = b""
+    connected: bytes = b""
+    bind_result: int = 0
+    connect_result: int = 0
+    messages: list[Message] = field(default_factory=list)
+
+    @property
+    def has_packets(self) -> bool:
+        return self.kind == layout.NODE_SOCKET and self.socket[1] != 1
+
+
+@dataclass(frozen=True)
+class Answer:
+    number: int
+    arrival: int
+    event: Event
+    node: Node | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Name:
+    since: int
+    node: Node | int
+    """With links followed, or a negative errno."""
+    link: Node | None = None

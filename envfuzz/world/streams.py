@@ -1,0 +1,83 @@
+"""Turning the reads of a socket, pipe or terminal into its queue of messages."""
+
+import errno
+from typing import NamedTuple
+
+from envfuzz import layout
+from envfuzz.recording.events import Event
+from envfuzz.world.nodes import MESSAGE_SIZE, Message, Node
+
+_LASTING_ERRORS = {errno.ECONNRESET, errno.ECONNREFUSED, errno.EIO, errno.ETIMEDOUT}
+
+
+class Moment(NamedTuple):
+    """A call, and the latest poll or select before it that found something."""
+
+    event: Event
+    index: int  # type: ignore[assignment]
+    last_wait: int
+
+
+class Stream:
+    def __init__(self, node: Node, created: int) -> None:
+        self._node = node
+        self.bytes_read = self.bytes_written = 0
+        self._last_use = created
+        self._was_refused = False
+        self._may_continue = False
+        self._size_shown_at: int | None = None
+        self._peeked = 0
+
+    def write(self, index: int, size: int) -> None:
+        self.bytes_written += size
+        self._last_use, self._may_continue = index, False
+
+    def show_size(self, index: int) -> None:
+        """FIONREAD has told the program how much is coming."""
+        if self._size_shown_at is None:
+            self._size_shown_at = index
+
+    def fail(self, moment: Moment) -> None:
+        if -moment.event.result in _LASTING_ERRORS:
+            self.add(moment, Message([], 0, value=moment.event.result, flags=layout.MESSAGE_END))
+        self._was_refused, self._may_continue, self._size_shown_at = True, False, None
+        self._last_use = moment.index
+
+    def read(self, moment: Moment, place: tuple[int, int], filled: bool, peeks: bool) -> None:
+        """`filled` says that the buffer was too small to show where the input ended."""
+        offset, size = place
+        known = min(self._peeked, size)
+        self._peeked = max(self._peeked, size) if peeks else self._peeked - known
+        self.bytes_read += size - known
+        last = self._node.messages[-1] if self._node.messages else None
+        piece = (offset + known, size - known)
+        if not size:
+            self.add(moment, Message([], 0, flags=layout.MESSAGE_END))
+        elif last and (known or (self._may_continue and last.size + size <= MESSAGE_SIZE)):
+            last.pieces.append(piece)
+            last.size += piece[1]
+        else:
+            self.add(moment, Message([piece], size, is_input=True))
+        self._may_continue = filled and bool(size)
+        self._last_use, self._size_shown_at = moment.index, None
+
+    def receive(self, moment: Moment, place: tuple[int, int], index: int, peeks: bool) -> None:
+        """A whole packet, which an earlier call may have peeked at."""
+        message = Message([place], place[1], index=index, is_input=True)
+        if self._peeked:
+            first = self._node.messages[-1]
+            first.pieces, first.size, first.event = [place], place[1], moment.event.offset
+        else:
+            self.add(moment, message)
+        self._peeked = peeks
+        self.bytes_read += place[1]
+
+    def add(self, moment: Moment, message: Message) -> None:
+        was_polled = moment.last_wait > self._last_use
+        message.event = moment.event.offset
+        message.anchor = moment.index if self._size_shown_at is None else self._size_shown_at
+        message.arrival = min(moment.last_wait if was_polled else moment.index, message.anchor)
+        if was_polled or self._was_refused:
+            message.flags |= layout.MESSAGE_AWAITED
+        self._node.messages.append(message)
+        self._last_use, self._was_refused, self._size_shown_at = moment.index, False, None

@@ -1,0 +1,35 @@
+# Builds the runtime into $(OUT), beside the tables and layouts that Python reads.
+OUT ?= ../envfuzz/_native
+OBJECTS ?= ../build/runtime
+WERROR ?=
+
+# The runtime shares a process with the program, so it uses no C library, no thread-local storage
+# (a stack protector would) and no vector registers.
+FLAGS := -std=gnu11 -O2 -g -Wall -Wextra $(WERROR) -D_GNU_SOURCE -U_FORTIFY_SOURCE -I. \
+    -ffreestanding -fbuiltin -fPIC -fvisibility=hidden -include include/hidden.h \
+    -fno-stack-protector -fno-stack-clash-protection -fcf-protection=none \
+    -fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns -MMD
+REGISTERS := -mgeneral-regs-only
+$(OBJECTS)/fuzz/coverage.c.o: REGISTERS := -Wno-psabi
+
+PARTS := base load intercept record replay model fuzz
+SOURCES := main.c $(wildcard $(PARTS:%=%/*.c) $(PARTS:%=%/*.S))
+TABLES := $(patsubst ../%,$(OUT)/%,$(wildcard ../tab/*.tab))
+
+all: $(OUT)/envfuzz-runtime $(OUT)/layout.h $(TABLES)
+
+$(OUT)/envfuzz-runtime: $(SOURCES:%=$(OBJECTS)/%.o) runtime.ld
+	@mkdir -p $(@D)
+	$(CC) -nostdlib -static -no-pie -Wl,--no-relax,--build-id=none -T runtime.ld $(filter %.o,$^) -o $@
+
+$(OBJECTS)/%.o: % Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(REGISTERS) -c $< -o $@
+
+$(OUT)/layout.h: include/layout.h
+	install -D -m 644 $< $@
+
+$(OUT)/tab/%: ../tab/%
+	install -D -m 644 $< $@
+
+-include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)

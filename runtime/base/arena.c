@@ -1,0 +1,52 @@
+/* Bump allocation in the runtime's part of the address space. */
+#include "base/arena.h"
+
+#include "base/report.h"
+#include "base/sys.h"
+
+static uint64_t scratch_used;
+static size_t state_used PROGRAM_STATE;
+
+static void *map_at(uint64_t address, size_t size, int flags, int fd, uint64_t offset)
+{
+    flags |= MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    long result = sys(mmap, address, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+    return (void *)require(result, "reserve memory for the runtime");
+}
+
+static void *map_next(size_t size, int flags, int fd, uint64_t offset)
+{
+    size = ROUND_UP(MAX(size, 1), PAGE);
+    uint64_t address = SCRATCH_START + scratch_used;
+    scratch_used += size + PAGE;
+    return map_at(address, size, flags, fd, offset);
+}
+
+void *arena_private(size_t size)
+{
+    return map_next(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *arena_shared(size_t size)
+{
+    return map_next(size, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+void *arena_file(size_t size, int fd, uint64_t offset)
+{
+    return map_next(size, MAP_SHARED, fd, offset);
+}
+
+void arena_open_state(void)
+{
+    map_at(STATE_ARENA_START, STATE_ARENA_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *arena_state(size_t size)
+{
+    if (size > STATE_ARENA_SIZE - state_used)
+        return NULL;
+    void *memory = (void *)STATE_ARENA_START + state_used;
+    state_used += ROUND_UP(size, 16);
+    return memory;
+}

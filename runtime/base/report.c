@@ -1,0 +1,58 @@
+/* Warnings, failures and the report pipe. */
+#include "base/report.h"
+
+#include "base/plan.h"
+#include "base/sys.h"
+#include "base/text.h"
+
+void report_write(const void *data, size_t size)
+{
+    if (sys_write_all(plan->report_fd, data, size) < 0)
+        sys_exit(STATUS_FAILURE);
+}
+
+static void deliver_to_pipe(enum report_kind kind, struct bytes text)
+{
+    struct report report = {.kind = kind, .size = text.size};
+    report_write(&report, sizeof report);
+    report_write(text.data, text.size);
+}
+
+static void (*deliver_text)(enum report_kind, struct bytes) = deliver_to_pipe;
+
+void report_redirect(void (*deliver)(enum report_kind, struct bytes))
+{
+    deliver_text = deliver;
+}
+
+static void say(enum report_kind kind, const char *format, va_list values)
+{
+    struct text text = {0};
+    text_add_list(&text, format, values);
+    deliver_text(kind, (struct bytes){(const uint8_t *)text.data, text.size});
+}
+
+void warn(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(REPORT_WARNING, format, values);
+    va_end(values);
+}
+
+void fail(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(REPORT_FAILURE, format, values);
+    va_end(values);
+    sys_exit(STATUS_FAILURE);
+}
+
+long require(long result, const char *purpose)
+{
+    /* Python puts the system's words in place of this form. */
+    if (is_error(result))
+        fail("cannot %s: [errno %ld]", purpose, -result);
+    return result;
+}

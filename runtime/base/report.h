@@ -1,0 +1,11 @@
+/* Messages to the Python side, which shows them to the user. */
+#pragma once
+#include "include/basics.h"
+
+/* Where warnings and failures go. Until this is called they go to the plan's report pipe. */
+void report_redirect(void (*deliver)(enum report_kind kind, struct bytes text));
+void report_write(const void *data, size_t size);
+void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+NORETURN void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Returns the result of a syscall that had to succeed. */
+long require(long result, const char *purpose);

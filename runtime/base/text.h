@@ -1,0 +1,16 @@
+/* Building a line of text in a fixed buffer. What does not fit is dropped. */
+#pragma once
+#include <stdarg.h>
+
+#include "include/basics.h"
+
+struct text {
+    size_t size;
+    char data[2048]; /* always NUL-terminated */
+};
+
+/* Knows %s, %d, %u and %x, the last three also with l. */
+void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_add_list(struct text *text, const char *format, va_list values);
+/* As a C string literal, so no byte of the subject's reaches a terminal raw. */
+void text_add_quoted(struct text *text, struct bytes bytes, bool hex);

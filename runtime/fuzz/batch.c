@@ -1,0 +1,158 @@
+/* The fuzz loop: mutate, run, judge. */
+#include "fuzz/batch.h"
+
+#include "base/plan.h"
+#include "base/sys.h"
+#include "fuzz/candidate.h"
+#include "fuzz/coverage.h"
+#include "fuzz/findings.h"
+#include "replay/watchdog.h"
+
+/* Between two looks at the clock, which is a real syscall. */
+#define RUNS_PER_LOOK 32
+
+uint64_t campaign_now(const struct campaign *campaign)
+{
+    return plan->repeatable ? campaign->progress->execs * NOMINAL_RUN : sys_now();
+}
+
+bool campaign_is_over(const struct campaign *campaign)
+{
+    const volatile struct progress *progress = campaign->progress;
+    return progress->stop || (plan->max_execs && progress->execs >= plan->max_execs);
+}
+
+static bool ended_well(struct outcome outcome)
+{
+    return outcome.kind != OUTCOME_TIMEOUT && outcome.kind != OUTCOME_INCONCLUSIVE &&
+           !outcome_is_fault(outcome);
+}
+
+static uint64_t run_hash(struct outcome outcome)
+{
+    /* Where a timeout falls is a matter of chance. */
+    uint64_t edges = outcome.kind == OUTCOME_TIMEOUT ? 0 : coverage_hash(true);
+    return hash_step(hash_step(hash_step(edges, outcome.kind), outcome.code), outcome.place);
+}
+
+static const struct run *run(struct campaign *campaign, struct patch patch, uint64_t timeout)
+{
+    if (!run_is_possible())
+        sys_exit(0);
+    campaign->progress->heartbeat++;
+    return run_once(patch, timeout);
+}
+
+static void keep(struct campaign *campaign, struct site *site, struct patch patch,
+                 uint32_t latest_message, const struct run *result)
+{
+    campaign->progress->edges += coverage_keep();
+    queue_add(&site->queue, patch, latest_message, result);
+}
+
+static void measure_stability(struct campaign *campaign, struct site *site, struct patch patch,
+                              struct outcome outcome)
+{
+    uint64_t first = run_hash(outcome);
+    if (!run_is_possible())
+        return;
+    campaign->progress->unstable_repeats +=
+        run_hash(run(campaign, patch, site->timeout)->outcome) != first;
+    campaign->progress->repeats++;
+}
+
+static void judge(struct campaign *campaign, struct site *site, const struct candidate *candidate,
+                  const struct run *result)
+{
+    struct progress *progress = campaign->progress;
+    struct effort *effort = &site->efforts[candidate->mutated_message];
+    struct outcome outcome = result->outcome;
+    progress->execs++;
+    effort->execs++;
+    if (plan->repeatable)
+        progress->digest = hash_step(progress->digest, run_hash(outcome));
+    if (outcome.kind == OUTCOME_INCONCLUSIVE) {
+        progress->inconclusive[outcome.code % CALL_LIMIT]++;
+    } else if (!ended_well(outcome)) {
+        progress->timeouts += outcome.kind == OUTCOME_TIMEOUT;
+        findings_consider(candidate->patch, outcome);
+    } else if (coverage_is_new() && !plan->blackbox) {
+        site->finds++;
+        effort->finds++;
+        keep(campaign, site, candidate->patch, candidate->mutated_message, result);
+        findings_report(REPORT_QUEUE, candidate->patch, outcome);
+        measure_stability(campaign, site, candidate->patch, outcome);
+    } else if (progress->execs % REPEAT_ODDS == 1) {
+        measure_stability(campaign, site, candidate->patch, outcome);
+    }
+}
+
+/* The unchanged run is the first entry, and sets the timeout. */
+static void run_baseline(struct campaign *campaign, struct site *site)
+{
+    struct patch nothing = {NULL, 0, site->anchor->event, site->world - plan->worlds};
+    uint64_t start = sys_now();
+    const struct run *result = run(campaign, nothing, BASELINE_TIMEOUT);
+    uint64_t duration = sys_now() - start;
+    site->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
+                                     : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
+    if (ended_well(result->outcome) || result->outcome.kind == OUTCOME_INCONCLUSIVE) {
+        keep(campaign, site, nothing, 0, result);
+        return;
+    }
+    site->is_broken = true;
+    findings_report(REPORT_BASELINE, nothing, result->outcome);
+    sys_exit(0);
+}
+
+static void import_earlier_queue(struct campaign *campaign, struct site *site)
+{
+    while (site->imported < plan->queue_count && !campaign_is_over(campaign)) {
+        struct patch patch = plan->queue[site->imported];
+        if (!run_is_possible())
+            sys_exit(0);
+        site->imported++;
+        if (&plan->worlds[patch.world] != site->world || patch.anchor != site->anchor->event ||
+            patch.count > CHANGE_LIMIT)
+            continue;
+        const struct run *result = run(campaign, patch, site->timeout);
+        if (ended_well(result->outcome))
+            keep(campaign, site, patch, patch.changes[patch.count - 1].message, result);
+    }
+}
+
+/* Returns the time when it is over. */
+static uint64_t take_turn(struct campaign *campaign, struct site *site, uint64_t start)
+{
+    struct entry *parent = queue_choose(&site->queue, &campaign->random);
+    struct breeder breeder = {site->world, site->anchor, parent,
+                              queue_any(&site->queue, &campaign->random), &campaign->random};
+    struct candidate candidate;
+    uint64_t now = start, ticks = watchdog_ticks();
+    for (int i = 1; i <= RUNS_PER_TURN && now - start < TURN_TIME && !campaign_is_over(campaign);
+         i++) {
+        if (!run_is_possible())
+            break;
+        candidate_make(&candidate, &breeder);
+        judge(campaign, site, &candidate, run(campaign, candidate.patch, site->timeout));
+        if (i % RUNS_PER_LOOK == 0 || plan->repeatable || plan->fork_each_run ||
+            ticks != watchdog_ticks())
+            now = campaign_now(campaign), ticks = watchdog_ticks();
+    }
+    now = campaign_now(campaign);
+    parent->time_spent += now - start;
+    return now;
+}
+
+void batch_run(struct campaign *campaign, struct site *site, uint64_t deadline)
+{
+    run_prepare(site->world, site->anchor);
+    if (!site->queue.count)
+        run_baseline(campaign, site);
+    import_earlier_queue(campaign, site);
+    uint64_t now = campaign_now(campaign);
+    while (site->queue.count && run_is_possible() && !campaign_is_over(campaign) &&
+           (now = take_turn(campaign, site, now)) < deadline)
+        continue;
+    sys_exit(0);
+}

@@ -1,0 +1,99 @@
+/* Choosing which messages to mutate. */
+#include "fuzz/candidate.h"
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "fuzz/mutate.h"
+
+#define WEIGHT_TRIES 4
+
+static uint8_t (*buffers)[MESSAGE_SIZE_LIMIT];
+
+void candidate_start(void)
+{
+    buffers = arena_private(2 * sizeof *buffers);
+}
+
+static uint32_t any_of_anchor(const struct breeder *b)
+{
+    return b->anchor->messages[random_below(b->random, b->anchor->message_count)];
+}
+
+/* Any message that the parent's run read, later inputs included. */
+static uint32_t any_target(const struct breeder *b)
+{
+    for (int i = 0; i < WEIGHT_TRIES && b->parent->target_count; i++) {
+        uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
+        if (random_below(b->random, WEIGHT_LIMIT) < b->world->messages[index].weight)
+            return index;
+    }
+    return any_of_anchor(b);
+}
+
+static uint32_t any_change(const struct patch *patch, struct random *random)
+{
+    return patch->changes[random_below(random, patch->count)].message;
+}
+
+static uint32_t choose_message(const struct breeder *b)
+{
+    uint32_t roll = random_below(b->random, 8);
+    if (roll < 2)
+        return any_target(b);
+    if (!b->parent->patch.count)
+        return any_of_anchor(b);
+    return roll < 3 ? any_change(&b->parent->patch, b->random) : b->parent->latest_message;
+}
+
+static struct bytes bytes_in(const struct patch *patch, const struct world *world, uint32_t index)
+{
+    for (uint32_t i = 0; i < patch->count; i++)
+        if (patch->changes[i].message == index)
+            return (struct bytes){patch->changes[i].data, patch->changes[i].size};
+    return (struct bytes){world->messages[index].data, world->messages[index].size};
+}
+
+/* The change for a message, made in its sorted place if need be. NULL if --depth forbids it. */
+static struct change *change_for(struct candidate *candidate, uint32_t index)
+{
+    struct change *changes = candidate->changes;
+    uint32_t i = 0, *count = &candidate->patch.count;
+    while (i < *count && changes[i].message < index)
+        i++;
+    if (i < *count && changes[i].message == index)
+        return &changes[i];
+    if (*count >= MIN(plan->depth, CHANGE_LIMIT))
+        return NULL;
+    memmove(&changes[i + 1], &changes[i], ((*count)++ - i) * sizeof *changes);
+    return &changes[i];
+}
+
+static void mutate_message(struct candidate *candidate, const struct breeder *b, uint32_t index,
+                           uint8_t *buffer)
+{
+    struct bytes old = bytes_in(&candidate->patch, b->world, index);
+    struct change *change = change_for(candidate, index);
+    if (!change) {
+        mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
+        return;
+    }
+    uint32_t limit = MIN(b->world->messages[index].limit, MESSAGE_SIZE_LIMIT);
+    uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
+    struct mutation mutation = {buffer, MIN(old.size, limit), limit,
+                                bytes_in(&b->donor->patch, b->world, donor_index), b->random};
+    memcpy(buffer, old.data, mutation.size);
+    mutate(&mutation);
+    *change = (struct change){buffer, index, mutation.size};
+    candidate->mutated_message = index;
+}
+
+void candidate_make(struct candidate *candidate, const struct breeder *breeder)
+{
+    const struct patch *parent = &breeder->parent->patch;
+    candidate->patch = *parent;
+    candidate->patch.changes =
+        memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
+    if (random_one_in(breeder->random, SECOND_MESSAGE_ODDS))
+        mutate_message(candidate, breeder, any_target(breeder), buffers[1]);
+    mutate_message(candidate, breeder, choose_message(breeder), buffers[0]);
+}

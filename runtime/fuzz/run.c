@@ -1,0 +1,111 @@
+/* Running from a snapshot, or in a fork for each run. */
+#include "fuzz/run.h"
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "base/sys.h"
+#include "fuzz/coverage.h"
+#include "fuzz/snapshot.h"
+#include "model/model.h"
+#include "model/tasks.h"
+#include "replay/replay.h"
+#include "replay/watchdog.h"
+
+static struct {
+    struct run *result; /* shared */
+    const struct world *world;
+    uint32_t anchor_event, last_input;
+    bool is_spent;
+    void *back[5];
+    struct vector_state vectors;
+} runner;
+
+static void on_end(struct outcome outcome)
+{
+    watchdog_end_run();
+    runner.result->outcome = outcome;
+    coverage_collect();
+    if (plan->fork_each_run)
+        sys_exit(0);
+    __builtin_longjmp(runner.back, 1);
+}
+
+/* Keeps an even sample, chosen in a way that repeats. */
+static void on_input(uint32_t index)
+{
+    const struct message *message = &runner.world->messages[index];
+    struct run *run = runner.result;
+    if (index == runner.last_input || !message->weight || message->anchor < runner.anchor_event)
+        return;
+    runner.last_input = index;
+    uint32_t slot = run->targets_seen++;
+    if (slot < TARGET_LIMIT)
+        run->target_count++;
+    else
+        slot = hash_step(slot, index * 0x10001UL) % run->targets_seen;
+    if (slot < TARGET_LIMIT)
+        run->targets[slot] = index;
+}
+
+void run_start(void)
+{
+    runner.result = arena_shared(sizeof *runner.result);
+    model_hooks = (struct model_hooks){.end = on_end, .input = on_input};
+}
+
+void run_prepare(const struct world *world, const struct anchor *anchor)
+{
+    runner.world = world;
+    runner.anchor_event = anchor->event;
+    /* The worker's own loop stays on the stack that it was called on. */
+    gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
+    replay_diverge();
+    vectors_save(&runner.vectors);
+    coverage_collect();
+    if (!plan->fork_each_run) {
+        snapshot_take();
+        watchdog_start();
+    }
+}
+
+static NORETURN void enter_program(uint64_t timeout)
+{
+    task_reload();
+    vectors_load(&runner.vectors);
+    watchdog_begin_run(timeout);
+    gate_run(gate_serve_call);
+}
+
+static void run_in_fork(uint64_t timeout)
+{
+    int status = 0;
+    long pid = replay_fork(true);
+    if (!pid) {
+        watchdog_start();
+        enter_program(timeout);
+    }
+    sys(wait4, pid, &status, 0, NULL);
+    if (status)
+        sys_exit(STATUS_FAILURE);
+}
+
+static __attribute__((noinline)) void run_in_place(uint64_t timeout)
+{
+    if (!__builtin_setjmp(runner.back))
+        enter_program(timeout);
+    runner.is_spent = !snapshot_restore();
+}
+
+const struct run *run_once(struct patch patch, uint64_t timeout)
+{
+    model_patch = patch;
+    runner.last_input = UINT32_MAX;
+    runner.result->target_count = runner.result->targets_seen = 0;
+    (plan->fork_each_run ? run_in_fork : run_in_place)(timeout);
+    return runner.result;
+}
+
+bool run_is_possible(void)
+{
+    return !runner.is_spent;
+}

@@ -1,0 +1,43 @@
+/* Every tunable of the fuzzer. */
+#pragma once
+#include "include/basics.h"
+
+/* A round walks the recording once and shares its time among the anchors. Rounds start short, so
+ * that every input is tried early, and grow so that walking and forking cost little. */
+#define SHORTEST_ROUND (100 * MILLISECOND)
+#define LONGEST_ROUND (2 * SECOND)
+#define ROUND_SHARE_OF_AGE 8
+#define ROUND_TO_WALK_RATIO 10
+/* An anchor saves up its share until a batch is worth a fork. */
+#define SHORTEST_BATCH (10 * MILLISECOND)
+/* An anchor that keeps finding new coverage gets up to this many times its share. */
+#define YIELD_BOOST 8
+/* What one run counts for when the campaign has to be repeatable. */
+#define NOMINAL_RUN (20 * MICROSECOND)
+
+/* An entry is mutated for this many runs, or this long, before another is chosen. */
+#define RUNS_PER_TURN 256
+#define TURN_TIME (2 * MILLISECOND)
+/* One in this many runs changes a second message. */
+#define SECOND_MESSAGE_ODDS 8
+/* How many of the messages that a run read are remembered as targets. */
+#define TARGET_LIMIT 64
+/* The most messages that --depth can allow. */
+#define CHANGE_LIMIT 64
+#define MESSAGE_SIZE_LIMIT (1024 * 1024UL)
+#define QUEUE_SPACE (4UL << 30)
+/* Every run with new coverage is repeated to measure stability, and one in this many others. */
+#define REPEAT_ODDS 4096
+
+/* Without --timeout, a run may take this many times as long as the unchanged one. */
+#define TIMEOUT_FACTOR 10
+#define SHORTEST_TIMEOUT (20 * MILLISECOND)
+#define BASELINE_TIMEOUT (60 * SECOND)
+/* A fault is reported this often, in case its first inputs do not confirm. */
+#define REPORTS_PER_FAULT 3
+
+/* A run that dirties more pages than this, or changes more ranges, uses up its worker. */
+#define HOT_PAGE_LIMIT 30000
+#define UNDO_LIMIT 256
+/* Catching the first write to a page costs about as much as restoring it this many times. */
+#define FAULT_COST_IN_COPIES 64

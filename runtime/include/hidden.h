@@ -1,0 +1,4 @@
+/* Included before every file: with nothing to import, no access needs a global offset table. */
+#ifndef __ASSEMBLER__
+#pragma GCC visibility push(hidden)
+#endif

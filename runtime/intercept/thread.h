@@ -1,0 +1,56 @@
+/* A thread of the program, as the runtime sees it while it waits at the gate. */
+#pragma once
+#include "base/call.h"
+
+/* In the order of the kernel's struct sigcontext. gate.S knows the offsets. */
+struct context {
+    uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
+    uint64_t rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, flags;
+};
+
+struct fault {
+    siginfo_t info;
+    uint64_t error, trap;
+};
+
+/* The vector registers are not here: they stay in the processor while the runtime runs. */
+struct thread {
+    struct context context;
+    uint64_t fs_base;
+    uint64_t signal_mask;
+    stack_t signal_stack;
+    uint32_t id;
+    uint32_t *clear_on_exit;
+    void *robust_list;
+    struct fault fault;
+};
+
+/* One thread runs at a time, so one pointer serves all. */
+extern struct thread *current;
+
+/* The call at which the current thread waits. */
+static inline struct call thread_call(void)
+{
+    const struct context *c = &current->context;
+    return (struct call){(int)c->rax, {c->rdi, c->rsi, c->rdx, c->r10, c->r8, c->r9}, 0};
+}
+
+void thread_set_fs_base(uint64_t base);
+/* Of arch_prctl's requests only those for the thread pointer are honoured. */
+long thread_arch_prctl(int request, uint64_t argument);
+/* What a clone, fork or vfork call of the current thread makes, before it has returned. */
+void thread_clone(struct thread *child, const struct call *call);
+/* What the kernel does to memory when a thread exits. */
+void thread_leave(void (*wake)(uint32_t *word));
+
+/* x87, SSE, AVX and AVX-512 state, in the standard XSAVE format. */
+struct vector_state {
+    uint8_t bytes[2688 + 64];
+} __attribute__((aligned(64)));
+
+void vectors_start(void);
+void vectors_save(struct vector_state *state);
+void vectors_load(const struct vector_state *state);
+/* Loads a state that the program could have damaged. */
+void vectors_load_untrusted(struct vector_state *state);
+void vectors_reset(void);

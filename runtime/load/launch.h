@@ -1,0 +1,19 @@
+/* Building a new program's address space and first stack. */
+#pragma once
+#include "load/elf.h"
+
+struct launch {
+    struct elf program, loader;
+    const char *program_path, *loader_path; /* resolved; loader_path is empty if there is none */
+    struct bytes name;                      /* as it was given to execve */
+    struct bytes arguments, environment;    /* strings end to end, each with its NUL */
+    struct start_facts facts;
+};
+
+struct entry {
+    uint64_t instruction, stack;
+};
+
+struct entry launch_program(struct launch *launch);
+/* Whether the code at an address is a loader's that does nothing but load. */
+bool launch_is_loader(uint64_t address);

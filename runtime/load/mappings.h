@@ -1,0 +1,33 @@
+/* The list of the program's mappings. It only keeps the books; load/memory.c acts on them. */
+#pragma once
+#include "include/basics.h"
+
+enum mapping_kind {
+    MAPPING_ANONYMOUS,
+    MAPPING_FILE,
+    MAPPING_SHARED,
+    MAPPING_C_LIBRARY,
+};
+
+struct mapping {
+    uint64_t start, end;
+    int protection;
+    enum mapping_kind kind;
+};
+
+/* The first mapping that ends above the address, or NULL. */
+const struct mapping *mappings_from(uint64_t address);
+const struct mapping *mappings_at(uint64_t address);
+bool mappings_are_free(uint64_t start, uint64_t end);
+bool mappings_cover(uint64_t start, uint64_t end);
+bool mappings_are_full(void);
+uint64_t mappings_writable_size(void);
+
+void mappings_set(struct mapping mapping);
+void mappings_remove(uint64_t start, uint64_t end);
+void mappings_protect(uint64_t start, uint64_t end, int protection);
+
+/* Sets piece to each mapping in turn, cut to fit the range. The list may change meanwhile. */
+#define FOR_EACH_MAPPING(piece, from, to)                                                          \
+    for (struct mapping piece = {.end = (from)}; mappings_next(&piece, (to));)
+bool mappings_next(struct mapping *piece, uint64_t end);

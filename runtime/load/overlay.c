@@ -1,0 +1,141 @@
+/* Mapping an overlay's regions beside and over an object. */
+#include "load/overlay.h"
+
+#include "base/plan.h"
+#include "base/report.h"
+#include "load/memory.h"
+
+#define OBJECT_LIMIT 1100 /* more than there are slots */
+
+struct traps {
+    const int64_t (*pairs)[2];
+    size_t count;
+    uint64_t bias;
+};
+
+static struct {
+    const int *fd; /* the recorder may have to move it */
+    void (*hook)(void);
+} source;
+
+static struct {
+    const struct binary *due;
+    uint64_t due_bias;
+    size_t counters_count, traps_count;
+    struct counters counters[OBJECT_LIMIT];
+    struct traps traps[OBJECT_LIMIT];
+} overlays PROGRAM_TABLE;
+
+void overlay_start(const int *plan_fd, void (*hook)(void))
+{
+    source.fd = plan_fd;
+    source.hook = hook;
+}
+
+const struct binary *overlay_binary(const char *path)
+{
+    for (size_t i = 0; i < plan->binary_count; i++)
+        if (!strcmp(plan->binaries[i].path, path))
+            return &plan->binaries[i];
+    return NULL;
+}
+
+long overlay_map(const struct binary *binary, struct mapping mapping, int flags, int fd,
+                 uint64_t offset)
+{
+    mapping.kind = binary && binary->is_c_library ? MAPPING_C_LIBRARY : MAPPING_FILE;
+    long result = memory_map(mapping, flags, fd, offset);
+    if (is_error(result) || !binary || !binary->region_count || !(mapping.protection & PROT_EXEC) ||
+        binary->code_offset - offset >= mapping.end - mapping.start)
+        return result;
+    uint64_t bias = mapping.start + (binary->code_offset - offset) - binary->code_address;
+    /* An object that found no slot has no room for trampolines. */
+    if (!bias || (bias >= SLOTS_START && bias < SLOTS_END)) {
+        overlays.due = binary;
+        overlays.due_bias = bias;
+    }
+    return result;
+}
+
+/* Of an object that is loaded again, only the latest copy counts. */
+static void add_counters(struct counters counters)
+{
+    size_t i = 0;
+    while (i < overlays.counters_count && overlays.counters[i].first != counters.first)
+        i++;
+    overlays.counters[i] = counters;
+    overlays.counters_count = MAX(overlays.counters_count, i + 1);
+}
+
+static void lay(const struct binary *binary, const struct region *region, uint64_t bias)
+{
+    uint64_t start = bias + region->address, size = ROUND_UP(region->size, PAGE);
+    long result = 0;
+    switch (region->kind) {
+    case REGION_TEXT:
+    case REGION_CODE:
+        result = memory_backend->map(start, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, *source.fd,
+                                     region->offset);
+        break;
+    case REGION_COUNTERS:
+        if (!size)
+            return;
+        add_counters((struct counters){(uint8_t *)start, binary->first_counter, region->size});
+        /* Counters that the file brought along stop being the program's memory. */
+        mappings_remove(start, start + size);
+        __attribute__((fallthrough));
+    case REGION_DATA:
+        result = memory_backend->map(start, size, READ_WRITE, ANONYMOUS, -1, 0);
+        break;
+    case REGION_HOOK_SLOT:
+        *(void (**)(void))start = source.hook;
+        break;
+    case REGION_TRAPS:
+        overlays.traps[overlays.traps_count++] =
+            (struct traps){(void *)(PLAN_ADDRESS + region->offset), region->size / 16, bias};
+        break;
+    }
+    require(result, "map instrumented code");
+}
+
+void overlay_settle(void)
+{
+    const struct binary *binary = overlays.due;
+    if (!binary)
+        return;
+    overlays.due = NULL;
+    if (MAX(overlays.counters_count, overlays.traps_count) + binary->region_count > OBJECT_LIMIT)
+        return;
+    for (size_t i = 0; i < binary->region_count; i++)
+        lay(binary, &binary->regions[i], overlays.due_bias);
+}
+
+void overlay_forget(void)
+{
+    overlays.due = NULL;
+    overlays.counters_count = overlays.traps_count = 0;
+}
+
+uint64_t overlay_trap_target(uint64_t address)
+{
+    for (size_t i = 0; i < overlays.traps_count; i++) {
+        const struct traps *traps = &overlays.traps[i];
+        int64_t site = address - traps->bias;
+        for (size_t low = 0, high = traps->count; low < high;) {
+            size_t middle = (low + high) / 2;
+            if (traps->pairs[middle][0] == site)
+                return traps->bias + traps->pairs[middle][1];
+            if (traps->pairs[middle][0] < site)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+    }
+    return 0;
+}
+
+const struct counters *overlay_counters(size_t *count)
+{
+    *count = overlays.counters_count;
+    return overlays.counters;
+}

@@ -1,0 +1,24 @@
+/* Laying a rewrite over the original code of a mapped ELF object. */
+#pragma once
+#include "load/mappings.h"
+
+struct counters {
+    uint8_t *values;
+    uint32_t first; /* their place among those of all objects */
+    uint32_t count;
+};
+
+/* hook is what patched syscall sites jump to. */
+void overlay_start(const int *plan_fd, void (*hook)(void));
+/* The plan's entry for an object, or NULL. */
+const struct binary *overlay_binary(const char *path);
+/* Maps part of an object, and notes whether its overlay is now due. binary may be NULL. */
+long overlay_map(const struct binary *binary, struct mapping mapping, int flags, int fd,
+                 uint64_t offset);
+/* Lays what is due. A loader maps segment over segment, so this waits for its next other call. */
+void overlay_settle(void);
+void overlay_forget(void);
+
+/* Where a trap that the rewriter placed continues, or 0. */
+uint64_t overlay_trap_target(uint64_t address);
+const struct counters *overlay_counters(size_t *count);

@@ -1,0 +1,53 @@
+/* The runtime's entry. Its last environment variable says what it is to do; the other
+ * variables and the arguments are the program's. */
+#include "base/plan.h"
+#include "base/sys.h"
+#include "fuzz/campaign.h"
+#include "record/exec.h"
+#include "record/start.h"
+#include "replay/single.h"
+
+#define PLAN_VARIABLE "ENVFUZZ_PLAN="
+
+NORETURN void runtime_main(uint64_t *stack);
+
+__asm__(".globl _start\n"
+        "_start: mov %rsp, %rdi\n"
+        "        call runtime_main");
+
+static char *value_of(char *variable, const char *name)
+{
+    return variable && !strncmp(variable, name, strlen(name)) ? variable + strlen(name) : NULL;
+}
+
+static int parse_number(const char *digits)
+{
+    int number = 0;
+    for (; *digits; digits++)
+        number = number * 10 + *digits - '0';
+    return number;
+}
+
+void runtime_main(uint64_t *stack)
+{
+    struct invocation invocation = {(char **)stack + 1, (char **)stack + stack[0] + 2, NULL};
+    char **end = invocation.environment, *value;
+    while (*end)
+        end++;
+    invocation.auxiliary = (uint64_t *)end + 1;
+    char *ours = end[-1];
+    end[-1] = NULL;
+
+    if ((value = value_of(ours, HANDOVER_VARIABLE)))
+        record_after_exec(value, invocation);
+    if (!(value = value_of(ours, PLAN_VARIABLE)) || plan_map(parse_number(value))) {
+        static const char usage[] = "This is a part of env-fuzz, and does not run by itself.\n";
+        sys_write_all(2, usage, sizeof usage - 1);
+        sys_exit(STATUS_FAILURE);
+    }
+    if (plan->mode == MODE_RECORD)
+        record_first(parse_number(value), invocation);
+    if (plan->mode == MODE_FUZZ)
+        campaign_run(parse_number(value));
+    replay_single(parse_number(value));
+}

@@ -1,0 +1,50 @@
+/* What the model's answers to single calls have in common. Private to model/. */
+#pragma once
+#include "base/event.h"
+
+/* Results that never reach the program. */
+#define BLOCKED (-600)      /* try again once something has changed */
+#define UNANSWERABLE (-601) /* the run is inconclusive */
+#define NO_RESULT (-602)    /* the registers are already set */
+
+typedef long handler(const struct call *call);
+
+/* Each file of the model lists the calls that it answers. */
+struct answerer {
+    long number;
+    handler *answer;
+    /* What it takes to keep up with a recorded success. NULL if nothing. */
+    handler *follow;
+};
+
+extern const struct answerer descriptor_calls[], io_calls[], path_calls[], status_calls[],
+    socket_calls[], traffic_calls[], poll_calls[], epoll_calls[], clock_calls[], timer_calls[],
+    signal_calls[], thread_calls[], process_calls[], mapping_calls[], control_calls[];
+
+struct model {
+    const struct world *world;
+    uint64_t now;     /* on the clock of the events */
+    uint32_t horizon; /* messages up to this arrival have come */
+    /* Counts changes that could end a wait. */
+    uint32_t epoch;
+    /* Calls in a row that found nothing to do and did not wait. */
+    uint32_t stalls;
+    bool hung_up;
+    /* The recorded call that is being followed, or NULL. */
+    const struct event *following;
+    uint32_t following_node;
+};
+
+extern struct model model;
+
+/* Leaves the handler at once with this result. */
+NORETURN void model_fail(long result);
+/* These fail with EFAULT. */
+void fetch(void *to, uint64_t from, size_t size);
+void store(uint64_t to, const void *from, size_t size);
+/* From the program's state. Fails as unanswerable when that is full. */
+void *model_allocate(size_t size);
+NORETURN void model_end(enum outcome_kind kind, uint32_t code);
+
+#define FETCH(variable, address) fetch(&(variable), (uint64_t)(address), sizeof(variable))
+#define STORE(address, variable) store((uint64_t)(address), &(variable), sizeof(variable))

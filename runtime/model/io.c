@@ -1,0 +1,285 @@
+/* read, write and their relatives, passed on to the kind of object at hand. */
+#include "model/io.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "model/epoll.h"
+#include "model/events.h"
+#include "model/files.h"
+#include "model/model.h"
+#include "model/pipes.h"
+#include "model/schedule.h"
+#include "model/streams.h"
+
+#define TRANSFER_LIMIT 0x7ffff000UL
+#define CURRENT_OFFSET (-1L)
+
+void transfer_single(struct transfer *transfer, uint64_t address, uint64_t size)
+{
+    if (address >= RUNTIME_START || size > USER_END - address)
+        model_fail(-EFAULT);
+    *transfer = (struct transfer){&transfer->single,      1, MIN(size, TRANSFER_LIMIT), 0, NULL, 0,
+                                  {(void *)address, size}};
+}
+
+void transfer_vector(struct transfer *transfer, uint64_t vector, uint64_t count)
+{
+    *transfer = (struct transfer){.vector = (void *)vector, .count = count};
+    if (count > VECTOR_LIMIT)
+        model_fail(-EINVAL);
+    for (size_t i = 0; i < count; i++) {
+        struct iovec item;
+        FETCH(item, &transfer->vector[i]);
+        if ((long)item.iov_len < 0)
+            model_fail(-EINVAL);
+        if (item.iov_len && (uint64_t)item.iov_base >= RUNTIME_START)
+            model_fail(-EFAULT);
+        transfer->size = MIN(transfer->size + item.iov_len, TRANSFER_LIMIT);
+    }
+}
+
+void transfer_store(const struct transfer *transfer, size_t offset, const void *from, size_t size)
+{
+    if (transfer->vector &&
+        !vector_copy(transfer->vector, transfer->count, offset, (void *)from, size, true))
+        model_fail(-EFAULT);
+}
+
+void transfer_fetch(const struct transfer *transfer, size_t offset, void *to, size_t size)
+{
+    if (!transfer->vector)
+        memset(to, 0, size);
+    else if (!vector_copy(transfer->vector, transfer->count, offset, to, size, false))
+        model_fail(-EFAULT);
+}
+
+long io_would_block(const struct description *description, int flags)
+{
+    bool returns = description->flags & O_NONBLOCK || flags & MSG_DONTWAIT;
+    return wait_at_most(returns ? 0 : FOREVER) ?: -EAGAIN;
+}
+
+static long read_zeros(const struct transfer *transfer)
+{
+    static const uint8_t zeros[PAGE];
+    for (size_t done = 0; done < transfer->size; done += sizeof zeros)
+        transfer_store(transfer, done, zeros, MIN(sizeof zeros, transfer->size - done));
+    return transfer->size;
+}
+
+static void require_access(const struct description *description, int forbidden_mode)
+{
+    if ((int)(description->flags & O_ACCMODE) == forbidden_mode || description->flags & O_PATH)
+        model_fail(-EBADF);
+}
+
+long io_read(struct description *description, struct transfer *transfer)
+{
+    struct object *object = description->object;
+    long result;
+    require_access(description, O_WRONLY);
+    switch (object->kind) {
+    case NODE_FILE:
+        result = model.following ? (long)transfer->size
+                                 : file_read(object, description->offset, transfer);
+        description->offset += MAX(result, 0);
+        return result;
+    case NODE_DIRECTORY:
+        return -EISDIR;
+    case NODE_NULL:
+        return 0;
+    case NODE_ZERO:
+        return read_zeros(transfer);
+    case NODE_RANDOM:
+        return random_read(object, transfer);
+    case NODE_PIPE:
+        return pipe_read(description, transfer);
+    case NODE_STREAM:
+    case NODE_SOCKET:
+        return stream_read(description, transfer);
+    default:
+        return event_read(description, transfer);
+    }
+}
+
+void io_follow_read(struct description *description, size_t size, int flags)
+{
+    io_read(description, &(struct transfer){.size = size, .flags = flags});
+}
+
+/* The bytes go nowhere, unless the user is watching. They must be readable all the same. */
+static long write_away(const struct description *description, const struct transfer *transfer)
+{
+    uint8_t bytes[PAGE];
+    int console = model_hooks.output ? description->console : 0;
+    for (size_t done = 0; done < transfer->size && !model.following; done += sizeof bytes) {
+        size_t size = console ? MIN(sizeof bytes, transfer->size - done) : 1;
+        transfer_fetch(transfer, done, bytes, size);
+        if (console)
+            model_hooks.output(console, (struct bytes){bytes, size});
+    }
+    return transfer->size;
+}
+
+long io_write(struct description *description, struct transfer *transfer)
+{
+    struct object *object = description->object;
+    require_access(description, O_RDONLY);
+    if (model.following)
+        transfer->size = MIN(transfer->size, (size_t)model.following->result);
+    model.stalls = 0;
+    switch (object->kind) {
+    case NODE_FILE:
+        if (description->flags & O_APPEND)
+            description->offset = file_size(object);
+        if (description->console)
+            write_away(description, transfer);
+        file_write(object, description->offset, transfer);
+        description->offset += transfer->size;
+        return transfer->size;
+    case NODE_PIPE:
+        return pipe_write(description, transfer);
+    case NODE_SOCKET:
+        if (object->socket.is_shut ||
+            (stream_is_connection(object) && !object->socket.is_connected))
+            return pipe_broken(transfer);
+        return write_away(description, transfer);
+    case NODE_NULL:
+    case NODE_STREAM:
+    case NODE_ZERO:
+    case NODE_RANDOM:
+        return write_away(description, transfer);
+    default:
+        return event_write(description, transfer);
+    }
+}
+
+struct readiness io_readiness(struct description *description, bool wants_input)
+{
+    switch (description->object->kind) {
+    case NODE_STREAM:
+    case NODE_SOCKET:
+        return stream_readiness(description, wants_input);
+    case NODE_PIPE:
+        return pipe_readiness(description);
+    case NODE_EPOLL:
+        return epoll_readiness(description->object);
+    case NODE_EVENTFD:
+    case NODE_TIMERFD:
+    case NODE_SIGNALFD:
+        return event_readiness(description->object, wants_input);
+    default:
+        return (struct readiness){POLLIN | POLLOUT, 0};
+    }
+}
+
+static bool is_seekable(const struct object *object)
+{
+    return object->kind != NODE_STREAM && object->kind != NODE_SOCKET && object->kind != NODE_PIPE;
+}
+
+static long answer_transfer(const struct call *call)
+{
+    const struct call_row *row = call_row(call->number);
+    struct description *description = descriptor(call->args[0]), at_offset;
+    struct transfer transfer;
+    if (row->arguments[1].type == ARGUMENT_IOVEC)
+        transfer_vector(&transfer, call->args[1], (uint32_t)call->args[2]);
+    else
+        transfer_single(&transfer, call->args[1], call->args[2]);
+    long offset = call->args[3];
+    if (row->argument_count > 3 && (offset != CURRENT_OFFSET || row->argument_count < 6)) {
+        if (offset < 0 || !is_seekable(description->object))
+            return offset < 0 ? -EINVAL : -ESPIPE;
+        at_offset = *description;
+        at_offset.offset = offset;
+        description = &at_offset;
+    }
+    if (row->arguments[1].direction == DIRECTION_OUT)
+        return io_write(description, &transfer);
+    if (!model.following)
+        return io_read(description, &transfer);
+    if (transfer.size)
+        io_follow_read(description, model.following->result, 0);
+    return 0;
+}
+
+static long answer_lseek(const struct call *call)
+{
+    struct description *description = descriptor(call->args[0]);
+    struct object *object = description->object;
+    long offset = call->args[1];
+    uint32_t whence = call->args[2];
+    if (!is_seekable(object) || whence > SEEK_HOLE)
+        return whence > SEEK_HOLE ? -EINVAL : -ESPIPE;
+    if (object->kind == NODE_DIRECTORY && (offset || whence != SEEK_SET))
+        return UNANSWERABLE;
+    if (object->kind != NODE_FILE)
+        return description->offset = 0;
+    if (model.following)
+        return description->offset = model.following->result;
+    long size = whence >= SEEK_END ? file_size(object) : 0;
+    if (whence >= SEEK_DATA && (offset < 0 || offset >= size))
+        return -ENXIO;
+    long base = whence == SEEK_CUR ? (long)description->offset : whence == SEEK_END ? size : 0;
+    if (__builtin_add_overflow(base, whence == SEEK_HOLE ? size : offset, &offset) || offset < 0)
+        return -EINVAL;
+    return description->offset = offset;
+}
+
+/* The bytes would never pass through the program, so only their number matters. */
+static long answer_sendfile(const struct call *call)
+{
+    struct description *to = descriptor(call->args[0]), *from = descriptor(call->args[1]);
+    uint64_t offset = from->offset;
+    if (from->object->kind != NODE_FILE || to->console)
+        return -EINVAL;
+    if (call->args[2])
+        FETCH(offset, call->args[2]);
+    uint64_t size = file_size(from->object);
+    struct transfer transfer = {
+        .size = MIN(MIN(call->args[3], TRANSFER_LIMIT), size - MIN(offset, size))};
+    if (to->object->kind == NODE_PIPE)
+        return UNANSWERABLE;
+    long result = io_write(to, &transfer);
+    if (to->object->kind == NODE_FILE)
+        to->object->file.is_lost = true;
+    offset += MAX(result, 0);
+    if (call->args[2])
+        STORE(call->args[2], offset);
+    else
+        from->offset = offset;
+    return result;
+}
+
+static long answer_getrandom(const struct call *call)
+{
+    struct transfer transfer;
+    transfer_single(&transfer, call->args[0], call->args[1]);
+    if (model.following)
+        transfer = (struct transfer){.size = model.following->result};
+    return random_read(object_of_node(model.world->random_node), &transfer);
+}
+
+const struct answerer io_calls[] = {
+    {SYS_read, answer_transfer, answer_transfer},
+    {SYS_readv, answer_transfer, answer_transfer},
+    {SYS_pread64, answer_transfer, NULL},
+    {SYS_preadv, answer_transfer, NULL},
+    {SYS_preadv2, answer_transfer, answer_transfer},
+    {SYS_write, answer_transfer, answer_transfer},
+    {SYS_writev, answer_transfer, answer_transfer},
+    {SYS_pwrite64, answer_transfer, answer_transfer},
+    {SYS_pwritev, answer_transfer, answer_transfer},
+    {SYS_pwritev2, answer_transfer, answer_transfer},
+    {SYS_lseek, answer_lseek, answer_lseek},
+    {SYS_sendfile, answer_sendfile, answer_sendfile},
+    {SYS_getrandom, answer_getrandom, answer_getrandom},
+    {SYS_eventfd, event_create, event_create},
+    {SYS_eventfd2, event_create, event_create},
+    {SYS_pipe, pipe_create, NULL},
+    {SYS_pipe2, pipe_create, NULL},
+    {SYS_socketpair, pipe_create, NULL},
+    {0},
+};

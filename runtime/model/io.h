@@ -1,0 +1,39 @@
+/* Reading, writing and readiness, for every kind of object. */
+#pragma once
+#include <poll.h>
+
+#include "model/descriptors.h"
+
+/* The program's side of a read or write. */
+struct transfer {
+    const struct iovec *vector; /* NULL: the bytes are dropped, or are zeros */
+    size_t count;
+    size_t size;
+    int flags; /* MSG_* */
+    /* Set by a read from a socket. */
+    const struct message *message;
+    size_t full_size;
+    struct iovec single;
+};
+
+void transfer_single(struct transfer *transfer, uint64_t address, uint64_t size);
+void transfer_vector(struct transfer *transfer, uint64_t vector, uint64_t count);
+/* Copy to or from the program, offset bytes into the transfer. They fail with EFAULT. */
+void transfer_store(const struct transfer *transfer, size_t offset, const void *from, size_t size);
+void transfer_fetch(const struct transfer *transfer, size_t offset, void *to, size_t size);
+
+long io_read(struct description *description, struct transfer *transfer);
+long io_write(struct description *description, struct transfer *transfer);
+/* Keeps up with a recorded read or write of this many bytes. */
+void io_follow_read(struct description *description, size_t size, int flags);
+/* BLOCKED or EAGAIN, for a call that has found nothing. */
+long io_would_block(const struct description *description, int flags);
+
+struct readiness {
+    uint32_t events; /* POLL* */
+    /* Changes whenever more has come, which is what edge-triggered epoll reports. */
+    uint64_t stamp;
+};
+
+/* Also notes what the calling thread would be waiting for, if it wants input. */
+struct readiness io_readiness(struct description *description, bool wants_input);

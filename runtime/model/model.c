@@ -1,0 +1,237 @@
+/* Dispatch of calls to the parts of the model, and the loop that retries those that wait. */
+#include "model/model.h"
+
+#include "base/arena.h"
+#include "base/guest.h"
+#include "base/plan.h"
+#include "base/trace.h"
+#include "intercept/local.h"
+#include "intercept/signals.h"
+#include "load/memory.h"
+#include "model/clock.h"
+#include "model/descriptors.h"
+#include "model/mapping.h"
+#include "model/names.h"
+#include "model/outcome.h"
+#include "model/process.h"
+#include "model/recall.h"
+#include "model/schedule.h"
+#include "model/signals.h"
+#include "model/timers.h"
+
+/* A thread that never waits still lets others run this often. */
+#define CALLS_BETWEEN_TURNS 64
+
+struct model model PROGRAM_STATE;
+struct model_hooks model_hooks;
+struct patch model_patch;
+
+static const struct answerer *answerers[CALL_LIMIT];
+static void *escape[5];
+static long escape_result;
+
+void model_fail(long result)
+{
+    escape_result = result;
+    __builtin_longjmp(escape, 1);
+}
+
+void fetch(void *to, uint64_t from, size_t size)
+{
+    if (from >= RUNTIME_START || !guest_copy(to, (void *)from, size))
+        model_fail(-EFAULT);
+}
+
+void store(uint64_t to, const void *from, size_t size)
+{
+    if (to >= RUNTIME_START || !guest_copy((void *)to, from, size))
+        model_fail(-EFAULT);
+}
+
+void *model_allocate(size_t size)
+{
+    void *memory = arena_state(size);
+    if (!memory)
+        model_fail(UNANSWERABLE);
+    return memory;
+}
+
+void model_end(enum outcome_kind kind, uint32_t code)
+{
+    model_hooks.end(outcome_here(kind, code));
+    __builtin_unreachable();
+}
+
+static __attribute__((noinline)) long attempt(handler *answer, const struct call *call)
+{
+    if (__builtin_setjmp(escape))
+        return escape_result;
+    return answer(call);
+}
+
+static long start_parts(const struct call *call)
+{
+    (void)call;
+    objects_start();
+    descriptors_inherit();
+    names_start();
+    clock_start();
+    process_start();
+    return 0;
+}
+
+void model_start(const struct world *world)
+{
+    const struct answerer *lists[] = {descriptor_calls, io_calls,      path_calls,   status_calls,
+                                      socket_calls,     poll_calls,    epoll_calls,  clock_calls,
+                                      timer_calls,      signal_calls,  thread_calls, process_calls,
+                                      mapping_calls,    control_calls, traffic_calls};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (const struct answerer *entry = lists[i]; entry->answer; entry++)
+            answerers[entry->number] = entry;
+    model = (struct model){.world = world};
+    attempt(start_parts, NULL);
+}
+
+static long follow_other(const struct call *call)
+{
+    (void)call;
+    if (model.following->kind == EVENT_DESCRIPTOR && model.following_node != NO_NODE)
+        descriptors_follow_note(model.following, object_of_node(model.following_node));
+    if (model.following->kind == EVENT_SIGNAL)
+        signals_forget(model.following->number);
+    if (model.following->kind == EVENT_START)
+        descriptors_close_on_exec(), timers_forget();
+    return 0;
+}
+
+void model_follow(const struct event *event, uint32_t index, const struct call *call)
+{
+    model.following = event;
+    model.following_node = model.world->event_nodes[index];
+    model.horizon = index;
+    model.now = MAX(model.now, event->time);
+    const struct answerer *entry =
+        call && event->number < CALL_LIMIT ? answerers[event->number] : 0;
+    bool took_effect = !is_error(event->result) || event->result == -EINPROGRESS;
+    if (!call)
+        attempt(follow_other, NULL);
+    else if (entry && entry->follow && took_effect)
+        attempt(entry->follow, call);
+    model.following = NULL;
+}
+
+void model_diverge(uint32_t index)
+{
+    model.horizon = index;
+    model.stalls = 0;
+    memory_diverge();
+    mapping_diverge();
+    signals_diverge(index);
+    timers_diverge();
+    schedule_diverge();
+}
+
+static long dispatch(const struct call *call)
+{
+    struct call local = *call;
+    if (local_serve(&local))
+        return local.result;
+    const struct answerer *entry = (size_t)call->number < CALL_LIMIT ? answerers[call->number] : 0;
+    enum treatment treatment = call_row(call->number)->treatment;
+    long refusal = call_refusal(call);
+    if (refusal)
+        return refusal;
+    if (treatment == TREATMENT_MODEL && entry)
+        return entry->answer(call);
+    return treatment == TREATMENT_SUCCEED ? recall_or_succeed(call) : recall(call);
+}
+
+/* One try at the call of the current thread. False if it has to wait. */
+static bool try_call(struct call *call)
+{
+    struct task *task = current_task;
+    struct before before;
+    bool traced = plan->verbosity >= VERBOSITY_CALLS;
+    if (traced)
+        parts_prepare(call, &before);
+    task->wait.message = NULL;
+    task->wait.timer = 0;
+    call->result = task->is_new ? 0 : attempt(dispatch, call);
+    task->is_new = false;
+    if (call->result == BLOCKED && !signals_interrupt(call))
+        return false;
+    if (call->result == UNANSWERABLE)
+        model_end(OUTCOME_INCONCLUSIVE, call->number);
+    task->wait = (struct wait){0};
+    if (call->result == NO_RESULT)
+        return true;
+    current->context.rax = call->result;
+    if (traced) {
+        struct text line = {0};
+        trace_finished(&line, call, &before);
+        trace_print(&line);
+    }
+    return true;
+}
+
+/* Finds a thread that can run, and leaves it current and ready to resume. */
+static void run_some_task(bool yield)
+{
+    for (;; yield = true) {
+        if (yield)
+            schedule_next();
+        struct task *task = current_task;
+        struct call call = thread_call();
+        bool was_preempted = task->is_preempted;
+        task->is_preempted = false;
+        if (!was_preempted && !try_call(&call)) {
+            task->wait.is_blocked = true;
+            task->wait.epoch = model.epoch;
+        } else if (!task->has_exited) {
+            task_load();
+            signals_deliver(was_preempted ? NULL : &call);
+            return;
+        }
+    }
+}
+
+void model_call(struct call *call)
+{
+    static uint32_t calls PROGRAM_STATE;
+    clock_tick(call);
+    timers_expire();
+    bool yield =
+        tasks_are_many() && (call->number == SYS_sched_yield || ++calls % CALLS_BETWEEN_TURNS == 0);
+    run_some_task(yield);
+}
+
+bool model_could_preempt(void)
+{
+    return tasks_are_many() || timers_next_signal();
+}
+
+void model_preempt(void)
+{
+    current_task->is_preempted = true;
+    if (!schedule_others_can_run())
+        schedule_pass_time(false);
+    run_some_task(true);
+}
+
+void model_instruction(enum instruction instruction, uint64_t registers[4])
+{
+    if (instruction == INSTRUCTION_CPUID) {
+        if (!recall_cpuid(registers))
+            gate_execute(instruction, registers);
+        return;
+    }
+    clock_tick(NULL);
+    gate_timestamp(instruction, model.now, registers);
+}
+
+void model_fault(void)
+{
+    if (!signal_enter_fault_handler())
+        model_end(OUTCOME_SIGNAL, current->fault.info.si_signo);
+}

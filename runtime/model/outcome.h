@@ -1,0 +1,6 @@
+/* How a run ended, and where. */
+#pragma once
+#include "include/basics.h"
+
+/* For a signal, the place is that of the current thread. */
+struct outcome outcome_here(enum outcome_kind kind, uint32_t code);

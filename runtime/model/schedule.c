@@ -1,0 +1,138 @@
+/* Threads run until they wait. When all do, time jumps to whatever the recording says came next,
+ * so sleeping is free and inputs keep their recorded order. */
+#include "model/schedule.h"
+
+#include "model/signals.h"
+#include "model/timers.h"
+
+/* Fruitless polls in a row before the next input is made to arrive. */
+#define STALL_LIMIT 32
+/* Timeouts in a row, past the end of the recording, before the program counts as idle. */
+#define IDLE_LIMIT 32
+
+static uint32_t idle_timeouts PROGRAM_STATE;
+
+void schedule_diverge(void)
+{
+    /* A wake-up may have been recorded before the wait that it ended. Spurious ones are legal. */
+    for (struct task *task = current_task->next; task != current_task; task = task->next)
+        task->wait.was_woken = true;
+}
+
+static bool can_run(const struct task *task)
+{
+    return !task->wait.is_blocked || task->wait.epoch != model.epoch;
+}
+
+bool schedule_others_can_run(void)
+{
+    for (struct task *task = current_task->next; task != current_task; task = task->next)
+        if (can_run(task))
+            return true;
+    return false;
+}
+
+static const struct message *earlier(const struct message *a, const struct message *b)
+{
+    return !a || (b && b->arrival < a->arrival) ? b : a;
+}
+
+static uint64_t sooner(uint64_t a, uint64_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}
+
+static void arrive(const struct message *message)
+{
+    model.horizon = MAX(model.horizon, message->arrival);
+    model.now = MAX(model.now, message->event->time);
+    idle_timeouts = 0;
+}
+
+bool schedule_pass_time(bool with_outside_signals)
+{
+    const struct message *message = with_outside_signals ? signals_next_from_outside() : NULL;
+    uint64_t time = timers_next_signal();
+    struct task *start = current_task->next, *task = start;
+    do {
+        message = earlier(message, task->wait.message);
+        time = sooner(sooner(time, task->wait.deadline), task->wait.timer);
+        task = task->next;
+    } while (task != start);
+
+    if (message && (!time || message->event->time <= time))
+        arrive(message);
+    else if (time && (time <= model.world->end_time || idle_timeouts++ < IDLE_LIMIT))
+        model.now = MAX(model.now, time);
+    else
+        return false;
+    model.stalls = 0;
+    timers_expire();
+    signals_arrive();
+    wait_wake_all();
+    return true;
+}
+
+void schedule_next(void)
+{
+    for (;;) {
+        struct task *start = current_task->next, *task = start;
+        do {
+            if (can_run(task)) {
+                current = &task->thread;
+                return;
+            }
+            task = task->next;
+        } while (task != start);
+        if (schedule_pass_time(true))
+            continue;
+        if (model.hung_up)
+            model_end(OUTCOME_IDLE, 0);
+        model.hung_up = true;
+        wait_wake_all();
+    }
+}
+
+void wait_for_message(const struct message *message)
+{
+    current_task->wait.message = earlier(current_task->wait.message, message);
+}
+
+void wait_for_timer(uint64_t time)
+{
+    current_task->wait.timer = sooner(current_task->wait.timer, time);
+}
+
+long wait_until(uint64_t time)
+{
+    if (time <= model.now)
+        return 0;
+    current_task->wait.deadline = time == FOREVER ? 0 : time;
+    return BLOCKED;
+}
+
+long wait_at_most(uint64_t duration)
+{
+    if (!duration)
+        wait_not();
+    if (current_task->wait.deadline)
+        return wait_until(current_task->wait.deadline);
+    return wait_until(duration > FOREVER - model.now ? FOREVER : model.now + duration);
+}
+
+void wait_not(void)
+{
+    if (++model.stalls < STALL_LIMIT)
+        return;
+    if (schedule_pass_time(true))
+        return;
+    /* It polls for something that will never come. */
+    if (model.hung_up && model.stalls > STALL_LIMIT * STALL_LIMIT)
+        model_end(OUTCOME_IDLE, 0);
+    model.hung_up = true;
+}
+
+void wait_wake_all(void)
+{
+    model.epoch++;
+}

@@ -1,0 +1,55 @@
+/* Mapped code is recorded by name and mapped data by content. */
+#include "record/mapping.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+#include "base/sys.h"
+#include "load/memory.h"
+#include "load/overlay.h"
+#include "record/log.h"
+#include "record/notes.h"
+
+/* A program that reads an ELF file as data sets neither of the two flags. A file with no name
+ * left cannot be found again, so it counts as data too. */
+static bool maps_object(const struct call *call, char path[PATH_LIMIT])
+{
+    int protection = call->args[2], flags = call->args[3], fd = call->args[4];
+    char magic[SELFMAG];
+    struct stat status;
+    return !(flags & MAP_ANONYMOUS) && (flags & MAP_TYPE) == MAP_PRIVATE &&
+           (flags & MAP_DENYWRITE || protection & PROT_EXEC) &&
+           sys(pread64, fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG) &&
+           !sys(fstat, fd, &status) && status.st_nlink && descriptor_path(fd, path);
+}
+
+long record_mmap(const struct call *call, bool from_loader)
+{
+    int protection = call->args[2], flags = call->args[3], fd = call->args[4];
+    char path[PATH_LIMIT];
+    bool is_object = maps_object(call, path);
+    /* The loader reserves the space first for an object that needs a large alignment. */
+    bool reserves_object = from_loader && protection == PROT_NONE;
+    long start = memory_place(call->args[0], call->args[1], flags, is_object || reserves_object);
+    if (is_error(start))
+        return start;
+    struct mapping mapping = {start, start + call->args[1], protection, memory_kind(flags)};
+    if (is_object)
+        return overlay_map(overlay_binary(path), mapping, flags, fd, call->args[5]);
+    return memory_map(mapping, flags, fd, call->args[5]);
+}
+
+void note_mmap(const struct call *call)
+{
+    int fd = call->args[4];
+    uint64_t offset = call->args[5];
+    char path[PATH_LIMIT];
+    struct stat status;
+    if (call->args[3] & MAP_ANONYMOUS)
+        return;
+    if (maps_object(call, path))
+        log_event((struct event){.kind = EVENT_BINARY},
+                  &(struct bytes){(uint8_t *)path, strlen(path) + 1}, 1);
+    else if (!sys(fstat, fd, &status) && (uint64_t)status.st_size > offset)
+        note_content(fd, offset, MIN(ROUND_UP(call->args[1], PAGE), status.st_size - offset));
+}

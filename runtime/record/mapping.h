@@ -1,0 +1,7 @@
+/* Recording the calls that map files. */
+#pragma once
+#include "base/call.h"
+
+long record_mmap(const struct call *call, bool from_loader);
+/* After the call is logged: names the ELF object, or copies the mapped bytes. */
+void note_mmap(const struct call *call);

@@ -1,0 +1,11 @@
+/* Taking the processor from a thread that makes no calls while a signal or another thread waits.
+ * Replay could not find that point again by running to it, so the thread's registers and the
+ * process's memory are logged, and replay jumps there. */
+#pragma once
+#include "record/threads.h"
+
+/* Each kernel thread starts and stops its own timer. */
+void preempt_start(void);
+void preempt_stop(void);
+/* True if the signal was ours. Runs in signal context. */
+bool preempt_take_signal(const siginfo_t *info, ucontext_t *interrupted);

@@ -1,0 +1,276 @@
+/* The recorder's answer to each call, trapped instruction and fault. */
+#include "record/record.h"
+
+#include <linux/futex.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+
+#include "base/guest.h"
+#include "base/report.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "intercept/local.h"
+#include "intercept/signals.h"
+#include "load/memory.h"
+#include "record/exec.h"
+#include "record/fork.h"
+#include "record/kernel.h"
+#include "record/log.h"
+#include "record/mapping.h"
+#include "record/notes.h"
+#include "record/preempt.h"
+#include "record/refusals.h"
+#include "record/signals.h"
+
+/* A thread that only polls the clock still lets others run this often. */
+#define CALLS_BETWEEN_TURNS 64
+
+char record_program_path[PATH_LIMIT];
+
+static bool names_own_executable(const char *path)
+{
+    long length = guest_strnlen(path, 32);
+    if (length < 0 || strncmp(path, "/proc/", 6) || strncmp(path + length - 4, "/exe", 5))
+        return false;
+    struct text by_pid = {0};
+    text_add(&by_pid, "/proc/%ld/exe", sys(getpid));
+    return !strcmp(path, "/proc/self/exe") || !strcmp(path, "/proc/thread-self/exe") ||
+           !strcmp(path, by_pid.data);
+}
+
+/* The kernel would name the runtime. Returns true if that also answers the call. */
+static bool redirect_own_executable(struct call *call)
+{
+    const struct call_row *row = call_row(call->number);
+    unsigned i = row->arguments[0].type == ARGUMENT_DIRFD;
+    if (row->arguments[i].type != ARGUMENT_PATH || !names_own_executable((char *)call->args[i]))
+        return false;
+    call->args[i] = (uint64_t)record_program_path;
+    if (call->number != SYS_readlink && call->number != SYS_readlinkat)
+        return false;
+    long size = MIN((long)strlen(record_program_path), (int)call->args[i + 2]);
+    call->result = size <= 0 ? -EINVAL : size;
+    if (size > 0 && !guest_copy((void *)call->args[i + 1], record_program_path, size))
+        call->result = -EFAULT;
+    return true;
+}
+
+static bool is_futex(const struct call *call, int operation)
+{
+    return call->number == SYS_futex && (int)(call->args[1] & FUTEX_CMD_MASK) == operation;
+}
+
+/* These never wait. Some also have to be logged in the order in which they took effect. */
+static bool keeps_baton(const struct call *call)
+{
+    static unsigned streak;
+    switch (call->number) {
+    case SYS_close:
+    case SYS_dup:
+    case SYS_dup2:
+    case SYS_dup3:
+    case SYS_epoll_ctl:
+    case SYS_kill:
+    case SYS_tgkill:
+        return true;
+    case SYS_clock_gettime:
+    case SYS_gettimeofday:
+    case SYS_time:
+    case SYS_getpid:
+    case SYS_gettid:
+        return ++streak % CALLS_BETWEEN_TURNS;
+    default:
+        return is_futex(call, FUTEX_WAKE_OP) || is_futex(call, FUTEX_UNLOCK_PI) ||
+               is_futex(call, FUTEX_TRYLOCK_PI);
+    }
+}
+
+static long pass_to_kernel(const struct call *call)
+{
+    struct real_thread *self = real_current;
+    bool lets_others_run = threads_are_many() && !keeps_baton(call);
+    long result;
+    if (lets_others_run)
+        baton_release();
+    /* The recorder's own timer interrupts nothing. */
+    do
+        result = kernel_call(call, &self->has_caught);
+    while (result == -EINTR && !self->has_caught && call->number != SYS_close);
+    if (lets_others_run)
+        baton_acquire(self);
+    return result;
+}
+
+static long run_exec(const struct call *call)
+{
+    bool at = call->number == SYS_execveat;
+    const uint64_t *args = call->args + at;
+    struct exec_request request = {at ? (int)call->args[0] : AT_FDCWD, at ? (int)args[3] : 0,
+                                   (char *)args[0], (char **)args[1], (char **)args[2]};
+    struct handover handover = {.log_fd = event_log.fd,
+                                .process = event_log.process,
+                                .blocked_signals = current->signal_mask,
+                                .ignored_signals = record_ignored_signals()};
+    /* A tick that was pending in the new runtime would kill it before it had a handler. */
+    preempt_stop();
+    long error = exec_program(request, handover);
+    preempt_start();
+    return error;
+}
+
+static long run(struct call call, bool from_loader)
+{
+    if (local_serve(&call) || refuse(&call) || descriptors_guard(&call) ||
+        redirect_own_executable(&call))
+        return call.result;
+    switch (call.number) {
+    case SYS_mmap:
+        return record_mmap(&call, from_loader);
+    case SYS_mprotect:
+        return memory_mprotect(call.args[0], call.args[1], call.args[2]);
+    case SYS_brk:
+        return memory_brk(call.args[0]);
+    case SYS_mremap: {
+        long target = memory_place_remap(&call);
+        return is_error(target) ? target : memory_remap(&call, target);
+    }
+    case SYS_execve:
+    case SYS_execveat:
+        return run_exec(&call);
+    default:
+        return pass_to_kernel(&call);
+    }
+}
+
+/* Memory that the kernel wrote and no row can describe. */
+static void note_irregular_writes(const struct call *call)
+{
+    if (is_futex(call, FUTEX_LOCK_PI) || is_futex(call, FUTEX_LOCK_PI2) ||
+        is_futex(call, FUTEX_TRYLOCK_PI) || is_futex(call, FUTEX_UNLOCK_PI))
+        log_memory((void *)call->args[0], sizeof(uint32_t));
+    if (is_futex(call, FUTEX_WAKE_OP))
+        log_memory((void *)call->args[4], sizeof(uint32_t));
+    const struct ifconf *list = (void *)call->args[2];
+    if (call->number == SYS_ioctl && (uint32_t)call->args[1] == SIOCGIFCONF && list->ifc_buf)
+        log_memory(list->ifc_buf, list->ifc_len);
+}
+
+static void log_finished(const struct call *call, const struct before *before, bool from_loader)
+{
+    const struct call_row *row = call_row(call->number);
+    bool writes =
+        row->arguments[0].type == ARGUMENT_FD && row->arguments[1].direction == DIRECTION_OUT &&
+        (row->arguments[1].length == LENGTH_RESULT || row->arguments[1].type > ARGUMENT_BUFFER);
+    uint8_t flags = writes ? descriptor_console(call->args[0]) : 0;
+    log_call(EVENT_CALL, flags | (from_loader ? EVENT_FROM_LOADER : 0), call, before);
+    notes_after_call(call, from_loader);
+    if (is_error(call->result))
+        return;
+    if (call->number == SYS_mmap)
+        note_mmap(call);
+    note_irregular_writes(call);
+    descriptors_follow(call);
+    local_observe(call);
+    if (call->number == SYS_rt_sigaction && call->args[1])
+        record_mirror_action(call->args[0]);
+}
+
+static NORETURN void leave(struct call *call, const struct before *before, bool from_loader)
+{
+    log_finished(call, before, from_loader);
+    if (call->number == SYS_exit && threads_are_many()) {
+        preempt_stop();
+        threads_exit(call->args[0]);
+    }
+    log_event((struct event){.kind = EVENT_END, .result = call->args[0] & 0xff}, NULL, 0);
+    fork_return_memory();
+    sys_exit(call->args[0]);
+}
+
+/* No signal may be caught halfway through these. */
+static bool changes_signal_state(long number)
+{
+    return number == SYS_rt_sigprocmask || number == SYS_rt_sigreturn || number == SYS_clone ||
+           number == SYS_fork || number == SYS_vfork || number == SYS_execve ||
+           number == SYS_execveat || number == SYS_exit;
+}
+
+/* False if a signal came first. */
+static bool serve(struct call *call)
+{
+    bool from_loader = launch_is_loader(current->context.rip);
+    struct before before;
+    if (real_current->has_caught)
+        return false;
+    parts_prepare(call, &before);
+    switch (call->number) {
+    case SYS_exit:
+    case SYS_exit_group:
+        leave(call, &before, from_loader);
+    case SYS_rt_sigreturn:
+        log_call(EVENT_CALL, 0, call, &before);
+        if (!signal_sigreturn())
+            record_die(SIGSEGV, EVENT_FAULT);
+        return true;
+    case SYS_clone:
+    case SYS_fork:
+    case SYS_vfork:
+        record_clone(call);
+        break;
+    default:
+        if (record_fatal_signal(call)) {
+            log_finished(call, &before, from_loader);
+            record_die(record_fatal_signal(call), 0);
+        }
+        call->result = run(*call, from_loader);
+        if (call->result == NOT_STARTED)
+            return false;
+        log_finished(call, &before, from_loader);
+    }
+    current->context.rax = call->result;
+    return true;
+}
+
+static void on_call(struct call *call)
+{
+    bool holds = changes_signal_state(call->number);
+    for (;;) {
+        if (holds)
+            record_hold_signals();
+        if (serve(call))
+            break;
+        if (record_deliver_signal(NULL, EVENT_BEFORE_CALL)) {
+            call = NULL;
+            break;
+        }
+    }
+    if (holds)
+        record_mirror_mask();
+    while (real_current->has_caught) {
+        record_deliver_signal(call, 0);
+        call = NULL;
+    }
+}
+
+static void on_instruction(enum instruction instruction, uint64_t registers[4])
+{
+    struct event event = {.kind = EVENT_INSTRUCTION,
+                          .number = instruction,
+                          .args = {(uint32_t)registers[0], (uint32_t)registers[2]}};
+    gate_execute(instruction, registers);
+    memcpy(&event.args[2], registers, 4 * sizeof *registers);
+    log_event(event, NULL, 0);
+}
+
+static void on_fault(void)
+{
+    record_hold_signals();
+    if (!signal_enter_fault_handler())
+        record_die(current->fault.info.si_signo, EVENT_FAULT);
+    record_mirror_mask();
+}
+
+const struct gate_handlers record_handlers = {.call = on_call,
+                                              .instruction = on_instruction,
+                                              .fault = on_fault,
+                                              .signal = record_catch_signal};

@@ -1,0 +1,44 @@
+/* Refusing calls in ways that programs fall back from, and warning of gaps in the tables. */
+#include "record/refusals.h"
+
+#include "base/report.h"
+#include "record/descriptors.h"
+
+static bool is_first_sight(uint64_t key)
+{
+    static uint64_t seen[64];
+    static size_t count;
+    for (size_t i = 0; i < count; i++)
+        if (seen[i] == key)
+            return false;
+    if (count == COUNT(seen))
+        return false;
+    seen[count++] = key;
+    return true;
+}
+
+static void warn_of_gap(const struct call *call)
+{
+    const struct call_row *row = call_row(call->number);
+    uint32_t value = call_request_value(call);
+    if (row->treatment == TREATMENT_UNLISTED) {
+        if (is_first_sight(~call->number))
+            warn("refused syscall %ld, which syscall.tab does not list", call->number);
+    } else if (row->treatment != TREATMENT_DECLINED && !call_request(call) &&
+               is_first_sight((uint64_t)call->number << 32 | value)) {
+        warn("refused %s 0x%x, whose buffer is unknown. To allow it, put a row such as "
+             "\"MY_REQUEST 0x%x in 4\" in ./%s.tab",
+             row->name, value, value, row->name);
+    }
+}
+
+bool refuse(struct call *call)
+{
+    call->result = call_refusal(call);
+    if (call->result)
+        warn_of_gap(call);
+    /* Replay could not show output that never passed through the program. */
+    if (call->number == SYS_sendfile && descriptor_console(call->args[0]))
+        call->result = -EINVAL;
+    return call->result;
+}

@@ -1,0 +1,23 @@
+/* A place in the log, seen as the events of one process. */
+#pragma once
+#include "base/event.h"
+
+struct cursor {
+    const struct event *next;
+    uint32_t process;
+    uint32_t index; /* of the next event, among those of the process */
+};
+
+extern struct cursor cursor;
+
+void cursor_start(void);
+/* The process's next event, or NULL if it has no more. */
+const struct event *cursor_peek(void);
+void cursor_advance(void);
+void cursor_enter_child(uint32_t process);
+const struct event *log_end(void);
+
+static inline bool event_is_note(const struct event *event)
+{
+    return event->kind >= EVENT_SURVEY;
+}

@@ -1,0 +1,14 @@
+/* Doing to the program what the kernel did when it was recorded. */
+#pragma once
+#include "base/event.h"
+
+void effects_start_program(const struct event *event);
+/* Fills buffers, changes mappings and shows output. False if the program's memory is not as it
+ * was. note is the event's first note, or NULL. */
+bool effects_of_call(const struct call *call, const struct event *event, const struct event *note);
+/* call is the one that the note is about, or NULL. */
+void effects_of_note(const struct event *note, const struct event *call);
+/* Once all its notes have been applied. */
+void effects_finish(const struct event *event);
+void effects_of_checkpoint(const struct event *event);
+void effects_show(int console, struct bytes data);

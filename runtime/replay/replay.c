@@ -1,0 +1,332 @@
+/* Following the log: which thread goes on, with what answer, and what comes after. */
+#include "replay/replay.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "base/report.h"
+#include "base/sys.h"
+#include "base/trace.h"
+#include "intercept/signals.h"
+#include "load/overlay.h"
+#include "model/model.h"
+#include "model/outcome.h"
+#include "model/tasks.h"
+#include "replay/contain.h"
+#include "replay/cursor.h"
+#include "replay/effects.h"
+#include "replay/mismatch.h"
+#include "replay/turns.h"
+#include "replay/watchdog.h"
+
+struct replay replay = {.stop = NO_STOP};
+
+static struct {
+    int plan_fd;
+    const struct world *world; /* that the model keeps up with, if any */
+    uint32_t generation;
+} state;
+
+static NORETURN void end(enum outcome_kind kind, uint32_t code)
+{
+    replay.on_end(outcome_here(kind, code));
+    __builtin_unreachable();
+}
+
+static void do_nothing(void)
+{
+}
+
+static NORETURN void leave_recording(const struct event *event, const char *came, bool at_call)
+{
+    struct text text = {0};
+    mismatch_explain(&text, event, came,
+                     plan->counter_count ? "the coverage probes; try --cover to leave a module out"
+                                         : "an input that no syscall carried, such as memory "
+                                           "shared with another process or a device, or rdrand");
+    if (plan->emulation == EMULATION_FATAL || !state.world || !replay.on_mismatch)
+        fail("%s", text.data);
+    if (plan->emulation == EMULATION_WARN)
+        warn("%s", text.data);
+    replay.on_mismatch();
+    /* A trapped instruction or a fault comes again by itself. */
+    gate_run(at_call ? gate_serve_call : do_nothing);
+}
+
+static NORETURN void call_differs(const struct call *call, const struct event *event)
+{
+    struct text came = {0};
+    trace_request(&came, call);
+    leave_recording(event, came.data, true);
+}
+
+/* The next event that this processor can raise. */
+static const struct event *peek(void)
+{
+    const struct event *event;
+    while ((event = cursor_peek()) && event->kind == EVENT_INSTRUCTION &&
+           event->number == INSTRUCTION_CPUID && !gate_traps_cpuid())
+        cursor_advance();
+    return event;
+}
+
+static void take(const struct event *event, const struct call *call)
+{
+    if (state.world)
+        model_follow(event, cursor.index, call);
+    cursor_advance();
+}
+
+static const struct event *next_note(void)
+{
+    const struct event *event = cursor_peek();
+    return event && event_is_note(event) ? event : NULL;
+}
+
+static void take_notes(const struct event *about)
+{
+    for (const struct event *note; (note = next_note()); take(note, NULL))
+        effects_of_note(note, about);
+    effects_finish(about);
+}
+
+static void enter_process(uint32_t process)
+{
+    cursor_enter_child(process);
+    state.world = NULL;
+    for (uint32_t i = 0; i < plan->world_count; i++) {
+        const struct world *world = &plan->worlds[i];
+        if ((!replay.target || world == replay.target) &&
+            world->lineage[world->generations - 1] == process)
+            model_start(state.world = world);
+    }
+}
+
+/* True in the child. */
+static bool follow_fork(const struct call *call, uint32_t child)
+{
+    const struct world *target = replay.target;
+    bool on_the_way = target && state.generation + 1 < target->generations &&
+                      target->lineage[state.generation + 1] == child;
+    if (target ? !on_the_way : replay_fork(false) != 0)
+        return false;
+    state.generation++;
+    enter_process(child);
+    tasks_drop_others();
+    thread_clone(current, call);
+    thread_set_fs_base(current->fs_base);
+    current->id = peek() ? peek()->thread : 0;
+    current_task->is_new = true;
+    return true;
+}
+
+static void ignore_wake(uint32_t *word)
+{
+    (void)word;
+}
+
+/* False if the thread does not go on from here. */
+static bool answer_call(const struct call *call, const struct event *event)
+{
+    if (!call_matches(call, event))
+        call_differs(call, event);
+    turn_await(event);
+    take(event, call);
+    if (plan->verbosity >= VERBOSITY_CALLS) {
+        struct text line = {0};
+        trace_event(&line, event);
+        trace_print(&line);
+    }
+    bool clones =
+        call->number == SYS_clone || call->number == SYS_fork || call->number == SYS_vfork;
+    if (clones && event->result > 0 && event->args[5] && follow_fork(call, event->args[5]))
+        return false;
+    if (clones && event->result > 0 && !event->args[5] && !task_clone(call, event->result))
+        fail("the program has more threads than there is room for");
+    if (!effects_of_call(call, event, next_note()))
+        call_differs(call, event);
+    turn_pass(event);
+    take_notes(event);
+    current_task->is_new = false;
+    if (call->number == SYS_exit_group || (call->number == SYS_exit && !tasks_are_many()))
+        end(OUTCOME_EXIT, call->args[0] & 0xff);
+    if (call->number == SYS_exit) {
+        thread_leave(ignore_wake);
+        task_exit();
+        return false;
+    }
+    if (call->number != SYS_rt_sigreturn)
+        current->context.rax = event->result;
+    else if (!signal_sigreturn())
+        end(OUTCOME_SIGNAL, SIGSEGV);
+    return true;
+}
+
+static void deliver_signal(const struct event *event)
+{
+    siginfo_t info;
+    memcpy(&info, event_part(event, 0).data, sizeof info);
+    take(event, NULL);
+    if (event->flags & EVENT_BEFORE_CALL)
+        current->context.rip -= SYSCALL_SIZE;
+    if (!signal_enter_handler(&info, event->args[0]))
+        end(OUTCOME_SIGNAL, SIGSEGV);
+}
+
+/* Applies what the log has before the thread's next call. False if it does not get that far. */
+static bool run_on(void)
+{
+    for (;;) {
+        const struct event *event = peek();
+        if (!event)
+            end(OUTCOME_KILLED, SIGKILL);
+        if (event->kind == EVENT_END && !(event->flags & EVENT_FAULT)) {
+            enum outcome_kind kind =
+                event->flags & EVENT_FROM_OUTSIDE ? OUTCOME_KILLED : OUTCOME_SIGNAL;
+            end(event->number ? kind : OUTCOME_EXIT, event->number ?: event->result);
+        }
+        if (event->kind == EVENT_PREEMPTED) {
+            take(event, NULL);
+            effects_of_checkpoint(event);
+            take_notes(event);
+            return false;
+        }
+        if (event->kind != EVENT_SIGNAL || event->flags & EVENT_BEFORE_CALL)
+            return true;
+        deliver_signal(event);
+    }
+}
+
+static void start_program(const struct event *event)
+{
+    take(event, NULL);
+    effects_start_program(event);
+    take_notes(event);
+}
+
+/* Lets the thread of the next event go on. False if the log has more to say first. */
+static bool step(void)
+{
+    const struct event *event = peek();
+    if (!event || event->kind == EVENT_END)
+        run_on();
+    struct task *task = event->kind == EVENT_START ? current_task : task_find(event->thread);
+    if (!task)
+        fail("the recording is damaged: event %u is of an unknown thread", cursor.index);
+    current = &task->thread;
+    task_load();
+    struct call call = thread_call();
+    if (state.world && cursor.index == replay.stop)
+        replay.on_stop();
+    if (event->kind == EVENT_START && (call.number == SYS_execve || call.number == SYS_execveat)) {
+        start_program(event);
+    } else if (event->kind == EVENT_SIGNAL) {
+        deliver_signal(event);
+    } else if (event->kind == EVENT_RESUMED) {
+        task->is_preempted = false;
+        take(event, NULL);
+    } else if (!answer_call(&call, event)) {
+        return false;
+    }
+    return run_on();
+}
+
+static void on_call(struct call *call)
+{
+    (void)call;
+    while (!step())
+        continue;
+}
+
+static void on_instruction(enum instruction instruction, uint64_t registers[4])
+{
+    const struct event *event = peek();
+    if (!event || event->kind != EVENT_INSTRUCTION || event->number != instruction)
+        leave_recording(event, instruction == INSTRUCTION_CPUID ? "cpuid" : "rdtsc", false);
+    registers[0] = event->args[2];
+    registers[3] = event->args[5];
+    if (instruction != INSTRUCTION_RDTSC)
+        registers[2] = event->args[4];
+    if (instruction == INSTRUCTION_CPUID)
+        registers[1] = event->args[3];
+    take(event, NULL);
+}
+
+static void after_instruction(void)
+{
+    if (!run_on())
+        on_call(NULL);
+}
+
+static void on_fault(void)
+{
+    int number = current->fault.info.si_signo;
+    const struct event *event = peek();
+    if (signal_enter_fault_handler())
+        return;
+    if (event && event->kind == EVENT_END && event->number == number)
+        end(OUTCOME_SIGNAL, number);
+    struct text came = {0};
+    text_add(&came, "signal %d at 0x%lx", number, current->context.rip);
+    leave_recording(event, came.data, false);
+}
+
+void replay_prepare(int plan_fd)
+{
+    state.plan_fd = plan_fd;
+    arena_open_state();
+    tasks_start();
+    gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
+    gate_use_signal_stack(arena_private(GATE_STACK_SIZE), GATE_STACK_SIZE);
+    gate_start((struct gate_handlers){.call = on_call,
+                                      .instruction = on_instruction,
+                                      .after_instruction = after_instruction,
+                                      .fault = on_fault,
+                                      .signal = watchdog_on_signal});
+    gate_catch(WATCHDOG_SIGNAL, SA_RESTART);
+    overlay_start(&state.plan_fd, gate_entry);
+    cursor_start();
+    contain();
+}
+
+static void start_first_process(void)
+{
+    enter_process(0);
+    start_program(peek());
+    after_instruction();
+}
+
+void replay_run(void)
+{
+    gate_run(start_first_process);
+}
+
+long replay_fork(bool dies_with_parent)
+{
+    long pid = require(sys(clone, SIGCHLD), "fork");
+    if (pid)
+        return pid;
+    gate_arm();
+    if (dies_with_parent)
+        sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    return 0;
+}
+
+static void on_relaxed_call(struct call *call)
+{
+    watchdog_on_call();
+    model_call(call);
+}
+
+void replay_diverge(void)
+{
+    turns_abandon();
+    contain_memory();
+    model_diverge(cursor.index);
+    gate_handlers.call = on_relaxed_call;
+    gate_handlers.instruction = model_instruction;
+    gate_handlers.after_instruction = NULL;
+    gate_handlers.fault = model_fault;
+}

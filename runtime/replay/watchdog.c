@@ -1,0 +1,71 @@
+/* Timeouts, and turns for threads that spin. */
+#include "replay/watchdog.h"
+
+#include <sys/time.h>
+
+#include "base/sys.h"
+#include "model/model.h"
+
+#define TICK (4 * MILLISECOND)
+/* Ticks without a call after which a thread may be spinning on another thread or a timer. */
+#define SPIN_TICKS 2
+
+static volatile struct {
+    uint64_t ticks, last_tick;
+    uint32_t silent_ticks;
+    bool is_running;
+} watchdog;
+
+void watchdog_start(void)
+{
+    struct itimerval period = {{0, TICK / MICROSECOND}, {0, TICK / MICROSECOND}};
+    sys(setitimer, ITIMER_PROF, &period, NULL);
+}
+
+void watchdog_begin_run(uint64_t nanoseconds)
+{
+    watchdog.last_tick = nanoseconds ? watchdog.ticks + nanoseconds / TICK + 1 : UINT64_MAX;
+    watchdog.silent_ticks = 0;
+    watchdog.is_running = true;
+}
+
+void watchdog_end_run(void)
+{
+    watchdog.is_running = false;
+}
+
+uint64_t watchdog_ticks(void)
+{
+    return watchdog.ticks;
+}
+
+static void time_out(void)
+{
+    model_hooks.end((struct outcome){.kind = OUTCOME_TIMEOUT});
+}
+
+void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
+{
+    if (info->si_signo != WATCHDOG_SIGNAL) {
+        /* A program that single-steps itself is not supported. */
+        interrupted->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        return;
+    }
+    watchdog.ticks++;
+    /* The runtime is never cut short: it looks at the time when it is next called. */
+    if (!watchdog.is_running || gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]))
+        return;
+    if (watchdog.ticks > watchdog.last_tick) {
+        gate_divert(interrupted, time_out);
+    } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt()) {
+        watchdog.silent_ticks = 0;
+        gate_divert(interrupted, model_preempt);
+    }
+}
+
+void watchdog_on_call(void)
+{
+    watchdog.silent_ticks = 0;
+    if (watchdog.is_running && watchdog.ticks > watchdog.last_tick)
+        time_out();
+}

@@ -1,0 +1,16 @@
+/* A timer on processor time that ends runs which take too long. It ticks on its own, so starting
+ * a run costs no syscall. */
+#pragma once
+#include "intercept/gate.h"
+
+#define WATCHDOG_SIGNAL SIGPROF
+
+/* Each new process has to start it again. */
+void watchdog_start(void);
+/* The run ends through model_hooks.end after this much processor time. 0: never. */
+void watchdog_begin_run(uint64_t nanoseconds);
+void watchdog_end_run(void);
+uint64_t watchdog_ticks(void);
+
+void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted);
+void watchdog_on_call(void);

@@ -1,0 +1,49 @@
+"""Fixtures for all tests: a scratch folder, the commands, and C programs built once."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program that the tests use, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("ENVFUZZ_REQUIRE_ALL"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, but ENVFUZZ_REQUIRE_ALL is set: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The working directory of the test."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """compiled("bugs/chain.c", "-static") is the path of that program."""
+    folder, built = tmp_path_factory.mktemp("programs"), {}
+
+    def compile_once(source, *flags):
+        if (source, flags) not in built:
+            output = folder / str(len(built)) / Path(source).stem
+            output.parent.mkdir()
+            common = ["-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
+            common += ["-U_FORTIFY_SOURCE", f"-I{TESTS}"]
+            subprocess.run(["gcc", *common, TESTS / source, "-o", output, *flags], check=True)
+            built[source, flags] = output
+        return built[source, flags]
+
+    return compile_once

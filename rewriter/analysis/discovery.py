@@ -315,7 +315,7 @@ class _Discovery:
                     listing.landing[target] |= INDIRECT
 
     def _fix_shared_bytes(self) -> None:
-        """Leave alone what is part of two instructions, or is also read as data."""
+        """Leave alone the bytes that do more than run as one instruction."""
         listing = self.listing
         for at in self.off_grid:
             if listing.code[at] and len(self._overlapping(at, at + listing.length[at])) > 1:
@@ -328,6 +328,8 @@ class _Discovery:
         for restorer in _SIGNAL_RESTORER.finditer(listing.data):
             if restorer.start() not in self.described_restorers:
                 self._fix(*restorer.span())
+        for address in self.pointers.watched:
+            self._fix(address - listing.address, address - listing.address + 1)
         for address, size in self.pointers.objects.items():
             start = address - listing.address
             self._fix(start, min(start + size, listing.size))

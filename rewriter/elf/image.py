@@ -2,6 +2,7 @@
 
 import io
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -130,19 +131,22 @@ class Image:
         return memoryview(b"")
 
     def notes(self) -> list[Note]:
-        notes = []
-        for segment in self.segments:
-            if segment.type != PT_NOTE:
-                continue
-            alignment = 8 if segment.align == 8 else 4
-            at, end = segment.offset, segment.offset + segment.file_size
-            while at + NOTE.size <= end:
-                owner_size, size, kind = NOTE.unpack_from(self.data, at)
-                owner = self.data[at + NOTE.size : at + NOTE.size + owner_size].rstrip(b"\0")
-                at += align_up(NOTE.size + owner_size, alignment)
-                notes.append(Note(owner, kind, at, self.data[at : min(at + size, end)]))
-                at += align_up(size, alignment)
-        return notes
+        """The notes that are loaded."""
+        return [
+            note
+            for segment in self.segments
+            if segment.type == PT_NOTE
+            for note in self.notes_at(segment.offset, segment.file_size, segment.align)
+        ]
+
+    def notes_at(self, at: int, size: int, alignment: int) -> Iterator[Note]:
+        end, alignment = at + size, 8 if alignment == 8 else 4
+        while at + NOTE.size <= end:
+            owner_size, size, kind = NOTE.unpack_from(self.data, at)
+            owner = self.data[at + NOTE.size : at + NOTE.size + owner_size].rstrip(b"\0")
+            at += align_up(NOTE.size + owner_size, alignment)
+            yield Note(owner, kind, at, self.data[at : min(at + size, end)])
+            at += align_up(size, alignment)
 
     def corrupt(self, cause: str) -> CorruptFileError:
         return CorruptFileError(self.path, f"it is corrupt: {cause}")

@@ -2,11 +2,20 @@
 
 import io
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import lief
 
-from rewriter.elf.image import DT_FINI, DT_INIT, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, Image
+from rewriter.elf.image import (
+    DT_FINI,
+    DT_INIT,
+    SHF_ALLOC,
+    SHF_EXECINSTR,
+    SHT_NOBITS,
+    SHT_NOTE,
+    Image,
+)
 
 _FUNCTIONS = (lief.ELF.Symbol.TYPE.FUNC, lief.ELF.Symbol.TYPE.GNU_IFUNC)
 _ARRAYS = ((25, 27), (26, 28), (32, 33))  # DT_{INIT,FINI,PREINIT}_ARRAY, each with its size
@@ -20,6 +29,7 @@ class Pointers:
     objects: dict[int, int] = field(default_factory=dict)  # data symbols: start -> size
     entries: set[int] = field(default_factory=set)  # functions that other files or the loader call
     labels: set[int] = field(default_factory=set)  # code or data
+    watched: set[int] = field(default_factory=set)  # where debuggers break of their own accord
     guesses: set[int] = field(default_factory=set)  # words that may be mere numbers
 
 
@@ -45,6 +55,7 @@ def _collect(image: Image, low: int, high: int) -> Pointers:
             found.labels.add(address)
 
     found.entries.update(found.functions.keys() & {entry.value for entry in binary.dynamic_symbols})
+    found.watched = {at for at in _watched(image, binary) if low <= at < high}
     relocated = _relocated_words(image, binary)
     found.labels.update(value for value in relocated.values() if low <= value < high)
     for address in _entry_points(image, relocated):
@@ -65,6 +76,16 @@ def parse(image: Image) -> lief.ELF.Binary:
     if binary is None:
         raise image.corrupt("its symbols and relocations cannot be read")
     return binary
+
+
+def _watched(image: Image, binary: lief.ELF.Binary) -> Iterator[int]:
+    """The loader's notice of each new library, and static probes such as those for C++ throws."""
+    if symbol := binary.get_dynamic_symbol("_dl_debug_state"):
+        yield symbol.value
+    section = image.section(".note.stapsdt")
+    if section and section.type == SHT_NOTE:
+        for note in image.notes_at(section.offset, section.size, section.align):
+            yield int.from_bytes(note.data[:8], "little")
 
 
 def _word(image: Image, address: int) -> int:

@@ -83,7 +83,7 @@ class _Planner:
                 self._move(at)
             elif listing.fixed[at]:
                 self._leave_out(
-                    at, "its bytes are also read as data, or run as another instruction"
+                    at, "its bytes are also data, another instruction, or a debugger's probe"
                 )
             elif at in hooks.instead or at in hooks.after:
                 if self._can_unanchor(at):

@@ -9,7 +9,7 @@ import pytest
 from rewriter import Flow, Rewrite, Tactic, Template
 
 BARE = ("-nostdlib", "-static", "-fno-stack-protector")
-ARGUMENT = "abcdefgxgfedcbaeefe"
+ARGUMENT = "abcdefgxgfedcbaeefeaeaeeebeeceeeaee"
 COUNT = Template("""
     lea rsp, [rsp - 128]
     push rax

@@ -64,6 +64,24 @@ def test_gdb_shows_the_faulting_line_and_its_callers(shop):
     assert re.search(rf"innermost \(value=(value@entry=)?7\) at .*crash.c:{line}$", frames[1])
 
 
+def test_gdb_hears_of_libraries_from_an_instrumented_loader(shop):
+    loader, _ = shop.instrumented(shop.library(shop.build("crash.c"), "ld-linux-x86-64.so.2"))
+    program = shop.build("crash.c", f"-Wl,--dynamic-linker={loader}")
+    output = shop.output(
+        shop.need("gdb"), "-nx", "-batch", "-ex", "run", "-ex", "i shared", program
+    )
+    assert re.search(r" Yes .*/libc.so.6", output)
+
+
+def test_gdb_catches_a_throw_in_an_instrumented_libstdcxx(shop):
+    program = shop.build(*EXCEPTIONS)
+    library, _ = shop.instrumented(shop.library(program, "libstdc++.so.6"))
+    script = [f"set env LD_LIBRARY_PATH={library.parent}", "catch throw", "run", "backtrace"]
+    options = [word for command in script for word in ("-ex", command)]
+    output = shop.output(shop.need("gdb"), "-nx", "-batch", *options, program)
+    assert re.search(rf"#0 .* in __cxa_throw \(\) from {re.escape(str(library))}", output)
+
+
 def test_gdb_unwinds_out_of_a_c_hook(shop, tmp_path):
     program = shop.build("crash.c", "-g")
     rewrite = Rewrite(program)

@@ -29,7 +29,29 @@ done:
     return n;
 }
 
-static word (*volatile operations[])(word) = {compare, threaded};
+/* As glibc's printf does it: no pointer to these labels exists. */
+static word __attribute__((noinline, noclone)) by_differences(word n)
+{
+#define FROM_BASE(label) (int)(&&label - &&base)
+    static const int steps[] = {FROM_BASE(one),  FROM_BASE(two),  FROM_BASE(three),
+                                FROM_BASE(four), FROM_BASE(five), FROM_BASE(base)};
+
+    goto *(&&base + steps[n % 6]);
+one:
+    n++;
+two:
+    n *= 2;
+three:
+    n ^= 5;
+four:
+    n += n / 4;
+five:
+    n--;
+base:
+    return n;
+}
+
+static word (*volatile operations[])(word) = {compare, threaded, by_differences};
 
 word subject(const char *program)
 {
@@ -50,7 +72,7 @@ word subject(const char *program)
             value += collatz(value % 9);
             break;
         case 'e':
-            value = operations[value % 2](value);
+            value = operations[value % 3](value);
             break;
         case 'f':
             if (value & 2)

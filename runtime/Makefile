@@ -32,4 +32,6 @@ $(OUT)/layout.h: include/layout.h
 $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@
 
+include preload/preload.mk
+
 -include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)

@@ -41,7 +41,7 @@ def compiled(tmp_path_factory):
             output = folder / str(len(built)) / Path(source).stem
             output.parent.mkdir()
             common = ["-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
-            common += ["-U_FORTIFY_SOURCE", f"-I{TESTS}"]
+            common += ["-U_FORTIFY_SOURCE", f"-I{TESTS}", f"-I{TESTS.parent}/runtime"]
             subprocess.run(["gcc", *common, TESTS / source, "-o", output, *flags], check=True)
             built[source, flags] = output
         return built[source, flags]

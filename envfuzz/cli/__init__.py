@@ -5,10 +5,11 @@ import click
 from envfuzz import __version__
 from envfuzz.cli.console import SETTINGS
 from envfuzz.cli.fuzzing import fuzz, reset, run
+from envfuzz.cli.instrumenting import instrument
 from envfuzz.cli.recording import record, replay
 
 
-@click.group(context_settings=SETTINGS, commands=[record, replay, fuzz, run, reset])
+@click.group(context_settings=SETTINGS, commands=[record, replay, fuzz, run, reset, instrument])
 @click.version_option(__version__, "-v", "--version", prog_name="env-fuzz")
 def main() -> None:
     """Fuzz any x86-64 Linux program, with no source or harness.
@@ -19,3 +20,8 @@ def main() -> None:
       env-fuzz fuzz --max-time 60
       env-fuzz replay out/crash/SIGSEGV_*.patch
     """
+
+
+def instrument_main() -> None:
+    """`envfuzz-instrument` is `env-fuzz instrument`."""
+    instrument()

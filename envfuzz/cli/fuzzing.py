@@ -56,10 +56,11 @@ fuzz_options = options(
 
 
 def _status(stats: dict[str, Any]) -> str:
+    runs = f"{stats['execs']:,} runs ({stats['execs_per_sec']:,.0f}/s)"
     counts = ", ".join(
         f"{stats[name]:,} {name}" for name in ("edges", "crashes", "aborts", "hangs")
     )
-    return f"{stats['seconds']:.0f} s: {stats['execs']:,} runs ({stats['execs_per_sec']:,.0f}/s), {counts}"
+    return f"{stats['seconds']:.0f} s: {runs}, {counts}"
 
 
 def _fuzz(out: Path, settings: dict[str, Any]) -> int:

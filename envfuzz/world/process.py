@@ -109,10 +109,8 @@ class Process:
 
     def _make_node(self, channel: Channel) -> Node:
         raw, status = channel.note.data(layout.DESCRIPTOR_STAT), channel.status
-        if (
-            channel.path.startswith("/")
-            or kind_of(status) != layout.NODE_STREAM
-            and not channel.path.startswith("anon")
+        if channel.path.startswith("/") or (
+            kind_of(status) != layout.NODE_STREAM and not channel.path.startswith("anon")
         ):
             return self.files.node_for(raw, channel.path)
         pipe_end = status.inode, channel.flags & os.O_ACCMODE
@@ -152,7 +150,7 @@ class Process:
         repeats = len(same) > 1 and _content(same[-2].event) == _content(
             same[-1].event
         ) == _content(event)
-        if repeats or len(same) >= _ANSWERS_PER_QUESTION and number is None:
+        if repeats or (len(same) >= _ANSWERS_PER_QUESTION and number is None):
             same.pop()
         same.append(answer)
 

@@ -35,10 +35,15 @@ static uint64_t run_hash(struct outcome outcome)
     return hash_step(hash_step(hash_step(edges, outcome.kind), outcome.code), outcome.place);
 }
 
-static const struct run *run(struct campaign *campaign, struct patch patch, uint64_t timeout)
+/* The walker forks another worker, which carries on. */
+static void leave_if_spent(void)
 {
     if (!run_is_possible())
         sys_exit(0);
+}
+
+static const struct run *run(struct campaign *campaign, struct patch patch, uint64_t timeout)
+{
     campaign->progress->heartbeat++;
     return run_once(patch, timeout);
 }
@@ -109,8 +114,7 @@ static void import_earlier_queue(struct campaign *campaign, struct site *site)
 {
     while (site->imported < plan->queue_count && !campaign_is_over(campaign)) {
         struct patch patch = plan->queue[site->imported];
-        if (!run_is_possible())
-            sys_exit(0);
+        leave_if_spent();
         site->imported++;
         if (&plan->worlds[patch.world] != site->world || patch.anchor != site->anchor->event ||
             patch.count > CHANGE_LIMIT)
@@ -121,27 +125,32 @@ static void import_earlier_queue(struct campaign *campaign, struct site *site)
     }
 }
 
-/* Returns the time when it is over. */
-static uint64_t take_turn(struct campaign *campaign, struct site *site, uint64_t start)
+static void begin_turn(struct campaign *campaign, struct site *site)
 {
-    struct entry *parent = queue_choose(&site->queue, &campaign->random);
-    struct breeder breeder = {site->world, site->anchor, parent,
-                              queue_any(&site->queue, &campaign->random), &campaign->random};
+    site->turn.parent = queue_choose(&site->queue, &campaign->random);
+    site->turn.donor = queue_any(&site->queue, &campaign->random);
+    site->turn.runs_left = RUNS_PER_TURN;
+    site->turn.start = campaign_now(campaign);
+}
+
+static void finish_turn(struct campaign *campaign, struct site *site)
+{
+    struct turn *turn = &site->turn;
+    struct breeder breeder = {site->world, site->anchor, turn->parent, turn->donor,
+                              &campaign->random};
     struct candidate candidate;
-    uint64_t now = start, ticks = watchdog_ticks();
-    for (int i = 1; i <= RUNS_PER_TURN && now - start < TURN_TIME && !campaign_is_over(campaign);
-         i++) {
-        if (!run_is_possible())
-            break;
+    bool looks_every_run = plan->repeatable || plan->fork_each_run;
+    uint64_t now = campaign_now(campaign), ticks = watchdog_ticks();
+    while (turn->runs_left && now - turn->start < TURN_TIME && !campaign_is_over(campaign)) {
+        leave_if_spent();
+        turn->runs_left--;
         candidate_make(&candidate, &breeder);
         judge(campaign, site, &candidate, run(campaign, candidate.patch, site->timeout));
-        if (i % RUNS_PER_LOOK == 0 || plan->repeatable || plan->fork_each_run ||
-            ticks != watchdog_ticks())
+        if (looks_every_run || turn->runs_left % RUNS_PER_LOOK == 0 || ticks != watchdog_ticks())
             now = campaign_now(campaign), ticks = watchdog_ticks();
     }
-    now = campaign_now(campaign);
-    parent->time_spent += now - start;
-    return now;
+    turn->parent->time_spent += now - turn->start;
+    turn->parent = NULL;
 }
 
 void batch_run(struct campaign *campaign, struct site *site, uint64_t deadline)
@@ -150,9 +159,11 @@ void batch_run(struct campaign *campaign, struct site *site, uint64_t deadline)
     if (!site->queue.count)
         run_baseline(campaign, site);
     import_earlier_queue(campaign, site);
-    uint64_t now = campaign_now(campaign);
-    while (site->queue.count && run_is_possible() && !campaign_is_over(campaign) &&
-           (now = take_turn(campaign, site, now)) < deadline)
-        continue;
+    do {
+        leave_if_spent();
+        if (!site->turn.parent)
+            begin_turn(campaign, site);
+        finish_turn(campaign, site);
+    } while (!campaign_is_over(campaign) && campaign_now(campaign) < deadline);
     sys_exit(0);
 }

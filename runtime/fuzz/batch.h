@@ -2,11 +2,21 @@
 #pragma once
 #include "fuzz/queue.h"
 
+/* A spell of mutating one entry. It outlives a worker, so that the order of mutations does not
+ * depend on when workers are replaced. */
+struct turn {
+    struct entry *parent; /* NULL between turns */
+    const struct entry *donor;
+    uint64_t start;
+    uint32_t runs_left;
+};
+
 /* What the campaign knows of one anchor. */
 struct site {
     const struct world *world;
     const struct anchor *anchor;
     struct queue queue;
+    struct turn turn;
     struct effort *efforts; /* of its world's messages */
     uint64_t timeout;
     uint32_t imported; /* how far it has got through the plan's queue */

@@ -113,7 +113,7 @@ static void run_workers(struct site *site)
         }
         site->is_broken |= !site->queue.count;
     } while (!site->is_broken && !campaign_is_over(campaign) &&
-             (campaign_now(campaign) < deadline || has_earlier_queue(site)));
+             (campaign_now(campaign) < deadline || site->turn.parent || has_earlier_queue(site)));
     site->credit -= MIN(campaign_now(campaign) - start, (uint64_t)site->credit + LONGEST_ROUND);
     site->yield = (site->yield * 3 + (site->finds ? YIELD_SCALE : 0)) / 4;
 }

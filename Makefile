@@ -1,0 +1,37 @@
+# Every target does its own set-up, in .venv. It takes only Python 3.11 or later, gcc and make.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: build demo test lint bench clean
+
+build: .venv/installed
+	$(MAKE) -s -j4 -C runtime
+
+.venv/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	touch $@
+
+demo: build
+	rm -rf build/demo && mkdir -p build/demo
+	$(CC) -O1 -g examples/demo/inventory.c -o build/demo/inventory
+	$(BIN)/env-fuzz record -o build/demo/out -- build/demo/inventory examples/demo/stock.txt
+	$(BIN)/env-fuzz fuzz -o build/demo/out --stop-on-crash --max-time 60; test $$? = 1
+	set -- build/demo/out/crash/*.patch; \
+	    $(BIN)/env-fuzz replay -o build/demo/out --log 2 "$$1"; test $$? = 139
+
+test: build
+	$(BIN)/python -m pytest -q -n 2
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	git ls-files -z '*.c' '*.h' | xargs -0 $(BIN)/clang-format --dry-run -Werror
+	$(MAKE) -s -j4 -C runtime WERROR=-Werror OBJECTS=../build/strict OUT=../build/strict/native
+
+bench: build
+	$(BIN)/python -m bench
+
+clean:
+	rm -rf build envfuzz/_native .venv

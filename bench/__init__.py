@@ -1,0 +1,1 @@
+"""Speed, as ratios to other tools in the same run."""

@@ -1,0 +1,32 @@
+"""ENVFUZZ_MODE=record and =replay: libenvfuzz.so starts this in the program's place."""
+
+import os
+import shutil
+from pathlib import Path
+
+import click
+
+from envfuzz.cli.console import command
+
+# runtime/preload/handover.c puts this before the variables that would affect Python's loader.
+_DISGUISE = "ENVFUZZ_GIVEN_"
+
+
+@command()
+@click.argument("executable")
+@click.argument("arguments", nargs=-1)
+def main(executable: str, arguments: tuple[str, ...], out: Path) -> int:
+    from envfuzz.record import RecordOptions, record
+    from envfuzz.replay import replay
+
+    out = Path(os.environ.get("ENVFUZZ_OUT") or out)
+    if os.environ["ENVFUZZ_MODE"] == "replay":
+        return replay((), out)
+    # os.environ is not quite what the user gave: Python adds LC_CTYPE to it.
+    given = map(os.fsdecode, Path("/proc/self/environ").read_bytes().split(b"\0"))
+    pairs = (entry.removeprefix(_DISGUISE).partition("=") for entry in given)
+    environment = {name: value for name, equals, value in pairs if name and equals}
+    # Whoever started the program was free to call it anything.
+    named = shutil.which(arguments[0]) if arguments else None
+    first = arguments[0] if named and os.path.samefile(named, executable) else executable
+    return record([first, *arguments[1:]], out, RecordOptions(environment=environment))

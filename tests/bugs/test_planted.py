@@ -1,0 +1,77 @@
+"""Planted faults are found, saved and replayed."""
+
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from driver import ENV_FUZZ, env_fuzz, fuzz
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+# A bound in executions, with a seed, makes the search repeat whatever the machine's load.
+SEARCH = ("--seed", 1, "--max-execs", 2_000_000, "--stop-on-crash")
+
+
+def find(folder, label, dies_of):
+    stats = fuzz(*SEARCH, status=1)
+    (patch,) = Path("out", folder).glob(f"{label}_*_m*.patch")
+    env_fuzz("replay", patch, status=128 + dies_of)
+    assert stats["crashes"] + stats["aborts"] == 1
+    assert stats["unconfirmed"] == 0
+    return patch.read_bytes()
+
+
+def test_value_in_configuration_file(compiled):
+    Path("settings").write_text("jobs = 120\nworkers = 17\nretries = 3\n")
+    env_fuzz("record", compiled("bugs/config_value.c"), "settings")
+    Path("settings").unlink()
+    assert b"workers" in find("crash", "SIGFPE", signal.SIGFPE)
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",), ("-no-pie",)])
+def test_chain_of_byte_comparisons(compiled, flags):
+    env_fuzz("record", compiled("bugs/byte_chain.c", *flags), input=b"hello, world\n")
+    assert b"src=stdio://stdin data=\nFuZz!\x99" in find("crash", "SIGSEGV", signal.SIGSEGV)
+
+
+def test_tcp_message(compiled):
+    command = [ENV_FUZZ, "record", compiled("bugs/tcp_message.c")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
+        port = int(recorder.stdout.readline())
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            for request in (b"HELLO\n", b"TAKE 12\n", b"BYE\n"):
+                client.sendall(request)
+                assert client.recv(3) == b"OK\n"
+    assert recorder.returncode == 0
+    assert f"port={port} src=ip://127.0.0.1:{port} ".encode() in find(
+        "abort", "ABORT", signal.SIGABRT
+    )
+
+
+def test_later_input_changes_in_the_same_run(compiled):
+    Path("first").write_text("x")
+    Path("second").write_text("y")
+    env_fuzz("record", compiled("bugs/two_files.c"))
+    assert find("crash", "SIGILL", signal.SIGILL).count(b"PATCH id=") == 2
+
+
+def test_depth_limits_the_messages_changed(compiled):
+    Path("first").write_text("x")
+    Path("second").write_text("y")
+    env_fuzz("record", compiled("bugs/two_files.c"))
+    assert fuzz("--seed", 1, "--max-execs", 100_000, "--depth", 1)["crashes"] == 0
+
+
+def test_endless_loop(compiled):
+    env_fuzz("record", compiled("bugs/endless_loop.c"), input=b"\x01")
+    with subprocess.Popen(
+        [ENV_FUZZ, "fuzz", "--max-time", "100"], stderr=subprocess.PIPE
+    ) as fuzzer:
+        found = next(line for line in fuzzer.stderr if b"found" in line)
+        fuzzer.send_signal(signal.SIGINT)
+        assert fuzzer.wait() == 0
+    (patch,) = Path("out/hang").glob("HANG_*_m*.patch")
+    assert str(patch).encode() in found
+    assert b"data=\n\0" in patch.read_bytes()

@@ -56,6 +56,7 @@ class FileSystem:
         """The event at hand, and when the process last heard from outside."""
         self._new_node = new_node
         self._by_inode: dict[tuple[int, int], Node] = {}
+        self._own_links: set[Node | None] = set()
         self._current: dict[str, Name] = {}
         """With the process's own changes. `since` is when it was last seen to be so."""
 
@@ -118,7 +119,7 @@ class FileSystem:
         self._current[path] = Name(self.time, node, link)
         if not known:
             versions.append(Name(0, node, link))
-        elif (known.node, known.link) == (node, link):
+        elif (known.node, known.link) == (node, link) or (link and link in self._own_links):
             return
         elif (
             versions
@@ -136,6 +137,7 @@ class FileSystem:
         if path not in self._current:
             self.observe(path, _MISSING)
         self._current[path] = Name(self.time, node, link)
+        self._own_links.add(link)
 
     def remove(self, path: str, kind: int) -> Name:
         if path not in self._current:

@@ -1,6 +1,7 @@
 /* Dispatch of the calls that need neither the kernel's answer nor the recording's. */
 #include "intercept/local.h"
 
+#include <linux/futex.h>
 #include <sys/resource.h>
 
 #include "base/guest.h"
@@ -8,6 +9,15 @@
 #include "load/memory.h"
 
 #define INITIAL_FLAGS 0x202
+
+void local_arrive(const struct call *call)
+{
+    int operation = call->args[1] & FUTEX_CMD_MASK;
+    uint32_t *word = (uint32_t *)call->args[0], value;
+    if (call->number == SYS_futex && (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2) &&
+        guest_copy(&value, word, sizeof value) && value && !(value & FUTEX_WAITERS))
+        guest_copy(word, &(uint32_t){value | FUTEX_WAITERS}, sizeof value);
+}
 
 bool local_serve(struct call *call)
 {

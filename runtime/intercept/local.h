@@ -4,6 +4,8 @@
 #include "intercept/gate.h"
 #include "load/launch.h"
 
+/* What the kernel would do to memory at once, even though the call then waits. */
+void local_arrive(const struct call *call);
 /* False if the call is not one of them. */
 bool local_serve(struct call *call);
 /* What follows for the process from a call that has succeeded. */

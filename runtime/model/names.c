@@ -235,22 +235,38 @@ bool names_have_changed(const struct path *path)
     return find_change(path->text);
 }
 
-static bool is_inside(const char *candidate, const struct path *path)
+struct children {
+    const char *directory;
+    size_t size;
+    name_visitor *visit;
+    void *context;
+};
+
+static void visit_if_child(const struct children *children, const char *candidate)
 {
-    return !strncmp(candidate, path->text, path->size) && candidate[path->size] == '/';
+    const char *name = candidate + children->size + 1;
+    if (strncmp(candidate, children->directory, children->size) || name[-1] != '/' || !*name)
+        return;
+    for (const char *c = name; *c; c++)
+        if (*c == '/')
+            return;
+    struct path path;
+    struct object *object;
+    path.size = 0;
+    append(&path, candidate);
+    if (find_exact(&path, false, &object) && object)
+        children->visit(children->context, name, object);
 }
 
-bool names_is_empty_directory(const struct path *path)
+void names_visit_children(const char *directory, name_visitor *visit, void *context)
 {
+    struct children children = {directory, directory[1] ? strlen(directory) : 0, visit, context};
+    const struct name *end = model.world->names + model.world->name_count;
+    for (const struct name *name = first_name_from(directory);
+         name < end && !strncmp(name->path, directory, children.size); name++)
+        if (!name->since && !find_change(name->path))
+            visit_if_child(&children, name->path);
     for (size_t i = 0; i < BUCKETS; i++)
         for (const struct change_of_name *change = changes[i]; change; change = change->next)
-            if (change->object && is_inside(change->path, path))
-                return false;
-    const struct name *end = model.world->names + model.world->name_count;
-    for (const struct name *name = first_name_from(path->text);
-         name < end && !strncmp(name->path, path->text, path->size); name++)
-        if (is_inside(name->path, path) && (name->node >= 0 || name->link >= 0) &&
-            !find_change(name->path))
-            return false;
-    return true;
+            visit_if_child(&children, change->path);
 }

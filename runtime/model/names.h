@@ -22,7 +22,8 @@ long names_check_parent(struct path *path);
 /* object is NULL to remove the name. */
 void names_set(const struct path *path, struct object *object);
 bool names_have_changed(const struct path *path);
-bool names_is_empty_directory(const struct path *path);
+typedef void name_visitor(void *context, const char *name, const struct object *object);
+void names_visit_children(const char *directory, name_visitor *visit, void *context);
 const char *names_copy(const struct path *path);
 
 const char *names_directory(void);

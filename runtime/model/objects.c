@@ -51,6 +51,12 @@ uint32_t object_node(const struct object *object)
     return object->node ? (uint32_t)(object->node - model.world->nodes) : NO_NODE;
 }
 
+uint64_t object_inode(const struct object *object)
+{
+    uint64_t made_up = (uint64_t)object - STATE_ARENA_START + (1UL << 30);
+    return object->node ? ((const struct stat *)object->node->status)->st_ino : made_up;
+}
+
 bool object_has_flag(const struct object *object, enum node_flag flag)
 {
     return object->node && object->node->flags & flag;

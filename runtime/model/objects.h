@@ -52,6 +52,7 @@ struct object *object_of_node(uint32_t index);
 struct object *object_new(enum node_kind kind, uint32_t mode);
 /* NO_NODE if it has none. */
 uint32_t object_node(const struct object *object);
+uint64_t object_inode(const struct object *object);
 bool object_has_flag(const struct object *object, enum node_flag flag);
 /* The next recorded object that such a call made and that no call has stood for yet, or NULL. */
 struct object *object_claim(uint32_t maker, int domain, int type, int protocol);

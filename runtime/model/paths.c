@@ -144,11 +144,20 @@ static long answer_link(const struct call *call)
     return 0;
 }
 
+static void note_child(void *has_children, const char *name, const struct object *object)
+{
+    (void)name, (void)object;
+    *(bool *)has_children = true;
+}
+
 static long check_removal(const struct object *object, const struct path *path, bool as_directory)
 {
     if ((object->kind == NODE_DIRECTORY) != as_directory)
         return as_directory ? -ENOTDIR : -EISDIR;
-    return as_directory && !names_is_empty_directory(path) ? -ENOTEMPTY : 0;
+    bool has_children = false;
+    if (as_directory)
+        names_visit_children(path->text, note_child, &has_children);
+    return has_children ? -ENOTEMPTY : 0;
 }
 
 static long answer_remove(const struct call *call)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "model/files.h"
+#include "model/listing.h"
 #include "model/names.h"
 #include "model/recall.h"
 
@@ -16,7 +17,7 @@ static struct stat status_of(const struct object *object)
     const uint64_t *pattern = object->node ? object->node->status : model.world->new_status;
     memcpy(&status, pattern, sizeof status);
     if (!object->node) {
-        status.st_ino = (uint64_t)object - STATE_ARENA_START + (1UL << 30);
+        status.st_ino = object_inode(object);
         status.st_size = object->kind == NODE_LINK ? strlen(object->target) : 0;
     }
     status.st_mode = object->mode;
@@ -109,24 +110,6 @@ static long answer_readlink(const struct call *call)
     return size;
 }
 
-/* A directory's messages are its recorded listing, and the offset counts them. */
-static long answer_getdents(const struct call *call)
-{
-    struct description *description = descriptor(call->args[0]);
-    const struct node *node = description->object->node;
-    if (description->object->kind != NODE_DIRECTORY)
-        return -ENOTDIR;
-    if (!node || description->offset >= node->message_count)
-        return UNANSWERABLE;
-    struct bytes entries = message_bytes(node->first_message + description->offset);
-    if (entries.size > (uint32_t)call->args[2])
-        return UNANSWERABLE;
-    if (!model.following)
-        store(call->args[1], entries.data, entries.size);
-    description->offset += entries.size != 0;
-    return entries.size;
-}
-
 static long answer_attribute(const struct call *call)
 {
     long result = recall(call);
@@ -157,7 +140,7 @@ const struct answerer status_calls[] = {
     {SYS_faccessat2, answer_access, NULL},
     {SYS_readlink, answer_readlink, NULL},
     {SYS_readlinkat, answer_readlink, NULL},
-    {SYS_getdents64, answer_getdents, answer_getdents},
+    {SYS_getdents64, listing_getdents, listing_getdents},
     {SYS_getxattr, answer_attribute, NULL},
     {SYS_lgetxattr, answer_attribute, NULL},
     {SYS_fgetxattr, answer_attribute, NULL},

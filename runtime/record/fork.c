@@ -13,6 +13,7 @@
 #include "record/notes.h"
 #include "record/pages.h"
 #include "record/preempt.h"
+#include "record/sharing.h"
 #include "record/signals.h"
 
 #define RETURNED_LIMIT 16384
@@ -49,7 +50,7 @@ static void receive_memory(void)
     for (size_t i = 0; i < from_child->count; i++) {
         void *address = (void *)from_child->pages[i].address;
         if (guest_copy(address, from_child->pages[i].bytes, PAGE))
-            log_memory(address, PAGE);
+            page_log((uint64_t)address);
     }
 }
 
@@ -82,6 +83,7 @@ static void start_child(const struct call *parent_call)
 static long fork_process(const struct call *call, uint64_t flags, uint32_t process)
 {
     bool lends_memory = flags & CLONE_VM;
+    sharing_before_fork();
     if (lends_memory) {
         from_child = from_child ?: arena_shared(sizeof *from_child);
         from_child->count = 0;

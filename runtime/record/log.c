@@ -153,8 +153,8 @@ void log_call(enum event_kind kind, uint8_t flags, const struct call *call,
     log_finish(event, kind);
 }
 
-const struct event *log_memory(const void *address, size_t size)
+void log_memory(const void *address, size_t size)
 {
     struct event event = {.kind = EVENT_MEMORY, .args = {(uint64_t)address, size}};
-    return log_event(event, &(struct bytes){address, size}, 1);
+    log_event(event, &(struct bytes){address, size}, 1);
 }

@@ -32,4 +32,4 @@ const struct event *log_event(struct event event, const struct bytes *parts, siz
 void log_call(enum event_kind kind, uint8_t flags, const struct call *call,
               const struct before *before);
 /* Notes a change to the program's memory that no part describes. */
-const struct event *log_memory(const void *address, size_t size);
+void log_memory(const void *address, size_t size);

@@ -9,6 +9,7 @@
 #include "load/overlay.h"
 #include "record/log.h"
 #include "record/notes.h"
+#include "record/pages.h"
 
 /* A program that reads an ELF file as data sets neither of the two flags. A file with no name
  * left cannot be found again, so it counts as data too. */
@@ -52,4 +53,12 @@ void note_mmap(const struct call *call)
                   &(struct bytes){(uint8_t *)path, strlen(path) + 1}, 1);
     else if (!sys(fstat, fd, &status) && (uint64_t)status.st_size > offset)
         note_content(fd, offset, MIN(ROUND_UP(call->args[1], PAGE), status.st_size - offset));
+}
+
+void note_mremap(const struct call *call)
+{
+    uint64_t start = call->result;
+    for (uint64_t offset = ROUND_UP(call->args[1], PAGE);
+         mappings_at(start)->kind != MAPPING_ANONYMOUS && offset < call->args[2]; offset += PAGE)
+        page_log(start + offset);
 }

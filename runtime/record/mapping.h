@@ -5,3 +5,5 @@
 long record_mmap(const struct call *call, bool from_loader);
 /* After the call is logged: names the ELF object, or copies the mapped bytes. */
 void note_mmap(const struct call *call);
+/* Copies what a mapping of a file has grown by. */
+void note_mremap(const struct call *call);

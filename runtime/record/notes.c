@@ -39,14 +39,14 @@ size_t descriptor_path(int fd, char path[PATH_LIMIT])
 
 void note_content(int fd, uint64_t offset, uint64_t size)
 {
-    for (uint64_t end = offset + size; offset < end; offset += CONTENT_CHUNK) {
-        size = MIN(end - offset, CONTENT_CHUNK);
-        struct event *event = log_begin(log_part_size(size));
-        event->args[0] = fd;
-        event->args[1] = offset;
-        void *place = log_add((struct part){.size = size});
-        event->result = sys(pread64, fd, place, size, offset);
-        log_finish(event, EVENT_CONTENT);
+    static uint8_t chunk[CONTENT_CHUNK];
+    for (uint64_t end = offset + size; offset < end; offset += sizeof chunk) {
+        long count = sys(pread64, fd, chunk, MIN(end - offset, sizeof chunk), offset);
+        /* A large sparse file should not make a large recording. */
+        bool is_blank = count == sizeof chunk && !chunk[0] && !memcmp(chunk, chunk + 1, count - 1);
+        struct event event = {.kind = EVENT_CONTENT, .result = count, .args = {fd, offset}};
+        if (count > 0 && !is_blank)
+            log_event(event, &(struct bytes){chunk, count}, 1);
     }
 }
 

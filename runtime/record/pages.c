@@ -1,13 +1,22 @@
-/* Reading /proc/self/pagemap. */
+/* Reading /proc/self/pagemap, and logging each distinct page once. */
 #include "record/pages.h"
 
+#include "base/arena.h"
+#include "base/guest.h"
 #include "base/sys.h"
 #include "load/mappings.h"
+#include "record/log.h"
 
 #define PAGE_PRESENT (1UL << 63)
 #define PAGE_SWAPPED (1UL << 62)
 #define PAGE_OF_FILE (1UL << 61)
 #define PAGE_EXCLUSIVE (1UL << 56)
+
+#define KNOWN_PAGES (1UL << 21)
+
+static struct known_page {
+    uint64_t hash, offset;
+} *known_pages;
 
 static bool is_chosen(enum page_choice choice, uint64_t entry)
 {
@@ -35,4 +44,41 @@ bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address))
     }
     sys(close, fd);
     return true;
+}
+
+/* It works on a copy, since another process may be writing to the page. */
+static uint64_t copy_and_hash(uint64_t words[PAGE / 8], uint64_t address)
+{
+    uint64_t a = 1, b = 2, c = 3, d = 4;
+    if (!guest_copy(words, (void *)address, PAGE))
+        return 0;
+    for (const uint64_t *word = words; word < words + PAGE / 8; word += 4) {
+        a = hash_step(a, word[0]), b = hash_step(b, word[1]);
+        c = hash_step(c, word[2]), d = hash_step(d, word[3]);
+    }
+    return hash_step(hash_step(hash_step(a, b), c), d) | 1;
+}
+
+uint64_t page_hash(uint64_t address)
+{
+    uint64_t words[PAGE / 8];
+    return copy_and_hash(words, address);
+}
+
+uint64_t page_log(uint64_t address)
+{
+    uint64_t words[PAGE / 8], hash = copy_and_hash(words, address);
+    if (!hash)
+        return 0;
+    known_pages = known_pages ?: arena_private(KNOWN_PAGES * sizeof *known_pages);
+    struct known_page *known = &known_pages[hash / 2 % KNOWN_PAGES];
+    struct event note = {.kind = EVENT_MEMORY, .args = {address, PAGE}};
+    if (known->hash == hash) {
+        note.args[2] = known->offset;
+        log_event(note, NULL, 0);
+    } else {
+        const struct event *event = log_event(note, &(struct bytes){(uint8_t *)words, PAGE}, 1);
+        *known = (struct known_page){hash, log_offset(event_part(event, 0).data)};
+    }
+    return hash;
 }

@@ -1,4 +1,4 @@
-/* Which of the program's writable pages hold something, according to the kernel. */
+/* The program's pages: which hold something, and logging them. */
 #pragma once
 #include "include/basics.h"
 
@@ -9,3 +9,7 @@ enum page_choice {
 
 /* False if /proc is out of reach. */
 bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address));
+/* 0 if the page cannot be read. */
+uint64_t page_hash(uint64_t address);
+/* Logs a page's content, or refers to an earlier copy of it. Returns its hash. */
+uint64_t page_log(uint64_t address);

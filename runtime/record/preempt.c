@@ -3,7 +3,6 @@
 
 #include <time.h>
 
-#include "base/arena.h"
 #include "base/guest.h"
 #include "base/sys.h"
 #include "load/mappings.h"
@@ -19,17 +18,12 @@
 #define PATIENCE_FOR_THREAD (250 * MICROSECOND)
 #define STEP_LIMIT 2000
 #define LONGEST_INSTRUCTION 15
-#define KNOWN_PAGES (1UL << 21)
 
 static struct {
     uint64_t waited, pages;
     uint64_t events_at_tick;
     uint64_t last_place;
     unsigned steps_left;
-    /* Pages that are in the log already, by their hash. */
-    struct known_page {
-        uint64_t hash, offset;
-    } *known;
 } preempt;
 
 void preempt_start(void)
@@ -50,19 +44,7 @@ void preempt_stop(void)
 
 static void log_page(uint64_t address)
 {
-    const uint64_t *words = (const uint64_t *)address;
-    uint64_t lanes[4] = {1, 2, 3, 4};
-    for (size_t i = 0; i < PAGE / 8; i++)
-        lanes[i % 4] = hash_step(lanes[i % 4], words[i]);
-    uint64_t hash = hash_step(hash_step(hash_step(lanes[0], lanes[1]), lanes[2]), lanes[3]);
-    struct known_page *known = &preempt.known[hash % KNOWN_PAGES];
-    if (known->offset && known->hash == hash) {
-        log_event((struct event){.kind = EVENT_MEMORY, .args = {address, PAGE, known->offset}},
-                  NULL, 0);
-    } else {
-        const struct event *event = log_memory(words, PAGE);
-        *known = (struct known_page){hash, log_offset(event_part(event, 0).data)};
-    }
+    page_log(address);
 }
 
 static void checkpoint(void)
@@ -73,7 +55,6 @@ static void checkpoint(void)
                             {vectors.bytes, sizeof vectors}};
     log_event((struct event){.kind = EVENT_PREEMPTED, .args = {current->signal_mask}}, parts,
               COUNT(parts));
-    preempt.known = preempt.known ?: arena_private(KNOWN_PAGES * sizeof *preempt.known);
     pages_visit(PAGES_WRITTEN, log_page);
     struct real_thread *self = real_current;
     baton_release();

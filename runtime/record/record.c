@@ -20,6 +20,7 @@
 #include "record/notes.h"
 #include "record/preempt.h"
 #include "record/refusals.h"
+#include "record/sharing.h"
 #include "record/signals.h"
 
 /* A thread that only polls the clock still lets others run this often. */
@@ -168,6 +169,9 @@ static void log_finished(const struct call *call, const struct before *before, b
         return;
     if (call->number == SYS_mmap)
         note_mmap(call);
+    if (call->number == SYS_mremap)
+        note_mremap(call);
+    sharing_follow(call);
     note_irregular_writes(call);
     descriptors_follow(call);
     local_observe(call);
@@ -222,10 +226,13 @@ static bool serve(struct call *call)
             log_finished(call, &before, from_loader);
             record_die(record_fatal_signal(call), 0);
         }
+        uint64_t start = sharing_is_active() ? sys_now() : 0;
         call->result = run(*call, from_loader);
         if (call->result == NOT_STARTED)
             return false;
         log_finished(call, &before, from_loader);
+        if (start)
+            sharing_note_changes(sys_now() - start);
     }
     current->context.rax = call->result;
     return true;
@@ -234,6 +241,7 @@ static bool serve(struct call *call)
 static void on_call(struct call *call)
 {
     bool holds = changes_signal_state(call->number);
+    local_arrive(call);
     for (;;) {
         if (holds)
             record_hold_signals();

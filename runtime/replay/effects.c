@@ -126,8 +126,15 @@ void effects_of_note(const struct event *note, const struct event *call)
         return;
     else if (!bytes.size)
         bytes = (struct bytes){(const uint8_t *)LOG_ADDRESS + note->args[2], note->args[1]};
-    if (address < RUNTIME_START)
+    const struct mapping *mapping = mappings_at(address);
+    int protection = mapping ? mapping->protection : 0;
+    /* A page that is read-only to this process can still be changed by another. */
+    bool unlocks =
+        mapping && !(protection & PROT_WRITE) && !memory_mprotect(address, PAGE, READ_WRITE);
+    if (mapping)
         guest_copy((void *)address, bytes.data, bytes.size);
+    if (unlocks)
+        memory_mprotect(address, PAGE, protection);
 }
 
 void effects_finish(const struct event *event)

@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "base/trace.h"
+#include "intercept/local.h"
 #include "intercept/signals.h"
 #include "load/overlay.h"
 #include "model/model.h"
@@ -235,7 +236,8 @@ static bool step(void)
 
 static void on_call(struct call *call)
 {
-    (void)call;
+    if (call)
+        local_arrive(call);
     while (!step())
         continue;
 }

@@ -3,10 +3,16 @@
 Each function returns the recorded status and output, and the source that has to get mutated.
 """
 
+import contextlib
+import http.server
 import os
+import random
+import subprocess
+import threading
 from pathlib import Path
 
 from driver import env_fuzz, require
+from real.screens import record_in_terminal, type_into, x_server
 from real.services import ask_dns, exchange, free_port, recording
 
 SUBJECTS = {}
@@ -76,3 +82,173 @@ def lighttpd():
     with recording(require("lighttpd"), "-D", "-f", "lighttpd.conf", port=port) as result:
         fetch_pages(port)
     return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def nginx():
+    port, here = free_port(), os.getcwd()
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    Path("nginx.conf").write_text(
+        f"daemon off; pid nginx.pid; {'user root;' * (os.geteuid() == 0)} events {{}}\n"
+        f"error_log stderr notice; http {{ {''.join(f'{k}_temp_path temp; ' for k in kinds)}\n"
+        f"access_log access.log; server {{ listen 127.0.0.1:{port}; root {here}; }} }}\n"
+    )
+    command = require("nginx"), "-e", "stderr", "-p", here, "-c", "nginx.conf"
+    with recording(*command, port=port) as result:
+        fetch_pages(port)
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def redis_server():
+    port = free_port()
+    with recording(
+        require("redis-server"), "--bind", "127.0.0.1", "--port", port, port=port
+    ) as result:
+        replies = exchange(
+            port, b"SET a 41\r\n", b"INCR a\r\n", b"*3\r\n$5\r\nLPUSH\r\n$1\r\nl\r\n$1\r\nx\r\n"
+        )
+        assert replies == [b"+OK\r\n", b":42\r\n", b":1\r\n"]
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def memcached():
+    port, user = free_port(), ["-u", "root"] * (os.geteuid() == 0)
+    with recording(require("memcached"), "-l", "127.0.0.1", "-p", port, *user, port=port) as result:
+        assert exchange(port, b"set k 0 0 2\r\n41\r\n", b"incr k 1\r\n") == [
+            b"STORED\r\n",
+            b"42\r\n",
+        ]
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def web_server():
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+@subject
+def curl():
+    Path("index.html").write_text("<h1>Hello</h1>\n")
+    with web_server() as port:
+        address = f"http://127.0.0.1:{port}/index.html"
+        return env_fuzz(
+            "record", require("curl"), "-qsi", "--noproxy", "*", address
+        ), f"ip://127.0.0.1:{port}"
+
+
+@subject
+def vim():
+    Path("notes").write_text("first line\n")
+    steps = [
+        (b"first line", b"o"),
+        (b"INSERT", b"second"),
+        (b"second", b"\x1b:s/o/0/\r"),
+        (b"0", b":wq\r"),
+    ]
+    result = record_in_terminal([require("vim"), "--clean", "notes"], steps)
+    assert Path("notes").read_text() == "first line\nsec0nd\n"
+    return result, "stdio://stdin"
+
+
+@subject
+def nano():
+    Path("notes").write_text("first line\n")
+    steps = [
+        (b"first line", b"new "),
+        (b"new", b"\x0f"),
+        (b"File Name", b"\r"),
+        (b"Wrote", b"\x18"),
+    ]
+    result = record_in_terminal([require("nano"), "notes"], steps)
+    assert Path("notes").read_text() == "new first line\n"
+    return result, "stdio://stdin"
+
+
+@subject
+def python3():
+    script = """
+import json, random, subprocess, threading
+numbers, order = json.load(open("numbers.json")), []
+threads = [threading.Thread(target=lambda n=n: order.append(sum(range(n % 9999)))) for n in numbers]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+print(order, random.random(), hash("a"), subprocess.check_output(["date", "+%N"]))
+"""
+    return with_file("numbers.json", "[3000, 20, 100, 7]", "python3", "-c", script)
+
+
+@subject
+def bash_pipeline():
+    script = (
+        'sort words | uniq -c | while read n w; do echo "$w=$n $RANDOM"; done; echo $(date +%N) >&2'
+    )
+    return with_file("words", "b\na\nc\na\n", "bash", "-c", script)
+
+
+@subject
+def gcc():
+    source = "int twice(int x) { int unused; return x * 2; }\n"
+    result = with_file("twice.c", source, "gcc", "-Wall", "-c", "twice.c")
+    assert Path("twice.o").read_bytes().startswith(b"\x7fELF")
+    return result
+
+
+@subject
+def git():
+    command = [require("git"), "-c", "user.name=Test", "-c", "user.email=test@example.test"]
+    Path("notes").write_text("one\n")
+    for step in (["init", "-q"], ["add", "notes"], ["commit", "-qm", "First"]):
+        subprocess.run([*command, *step], check=True)
+    Path("notes").write_text("one\ntwo\n")
+    return env_fuzz("record", *command, "commit", "-am", "Second"), str(Path("notes").resolve())
+
+
+@subject
+def xz():
+    text = " ".join(map(str, random.Random(1).choices(range(1000), k=5000)))
+    return with_file("numbers", text, "xz", "-T4", "-0", "--block-size=4096", "-c", "numbers")
+
+
+@subject
+def go():
+    environment = os.environ | {"GOCACHE": str(Path("cache").resolve()), "GOPROXY": "off"}
+    Path("out.programs").mkdir()
+    command = [
+        require("go"),
+        "build",
+        "-o",
+        "out.programs/workers",
+        Path(__file__).with_name("workers.go"),
+    ]
+    subprocess.run(command, env=environment, check=True)
+    Path("numbers").write_text("1 2 3\n40 50\n600\n")
+    return env_fuzz("record", "out.programs/workers", "numbers"), str(Path("numbers").resolve())
+
+
+def calculate(program, window, keys, **settings):
+    with x_server() as environment:
+        with recording(require(program), env=environment | settings, stop=None) as result:
+            type_into(environment, window, *keys)
+        return result, "*/.X11-unix/*"
+
+
+@subject
+def xcalc():
+    return calculate("xcalc", "Calculator", ["1", "2", "plus", "3", "equal", "q"])
+
+
+@subject
+def gnome_calculator():
+    keys = ["1", "2", "plus", "3", "Return", "ctrl+q"]
+    settings = {
+        "GSK_RENDERER": "cairo",
+        "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+        "GTK_A11Y": "none",
+    }
+    return calculate("gnome-calculator", "Calculator", keys, **settings)

@@ -1,0 +1,88 @@
+/* Watching shared mappings by the hash of each page. */
+#include "record/sharing.h"
+
+#include "base/arena.h"
+#include "base/sys.h"
+#include "load/mappings.h"
+#include "record/pages.h"
+
+#define WATCHED_LIMIT 65536
+/* Looking at a page takes well under a microsecond. Each call pays for a few, and a call that
+ * waited pays for more, so a large mapping is looked at less often and never dominates. */
+#define PAGES_PER_CALL 16
+#define IDLE_PER_PAGE (2 * MICROSECOND)
+
+static struct {
+    struct watched {
+        uint64_t address, hash;
+    } *pages;
+    size_t count, credit;
+} sharing;
+
+bool sharing_is_active(void)
+{
+    return sharing.count;
+}
+
+static void forget(uint64_t start, uint64_t size)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sharing.count; i++)
+        if (sharing.pages[i].address - start >= size)
+            sharing.pages[kept++] = sharing.pages[i];
+    sharing.count = kept;
+}
+
+static void watch(uint64_t start, uint64_t size)
+{
+    forget(start, size);
+    if (size / PAGE > WATCHED_LIMIT - sharing.count)
+        return;
+    sharing.pages = sharing.pages ?: arena_private(WATCHED_LIMIT * sizeof *sharing.pages);
+    for (uint64_t address = start; address < start + size; address += PAGE)
+        sharing.pages[sharing.count++] = (struct watched){address, page_hash(address)};
+}
+
+static bool is_watched(uint64_t address)
+{
+    for (size_t i = 0; i < sharing.count; i++)
+        if (sharing.pages[i].address == address)
+            return true;
+    return false;
+}
+
+void sharing_follow(const struct call *call)
+{
+    const uint64_t *args = call->args;
+    if (call->number == SYS_munmap) {
+        forget(args[0], args[1]);
+    } else if (call->number == SYS_mmap) {
+        /* Caches of fonts and locales are shared too, but opened read-only, and never change. */
+        bool is_shared_file = !(args[3] & MAP_ANONYMOUS) && (args[3] & MAP_TYPE) != MAP_PRIVATE;
+        forget(call->result, args[1]);
+        if (is_shared_file && sys(fcntl, args[4], F_GETFL) & O_RDWR)
+            watch(call->result, ROUND_UP(args[1], PAGE));
+    } else if (call->number == SYS_mremap && is_watched(args[0])) {
+        forget(args[0], args[1]);
+        watch(call->result, ROUND_UP(args[2], PAGE));
+    }
+}
+
+void sharing_before_fork(void)
+{
+    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
+        if (piece.kind == MAPPING_SHARED && piece.protection & PROT_WRITE &&
+            !is_watched(piece.start))
+            watch(piece.start, piece.end - piece.start);
+}
+
+void sharing_note_changes(uint64_t idle)
+{
+    sharing.credit += PAGES_PER_CALL + idle / IDLE_PER_PAGE;
+    if (sharing.credit < sharing.count)
+        return;
+    sharing.credit = 0;
+    for (struct watched *page = sharing.pages; page < sharing.pages + sharing.count; page++)
+        if (page_hash(page->address) != page->hash)
+            page->hash = page_log(page->address);
+}

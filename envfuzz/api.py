@@ -5,20 +5,24 @@ from pathlib import Path
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.supervisor import FuzzResult, fuzz
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
+from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
 from envfuzz.out import Out
 from envfuzz.record import RecordOptions, record
 from envfuzz.replay import ReplayOptions, replay
 
 __all__ = [
+    "HOOK_INCLUDE_DIR",
     "BadFileError",
     "CannotStartError",
     "EnvfuzzError",
     "FuzzOptions",
     "FuzzResult",
+    "InstrumentOptions",
     "RecordOptions",
     "ReplayError",
     "ReplayOptions",
     "fuzz",
+    "instrument",
     "record",
     "replay",
     "reset",

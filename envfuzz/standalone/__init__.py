@@ -1,0 +1,1 @@
+"""The parts of `instrument`, whose files run without env-fuzz."""

@@ -53,8 +53,8 @@ WORKLOADS = {
     ),
     "python3": Workload(
         "python3",
-        f"python3 -m test -j1 {' '.join(f'test_{name}' for name in _PYTHON_TESTS.split())} >log 2>&1"
-        "; status=$?; sed -n '/^== Tests result/,$p' log | grep -v duration; exit $status",
+        f"python3 -m test -j1 {' '.join(f'test_{name}' for name in _PYTHON_TESTS.split())}"
+        " >log 2>&1; status=$?; sed -n '/^== Tests result/,$p' log | grep -v duration; exit $status",
     ),
     "sqlite3": Workload(
         "sqlite3",

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise, product
 
 from rewriter.analysis import indirect
+from rewriter.analysis.blobs import find_blobs
 from rewriter.analysis.listing import BRANCHED, COMPUTED, INDIRECT, RETURNED, Listing
 from rewriter.elf.frames import Frames
 from rewriter.elf.image import Image
@@ -45,6 +46,7 @@ def discover(image: Image, frames: Frames, progress: Callable[[float], None]) ->
 class _Discovery:
     def __init__(self, image: Image, frames: Frames) -> None:
         self.image = image
+        self.frames = frames
         self.listing = listing = Listing(image)
         base = listing.address
         self.pointers = read_pointers(image, base, base + listing.size)
@@ -61,7 +63,10 @@ class _Discovery:
     def run(self, progress: Callable[[float], None]) -> Listing:
         self._sweep(progress)
         self._collect_references()
-        self._enter(self.pads | {entry - self.listing.address for entry in self.pointers.entries})
+        entries = {entry - self.listing.address for entry in self.pointers.entries}
+        for blob in find_blobs(self.listing, self.frames, entries):
+            self.listing.flow[blob.start : blob.stop] = bytes([INVALID]) * len(blob)
+        self._enter(self.pads | entries)
         declared = sorted(self.starts)
         self._reach(list(declared))
         self._follow_indirect_flow()

@@ -84,7 +84,7 @@ def looks_like_function(listing: Listing, start: int, known: set[int]) -> bool:
         following = [at + listing.length[at]] if flow <= BRANCH else []
         if flow in (CALL, BRANCH, JUMP):
             target = listing.target(at)
-            if target in known or _is_linker_stub(listing, target):
+            if target in known or is_linker_stub(listing, target):
                 convincing = convincing or not listing.is_short(at)
             elif flow != CALL:
                 following.append(target)
@@ -138,6 +138,6 @@ def _is_zeros(listing: Listing, at: int) -> bool:
     return listing.data.startswith(b"\0\0", at)
 
 
-def _is_linker_stub(listing: Listing, at: int) -> bool:
+def is_linker_stub(listing: Listing, at: int) -> bool:
     stubs = (b"\xff\x25", b"\xf3\x0f\x1e\xfa")
     return 0 <= at < listing.size and not listing.length[at] and listing.data.startswith(stubs, at)

@@ -1,13 +1,11 @@
 """Compiled C code that is copied into the output, and the way that trampolines call it."""
 
+import io
 from pathlib import Path
-
-import lief
 
 from rewriter._files import read_input
 from rewriter.elf.frames import read_frames
 from rewriter.elf.image import PAGE, PF_R, PF_X, Image
-from rewriter.elf.pointers import parse
 from rewriter.elf.unwind import frame_pointer_rules
 from rewriter.elf.writer import cet_features
 from rewriter.patch.memory import Memory
@@ -28,8 +26,12 @@ _CALL = """
 
 
 def embed(memory: Memory, path: Path) -> dict[str, int]:
+    import lief  # It takes as long to import as a small program does to rewrite.
+
     image = Image(path, read_input(path))
-    binary = parse(image)
+    binary = lief.ELF.parse(io.BytesIO(image.data))
+    if binary is None:
+        raise image.corrupt("its symbols and relocations cannot be read")
     if not image.is_position_independent:
         raise image.unsupported("embedded code must be built with -shared -fPIC")
     if image.segment(_PT_TLS):

@@ -34,6 +34,11 @@ def test_tables_in_code_stay_unchanged(shop, tmp_path, flags):
     assert shop.instrumented(program, True, False)[1].placed == 3
 
 
+def test_code_that_the_program_copies_stays_unchanged(shop):
+    program = shop.build("hosted.c copied_code.S")
+    assert shop.output(shop.instrumented(program)[0]) == shop.output(program) == f"{42:016x}"
+
+
 def test_a_one_byte_return_that_ends_a_section(shop, tmp_path):
     program = shop.build("last_return.S bare.S", *BARE)
     symbols = shop.symbols(program)

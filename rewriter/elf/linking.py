@@ -1,0 +1,99 @@
+"""Symbol and relocation tables.
+
+These are flat arrays. Unpacking them directly takes less time than importing lief does.
+"""
+
+import io
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSegment
+from elftools.elf.elffile import ELFFile
+
+from rewriter.elf.image import DT_STRTAB, Image
+
+STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_GNU_IFUNC = 0, 1, 2, 10
+
+_SHT_SYMTAB, _SHT_DYNSYM = 2, 11
+_DT_SYMTAB = 6
+# Each table's address tag, with its size tag.
+_DT_RELA, _DT_JMPREL, _DT_RELR = (7, 8), (23, 2), (36, 35)
+_SYMBOL = struct.Struct("<IBBHQQ")
+_RELA = struct.Struct("<QIIq")
+_WORD = struct.Struct("<Q")
+
+
+class Symbol(NamedTuple):
+    name: int
+    info: int
+    other: int
+    section: int
+    value: int
+    size: int
+
+    @property
+    def type(self) -> int:
+        return self.info & 0xF
+
+
+def static_symbols(image: Image) -> list[Symbol]:
+    return _symbols(_section_data(image, _SHT_SYMTAB))
+
+
+def dynamic_symbols(image: Image) -> list[Symbol]:
+    if image.sections or _DT_SYMTAB not in image.tags:
+        return _symbols(_section_data(image, _SHT_DYNSYM))
+    # Without section headers, only the hash table tells how many there are.
+    try:
+        segments = ELFFile(io.BytesIO(image.data)).iter_segments()
+        count = next(it.num_symbols() for it in segments if isinstance(it, DynamicSegment))
+    except (ELFError, OverflowError, ValueError, struct.error) as error:
+        raise image.corrupt("its dynamic symbols cannot be counted") from error
+    return _symbols(image.view(image.tags[_DT_SYMTAB])[: count * _SYMBOL.size])
+
+
+def find_dynamic_symbol(image: Image, symbols: list[Symbol], name: bytes) -> Symbol | None:
+    names, name = image.view(image.tags.get(DT_STRTAB, 0)), name + b"\0"
+    return next((it for it in symbols if names[it.name : it.name + len(name)] == name), None)
+
+
+def word_at(image: Image, address: int) -> int:
+    return int.from_bytes(image.view(address)[:8], "little")
+
+
+def relocated_words(image: Image, symbols: list[Symbol]) -> dict[int, int]:
+    """Each address that the loader relocates, with the link-time address that it will point to."""
+    words = {}
+    for tags in (_DT_RELA, _DT_JMPREL):
+        for address, _, index, addend in _records(_table(image, *tags), _RELA):
+            words[address] = addend + (symbols[index].value if index < len(symbols) else 0)
+    following = 0
+    for (entry,) in _records(_table(image, *_DT_RELR), _WORD):
+        # An even entry is an address. An odd one is a bitmap of the 63 words that follow.
+        start, bitmap = (following, entry >> 1) if entry & 1 else (entry, 1)
+        for index in range(bitmap.bit_length()):
+            if bitmap >> index & 1:
+                words[start + 8 * index] = word_at(image, start + 8 * index)
+        following = start + 8 * (63 if entry & 1 else 1)
+    return words
+
+
+def _table(image: Image, address_tag: int, size_tag: int) -> memoryview:
+    return image.view(image.tags.get(address_tag, 0))[: image.tags.get(size_tag, 0)]
+
+
+def _section_data(image: Image, kind: int) -> memoryview:
+    for section in image.sections:
+        if section.type == kind:
+            return memoryview(image.data)[section.offset : section.offset + section.size]
+    return memoryview(b"")
+
+
+def _records(data: memoryview, record: struct.Struct) -> Iterator[tuple[int, ...]]:
+    return record.iter_unpack(data[: len(data) - len(data) % record.size])
+
+
+def _symbols(data: memoryview) -> list[Symbol]:
+    return list(map(Symbol._make, _records(data, _SYMBOL)))

@@ -26,9 +26,12 @@ static int find_marked(void)
 
 static int copy_high(int source)
 {
-    for (int fd = outlet.ceiling - 1; fd >= outlet.floor; fd--)
-        if (sys(fcntl, fd, F_GETFD) == -EBADF)
-            return MAX(sys(fcntl, source, F_DUPFD, fd), -1);
+    for (int fd = outlet.ceiling - 1; fd >= outlet.floor; fd--) {
+        if (sys(fcntl, fd, F_GETFD) == -EBADF) {
+            long copy = sys(fcntl, source, F_DUPFD, fd);
+            return is_error(copy) ? -1 : copy;
+        }
+    }
     return -1;
 }
 

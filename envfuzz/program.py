@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from envfuzz.elf import NotAProgramError, read_elf
 from envfuzz.errors import CannotStartError
 from envfuzz.messages import log
 
+LOADER_GAVE_UP = 127
 _SCRIPT_DEPTH = 5
 
 
@@ -35,6 +38,20 @@ def find_program(name: str, search_path: str | None) -> Program:
     except NotAProgramError as error:
         raise CannotStartError(f"cannot record {name}: {error}") from None
     return Program(found, loader)
+
+
+def check_libraries(
+    program: Program, environment: Mapping[str, str], directory: Path | None
+) -> None:
+    """Has the loader look for the libraries, which runs none of the program's code."""
+    with open(program.path, "rb") as file:
+        if not program.loader or file.read(2) == b"#!":
+            return
+    command = [program.loader, "--list", os.path.realpath(program.path)]
+    listed = subprocess.run(command, env=environment, cwd=directory, capture_output=True)
+    if listed.returncode == LOADER_GAVE_UP:
+        cause = os.fsdecode(listed.stderr).strip().split("\n")[0].removeprefix(f"{command[2]}: ")
+        raise CannotStartError(f"cannot record {program.path}: {cause}")
 
 
 def _check(path: Path, depth: int = 0) -> Path | None:

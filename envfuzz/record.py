@@ -20,7 +20,7 @@ from envfuzz.errors import CannotStartError, EnvfuzzError
 from envfuzz.messages import log
 from envfuzz.out import RECORDING, Out
 from envfuzz.plan import Plan
-from envfuzz.program import Program, find_program
+from envfuzz.program import LOADER_GAVE_UP, Program, check_libraries, find_program
 from envfuzz.recording.capture import Manifest, write_capture
 from envfuzz.recording.events import Log, encode_event, events
 from envfuzz.recording.views import Views
@@ -32,7 +32,6 @@ from envfuzz.tables import Tables, load_tables
 _LOG_LIMIT = 1 << 40
 # Our two descriptors go this far below the limit, out of the way of the program's.
 _HIGH_FD_MARGIN = 16
-_LOADER_GAVE_UP = 127
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +66,7 @@ def record(
     folder.check_replaceable()
     if options.directory and not options.directory.is_dir():
         raise CannotStartError(f"cannot run in {options.directory}: it is not a directory")
+    check_libraries(program, environment, options.directory)
     plan = Plan(tables)
     hooked = _libraries_to_hook(program)
     add_binaries(plan, [Wanted(path, syscalls=True, edges=False) for path in hooked])
@@ -85,7 +85,7 @@ def record(
         wait_for_tree(process, file.fileno())
         header = _read_header(file.fileno(), log_offset)
         found = _scan(_map_log(file.fileno(), log_offset, header["size"]), tables, command[0])
-        if found.loader_exited and process.returncode == _LOADER_GAVE_UP:
+        if found.loader_exited and process.returncode == LOADER_GAVE_UP:
             raise CannotStartError(f"cannot record {command[0]}: its loader could not start it")
         end = b"" if found.has_ended else _end_event(process.returncode, found.last_time)
         os.pwrite(file.fileno(), end, log_offset + header["size"])

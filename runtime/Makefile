@@ -13,7 +13,7 @@ REGISTERS := -mgeneral-regs-only
 $(OBJECTS)/fuzz/coverage.c.o: REGISTERS := -Wno-psabi
 
 PARTS := base load intercept record replay model fuzz
-SOURCES := main.c $(wildcard $(PARTS:%=%/*.c) $(PARTS:%=%/*.S))
+SOURCES := main.c probe.c $(wildcard $(PARTS:%=%/*.c) $(PARTS:%=%/*.S))
 TABLES := $(patsubst ../%,$(OUT)/%,$(wildcard ../tab/*.tab))
 
 all: $(OUT)/envfuzz-runtime $(OUT)/layout.h $(TABLES)

@@ -3,11 +3,13 @@
 #include "base/plan.h"
 #include "base/sys.h"
 #include "fuzz/campaign.h"
+#include "probe.h"
 #include "record/exec.h"
 #include "record/start.h"
 #include "replay/single.h"
 
 #define PLAN_VARIABLE "ENVFUZZ_PLAN="
+#define PROBE_VARIABLE "ENVFUZZ_PROBE="
 
 NORETURN void runtime_main(uint64_t *stack);
 
@@ -38,6 +40,8 @@ void runtime_main(uint64_t *stack)
     char *ours = end[-1];
     end[-1] = NULL;
 
+    if (value_of(ours, PROBE_VARIABLE))
+        probe_run();
     if ((value = value_of(ours, HANDOVER_VARIABLE)))
         record_after_exec(value, invocation);
     if (!(value = value_of(ours, PLAN_VARIABLE)) || plan_map(parse_number(value))) {

@@ -3,10 +3,12 @@
 import errno
 import fcntl
 import os
+from collections import defaultdict
 
 from envfuzz import layout
-from envfuzz.recording.channels import Descriptors
+from envfuzz.recording.channels import Channel, Descriptors
 from envfuzz.recording.events import Event, Log, events
+from envfuzz.recording.transfers import WRITES
 from envfuzz.tables import Call, Tables
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Message, Node
@@ -37,6 +39,7 @@ def build_worlds(log: Log, tables: Tables) -> list[Process]:
     processes, count = [builder.processes[n] for n in sorted(builder.processes)], 0
     for process in processes:
         process.finish()
+        builder.protect_own_traffic(process)
         process.first_message = count
         count += sum(len(node.messages) for node in process.nodes)
     return processes
@@ -48,6 +51,9 @@ class _Builder:
         self._tables, self._numbers = tables, tables.numbers()
         self._descriptors = Descriptors(tables)
         self._call_index: dict[int, int] = {}
+        self._other_end: dict[Channel, Channel] = {}
+        self._writers: dict[Channel, set[str]] = defaultdict(set)
+        """The programs that wrote to each end of a pipe or socket pair."""
         self._has_paths = {
             call.number
             for call in tables.calls.values()
@@ -71,6 +77,14 @@ class _Builder:
             self._descriptor(process, event)
         elif event.kind != layout.EVENT_CALL:
             self._other(process, event)
+
+    def protect_own_traffic(self, process: Process) -> None:
+        """What a program tells itself, as a master its workers, is no input to it."""
+        for node in process.nodes:
+            other_end = self._other_end.get(node.channel) if node.channel else None
+            if other_end and self._writers[other_end] == {process.program}:
+                for message in node.messages:
+                    message.is_input = False
 
     def _other(self, process: Process, event: Event) -> None:
         call = self._descriptors.last_call.get(process.number)
@@ -129,6 +143,8 @@ class _Builder:
         channel = self._descriptors.channel(event) if on_descriptor else None
         if channel:
             learn_use(process, event, name, channel)
+            if name in WRITES and channel in self._other_end:
+                self._writers[channel].add(process.program)
         if name == "sendfile" and (source := self._descriptors.channel(event, 1)):
             learn_use(process, event, name, source)
             process.offsets[source] += 0 if event.args[2] else max(event.result, 0)
@@ -215,6 +231,11 @@ class _Builder:
         else:
             node.peer = process.nodes[earlier]
             node.peer.peer = node
+            if node.channel and node.peer.channel:
+                self._other_end |= {
+                    node.channel: node.peer.channel,
+                    node.peer.channel: node.channel,
+                }
 
 
 def _learn_child_end(process: Process, event: Event, name: str) -> None:

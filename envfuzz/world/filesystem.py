@@ -47,6 +47,12 @@ def kind_of(status: Status) -> int:
     return kinds.get(stat.S_IFMT(status.mode), layout.NODE_STREAM)
 
 
+def _says_more(known: Name, node: Node | int, link: Node | None) -> bool:
+    """Whether an observation adds to what is known of a path, instead of showing a change."""
+    was_vague = isinstance(known.node, Node) and not known.node.status and isinstance(node, Node)
+    return was_vague or (link is not None and known.node in (node, _MISSING))
+
+
 class FileSystem:
     def __init__(self, new_node: Callable[[int, str], Node], directory: str) -> None:
         self.directory = directory
@@ -121,13 +127,7 @@ class FileSystem:
             versions.append(Name(0, node, link))
         elif (known.node, known.link) == (node, link) or (link and link in self._own_links):
             return
-        elif (
-            versions
-            and versions[-1].node == known.node
-            and link
-            and (known.node in (node, _MISSING))
-        ):
-            # This is more about the same link, not a change.
+        elif versions and versions[-1].node == known.node and _says_more(known, node, link):
             versions[-1] = Name(versions[-1].since, node, link)
         else:
             versions.append(Name(max(known.since + 1, self.last_news), node, link))

@@ -42,12 +42,6 @@ static void leave_if_spent(void)
         sys_exit(0);
 }
 
-static const struct run *run(struct campaign *campaign, struct patch patch, uint64_t timeout)
-{
-    campaign->progress->heartbeat++;
-    return run_once(patch, timeout);
-}
-
 static void keep(struct campaign *campaign, struct site *site, struct patch patch,
                  uint32_t latest_message, const struct run *result)
 {
@@ -62,7 +56,7 @@ static void measure_stability(struct campaign *campaign, struct site *site, stru
     if (!run_is_possible())
         return;
     campaign->progress->unstable_repeats +=
-        run_hash(run(campaign, patch, site->timeout)->outcome) != first;
+        run_hash(run_once(patch, site->timeout)->outcome) != first;
     campaign->progress->repeats++;
 }
 
@@ -97,7 +91,7 @@ static void run_baseline(struct campaign *campaign, struct site *site)
 {
     struct patch nothing = {NULL, 0, site->anchor->event, site->world - plan->worlds};
     uint64_t start = sys_now();
-    const struct run *result = run(campaign, nothing, BASELINE_TIMEOUT);
+    const struct run *result = run_once(nothing, BASELINE_TIMEOUT);
     uint64_t duration = sys_now() - start;
     site->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
                                      : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
@@ -119,7 +113,7 @@ static void import_earlier_queue(struct campaign *campaign, struct site *site)
         if (&plan->worlds[patch.world] != site->world || patch.anchor != site->anchor->event ||
             patch.count > CHANGE_LIMIT)
             continue;
-        const struct run *result = run(campaign, patch, site->timeout);
+        const struct run *result = run_once(patch, site->timeout);
         if (ended_well(result->outcome))
             keep(campaign, site, patch, patch.changes[patch.count - 1].message, result);
     }
@@ -145,7 +139,7 @@ static void finish_turn(struct campaign *campaign, struct site *site)
         leave_if_spent();
         turn->runs_left--;
         candidate_make(&candidate, &breeder);
-        judge(campaign, site, &candidate, run(campaign, candidate.patch, site->timeout));
+        judge(campaign, site, &candidate, run_once(candidate.patch, site->timeout));
         if (looks_every_run || turn->runs_left % RUNS_PER_LOOK == 0 || ticks != watchdog_ticks())
             now = campaign_now(campaign), ticks = watchdog_ticks();
     }

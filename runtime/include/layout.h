@@ -18,7 +18,7 @@
 
 /* Each event but a note means: this thread's wait is over, and it runs until the next event. */
 enum event_kind {
-    EVENT_UNFINISHED = 0,  /* reserved by a process that was killed before it filled the event */
+    EVENT_UNFINISHED = 0,  /* withdrawn, or its process was killed before it filled the event */
     EVENT_START = 1,       /* a program is loaded; parts: enum start_part */
     EVENT_CALL = 2,        /* a syscall; after a fork, args[5] is the new process */
     EVENT_INSTRUCTION = 3, /* number: enum instruction; args: eax, ecx before; rax to rdx after */
@@ -479,7 +479,6 @@ struct report {
 /* Shared with Python while fuzzing. */
 struct progress {
     uint64_t execs;
-    uint64_t heartbeat;
     uint64_t edges;
     uint64_t timeouts;
     uint64_t repeats;

@@ -130,8 +130,8 @@ static void list_part(void *context, const struct part *part, const void *kept)
     list->size += log_part_size(part->size);
 }
 
-void log_call(enum event_kind kind, uint8_t flags, const struct call *call,
-              const struct before *before)
+struct event *log_call(enum event_kind kind, uint8_t flags, const struct call *call,
+                       const struct before *before)
 {
     static struct part_list list;
     list.count = list.size = 0;
@@ -151,6 +151,7 @@ void log_call(enum event_kind kind, uint8_t flags, const struct call *call,
             part_fetch(call, part, 0, place, part->size);
     }
     log_finish(event, kind);
+    return event;
 }
 
 void log_memory(const void *address, size_t size)

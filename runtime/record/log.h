@@ -29,7 +29,7 @@ uint64_t log_offset(const void *inside);
 
 /* A whole event at once. Part i is given argument i. Returns the event. */
 const struct event *log_event(struct event event, const struct bytes *parts, size_t count);
-void log_call(enum event_kind kind, uint8_t flags, const struct call *call,
-              const struct before *before);
+struct event *log_call(enum event_kind kind, uint8_t flags, const struct call *call,
+                       const struct before *before);
 /* Notes a change to the program's memory that no part describes. */
 void log_memory(const void *address, size_t size);

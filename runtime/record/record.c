@@ -25,6 +25,7 @@
 
 /* A thread that only polls the clock still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
+#define LOGGED_AHEAD_LIMIT 65536
 
 char record_program_path[PATH_LIMIT];
 
@@ -191,6 +192,41 @@ static NORETURN void leave(struct call *call, const struct before *before, bool 
     sys_exit(call->args[0]);
 }
 
+/* Whoever reads the output may kill the process before the call has returned, so it is logged
+ * beforehand, as complete. Returns NULL for other calls. */
+static struct event *log_ahead(const struct call *call, const struct before *before)
+{
+    uint8_t console = call->number == SYS_write ? descriptor_console(call->args[0]) : 0;
+    struct call complete = *call;
+    complete.result = call->args[2];
+    if (!console || threads_are_many() || call->args[2] > LOGGED_AHEAD_LIMIT)
+        return NULL;
+    return log_call(EVENT_CALL, console, &complete, before);
+}
+
+/* False if a signal came first. */
+static bool serve_regular(struct call *call, const struct before *before, bool from_loader)
+{
+    int fatal_signal = record_fatal_signal(call);
+    if (fatal_signal) {
+        log_finished(call, before, from_loader);
+        record_die(fatal_signal, 0);
+    }
+    struct event *ahead = log_ahead(call, before);
+    uint64_t start = sharing_is_active() ? sys_now() : 0;
+    call->result = run(*call, from_loader);
+    bool is_logged = ahead && ahead->result == call->result;
+    if (ahead && !is_logged)
+        ahead->kind = EVENT_UNFINISHED;
+    if (call->result == NOT_STARTED)
+        return false;
+    if (!is_logged)
+        log_finished(call, before, from_loader);
+    if (start)
+        sharing_note_changes(sys_now() - start);
+    return true;
+}
+
 /* No signal may be caught halfway through these. */
 static bool changes_signal_state(long number)
 {
@@ -222,17 +258,8 @@ static bool serve(struct call *call)
         record_clone(call);
         break;
     default:
-        if (record_fatal_signal(call)) {
-            log_finished(call, &before, from_loader);
-            record_die(record_fatal_signal(call), 0);
-        }
-        uint64_t start = sharing_is_active() ? sys_now() : 0;
-        call->result = run(*call, from_loader);
-        if (call->result == NOT_STARTED)
+        if (!serve_regular(call, &before, from_loader))
             return false;
-        log_finished(call, &before, from_loader);
-        if (start)
-            sharing_note_changes(sys_now() - start);
     }
     current->context.rax = call->result;
     return true;

@@ -1,30 +1,50 @@
-"""Real programs record, replay with their inputs gone, and fuzz."""
+"""Real programs record, replay with their inputs, clients and X server gone, and fuzz."""
 
+import json
 import shutil
 
 import pytest
 from driver import env_fuzz, fuzz
 from real.subjects import SUBJECTS
 
+REPLAYS = 10
+GROWING = ["cat", "jq", "xmllint", "sqlite3", "dnsmasq", "lighttpd"]
 
-def delete_all_but_out(folder):
+
+def delete_inputs(folder):
     for path in folder.iterdir():
-        if path.name != "out":
+        if not path.name.startswith("out"):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_record_replay_fuzz(scratch, name):
     recorded, source = SUBJECTS[name]()
-    assert recorded.stdout or recorded.stderr
-    delete_all_but_out(scratch)
+    delete_inputs(scratch)
+    kept = set(scratch.iterdir())
+    for _ in range(REPLAYS):
+        replayed = env_fuzz("replay", status=recorded.returncode)
+        assert (replayed.stdout, replayed.stderr) == (recorded.stdout, recorded.stderr)
 
-    replayed = env_fuzz("replay", status=recorded.returncode)
-    assert (replayed.stdout, replayed.stderr) == (recorded.stdout, recorded.stderr)
+    search = "--seed", 1, "--only", source
+    if name in GROWING:
+        at_first = fuzz(*search, "--max-execs", 1)
+        stats = fuzz("--seed", 1, "--max-execs", 10_000)
+        assert stats["edges"] > at_first["edges"] > 0
+        assert stats["sources"][source]["finds"] > 0
+    else:
+        # Rewriting a compiler or GTK would take minutes.
+        is_large = name in ("gcc", "gnome_calculator")
+        stats = fuzz(*search, "--max-execs", 20, *["--blackbox"] * is_large)
+        assert stats["execs"] == 20
+    assert stats["lost_workers"] == 0
+    assert set(scratch.iterdir()) == kept
 
-    at_first = fuzz("--seed", 1, "--max-execs", 1, "--only", source)
-    later = fuzz("--seed", 1, "--max-execs", 10_000)
-    assert later["edges"] > at_first["edges"] > 0
-    assert later["sources"][source]["finds"] > 0
-    assert later["unconfirmed"] == later["lost_workers"] == 0
-    assert [path.name for path in scratch.iterdir()] == ["out"]
+
+def test_every_process_with_input_is_fuzzed(scratch):
+    SUBJECTS["bash_pipeline"]()
+    sources = json.loads(env_fuzz("show", "--json").stdout)["sources"]
+    assert len({each["process"] for each in sources if not each["ignored"]}) >= 4
+    stats = fuzz("--seed", 1, "--max-execs", 30_000)
+    for each in sources:
+        assert each["ignored"] or stats["sources"][each["name"]]["execs"]

@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from isolation import require_root, run_isolated
-
+from bench.isolation import require_root, run_isolated
 from rewriter import instrument
 
 _TIMEOUT = 1800
@@ -54,7 +53,8 @@ WORKLOADS = {
     "python3": Workload(
         "python3",
         f"python3 -m test -j1 {' '.join(f'test_{name}' for name in _PYTHON_TESTS.split())}"
-        " >log 2>&1; status=$?; sed -n '/^== Tests result/,$p' log | grep -v duration; exit $status",
+        " >log 2>&1; status=$?; sed -n '/^== Tests result/,$p' log | grep -v duration"
+        "; exit $status",
     ),
     "sqlite3": Workload(
         "sqlite3",

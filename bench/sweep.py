@@ -9,8 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from isolation import require_root, run_isolated
-
+from bench.isolation import require_root, run_isolated
 from rewriter import Rewrite, RewriteError, count_edges, hook_syscalls
 
 _OPTIONS = ("--version", "--help")

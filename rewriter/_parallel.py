@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -30,7 +31,10 @@ def run_each(
 
     futures: list[Future[Result | RewriteError]] = []
     # Forked workers have the libraries loaded, and do not run the caller's main module again.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+    # Ctrl-C ends them silently, and the caller gets the one KeyboardInterrupt.
+    context = multiprocessing.get_context("fork")
+    quiet = (signal.SIGINT, signal.SIG_DFL)
+    with ProcessPoolExecutor(workers, context, signal.signal, quiet) as pool:
         try:
             for job in jobs:
                 running = [future for future in futures if not future.done()]

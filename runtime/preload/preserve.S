@@ -13,6 +13,17 @@
 #define ZMM 384
 #define MOVES_SIZE (ZMM + 16 * 64)
 
+/* The 64-bit lanes of a zmm register that lie above its xmm register. */
+#define ABOVE_XMM 0xfc
+#define OR_OF_THREE 0xfe
+
+.macro or_into_zmm16 first, second, others:vararg
+        vpternlogq $OR_OF_THREE, %zmm\first, %zmm\second, %zmm16
+        .ifnb \others
+        or_into_zmm16 \others
+        .endif
+.endm
+
         .text
         .globl vectors_call
         .hidden vectors_method
@@ -26,32 +37,49 @@ vectors_call:
         mov %rsp, %rbp
         .cfi_def_cfa_register %rbp
         cmpl $SAVE_BY_XSAVE, vectors_method(%rip)
-        je by_xsave
-        /* Compilers clear the upper halves before a call. Loading them would mark them as in use,
-         * which slows all later SSE code on some processors. */
-        mov $1, %ecx
-        xgetbv
-        test $STATE_UPPER_HALVES, %al
-        jnz by_xsave
-
+        je .Lby_xsave
         sub $MOVES_SIZE, %rsp
         and $-64, %rsp
-        stmxcsr MXCSR(%rsp)
-        /* The x87 stack is empty in a libc function, and a callee keeps the control word. */
-        fnstsw X87_STATUS(%rsp)
         .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
         vmovaps %xmm\n, XMM + \n * 16(%rsp)
         .endr
+
+        /* Compilers clear the upper halves of the first 16 registers before a call. Loading them
+         * would mark them as in use, which slows all later SSE code on some processors. So they
+         * are only tested, which is faster than asking xgetbv. */
         cmpl $SAVE_AVX512_BY_MOVES, vectors_method(%rip)
-        jne 1f
+        jne .Lavx_only
         .irp n, 0, 1, 2, 3, 4, 5, 6, 7
         kmovq %k\n, MASKS + \n * 8(%rsp)
         .endr
         .irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
         vmovaps %zmm\n, ZMM + (\n - 16) * 64(%rsp)
         .endr
+        vporq %zmm0, %zmm1, %zmm16
+        or_into_zmm16 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        vptestmq %zmm16, %zmm16, %k1
+        kmovw %k1, %eax
+        test $ABOVE_XMM, %al
+        jz 1f
+        kmovq MASKS + 8(%rsp), %k1
+        vmovaps ZMM(%rsp), %zmm16
+        jmp .Lby_xsave
 
-1:      call *%rsi
+.Lavx_only:
+        vmovaps %ymm0, ZMM(%rsp)
+        .irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        vorps %ymm\n, %ymm0, %ymm0
+        .endr
+        vextractf128 $1, %ymm0, %xmm0
+        vptest %xmm0, %xmm0
+        vmovaps ZMM(%rsp), %ymm0
+        jnz .Lby_xsave
+        vzeroupper
+
+1:      stmxcsr MXCSR(%rsp)
+        /* The x87 stack is empty in a libc function, and a callee keeps the control word. */
+        fnstsw X87_STATUS(%rsp)
+        call *%rsi
 
         cmpl $SAVE_AVX512_BY_MOVES, vectors_method(%rip)
         jne 2f
@@ -69,15 +97,15 @@ vectors_call:
         mov %eax, %esi
         fnstsw %ax
         cmp X87_STATUS(%rsp), %ax
-        je done
+        je .Ldone
         fnstenv X87_ENVIRONMENT(%rsp)
         mov X87_STATUS(%rsp), %ax
         mov %ax, X87_ENVIRONMENT + 4(%rsp)
         fldenv X87_ENVIRONMENT(%rsp)
-        jmp done
+        jmp .Ldone
 
-by_xsave:
-        sub $XSAVE_SIZE, %rsp
+.Lby_xsave:
+        lea -XSAVE_SIZE(%rbp), %rsp
         and $-64, %rsp
         /* xrstor rejects a header with stray bits. */
         xor %edx, %edx
@@ -92,7 +120,7 @@ by_xsave:
         xor %edx, %edx
         xrstor64 (%rsp)
 
-done:   mov %esi, %eax
+.Ldone: mov %esi, %eax
         leave
         .cfi_def_cfa %rsp, 8
         .cfi_restore %rbp

@@ -3,7 +3,7 @@
 
 /* The state components of XSAVE. */
 #define STATE_UP_TO_AVX512 0xe7
-#define STATE_UPPER_HALVES 0x44 /* of ymm0 to ymm15, and of zmm0 to zmm15 */
+#define STATE_AVX 4
 #define STATE_AVX512 0xe0
 
 /* How they are saved. Plain moves are several times as fast as XSAVE. */

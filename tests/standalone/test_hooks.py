@@ -42,6 +42,10 @@ def test_a_signal_waits_until_the_hook_has_returned(hook, program, run):
     assert result.stdout == "in the handler 4242\nafter the jump 4242\n"
 
 
+def test_no_call_escapes_in_a_storm_of_signals(hook, program, run):
+    assert run(program("storm"), ENVFUZZ_HOOK=hook(ANSWERING)).stdout == "0 unhooked\n"
+
+
 @pytest.mark.parametrize(
     ("name", "cause"), [("missing.so", "No such file"), ("empty.so", "defines neither")]
 )

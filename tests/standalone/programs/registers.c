@@ -16,13 +16,16 @@ int has_avx512, fills_upper_halves;
 
 void probe(void);
 
-static void fill(uint64_t flags)
+/* wide has a bit for each of the first 16 registers whose upper halves are in use. */
+static void fill(uint64_t flags, unsigned wide)
 {
     for (size_t i = 0; i < sizeof before; i++)
         ((uint8_t *)&before)[i] = i * 7 + i / 256 + 1;
-    size_t width = !fills_upper_halves ? 16 : has_avx512 ? 64 : 32;
-    for (int n = 0; n < 16; n++)
+    for (int n = 0; n < 16; n++) {
+        size_t width = !(wide >> n & 1) ? 16 : has_avx512 ? 64 : 32;
         memset(before.vectors[n] + width, 0, 64 - width);
+    }
+    fills_upper_halves = wide;
     before.flags = flags;
     before.mxcsr = ROUND_UP_AND_MASK_ALL;
     before.x87_status = 0;
@@ -37,9 +40,8 @@ int main(void)
 {
     static const uint64_t flags[] = {0, ARITHMETIC_AND_DIRECTION, 0x841, 0x494};
     has_avx512 = __builtin_cpu_supports("avx512bw");
-    for (int round = 0; round < 8; round++) {
-        fills_upper_halves = round / 4;
-        fill(flags[round % 4]);
+    for (int round = 0; round < 24; round++) {
+        fill(flags[round % 4], round < 16 ? 1 << round : round < 20 ? 0 : 0xffff);
         probe();
         after.flags &= ARITHMETIC_AND_DIRECTION;
         CHECK(general);

@@ -1,4 +1,5 @@
 /* Threads that make calls at once, the last of them on the smallest stack there is. */
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>

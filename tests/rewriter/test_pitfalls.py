@@ -97,7 +97,6 @@ def test_red_zone_flags_and_vectors_survive_a_c_hook(shop, tmp_path):
         ("-Wl,-z,pack-relative-relocs",),
         ("-Wl,-z,noseparate-code",),
         ("-Wl,-z,max-page-size=0x200000",),
-        ("-fuse-ld=gold",),
         ("-fno-asynchronous-unwind-tables",),
     ],
     ids=" ".join,

@@ -55,18 +55,18 @@ def test_instruction_boundaries_agree_with_objdump(shop, soname):
     library = shop.library(shop.need("perl"), soname)
     listing = shop.output("objdump", "-d", "-j", ".text", "--insn-width=16", library)
     rows = re.findall(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(.*)", listing, re.MULTILINE)
-    theirs, skipping, padding = set(), set(), set()
+    theirs, padding = set(), set()
     for address, data, text in rows:
         at, size = int(address, 16), len(data.split())
         # objdump shows `fwait` and the x87 instruction after it as one.
         is_pair = data.startswith("9b") and size > 1
         theirs |= {(at, 1), (at + 1, size - 1)} if is_pair else {(at, size)}
-        if data.startswith("f0"):  # glibc jumps over the `lock` prefix while it has one thread.
-            skipping.add((at + 1, size - 1))
         if re.search(r"nop|xchg +%ax,%ax|int3", text):
             padding.add((at, size))
     low, high = min(theirs)[0], max(theirs)[0]
     found = Rewrite(library).instructions()
     ours = {(it.address, it.size) for it in found if low <= it.address <= high}
-    assert ours <= theirs | skipping
+    # objdump lists no instruction where a branch lands inside another, as past a `lock` prefix.
+    targets = {int(target, 16) for target in re.findall(r"\tj\w+ +([0-9a-f]+) <", listing)}
+    assert {at for at, _ in ours - theirs} <= targets - {at for at, _ in theirs}
     assert len(ours - padding) > 0.98 * len(theirs - padding)

@@ -77,12 +77,14 @@ FUNCTION(branches)
     .endr
     inc %eax
     cmp $3, %eax
-    bnd jne 5b
+    .byte 0xf2                  /* bnd, which newer assemblers refuse */
+    jne 5b
     .byte 0x3e
     je 8f
     MIX($2)
 8:  {disp32} jmp 9f
-9:  bnd ret
+9:  .byte 0xf2
+    ret
 END
 
 FUNCTION(calls)

@@ -47,7 +47,7 @@ def check_libraries(
     with open(program.path, "rb") as file:
         if not program.loader or file.read(2) == b"#!":
             return
-    command = [program.loader, "--list", os.path.realpath(program.path)]
+    command = [str(program.loader), "--list", os.path.realpath(program.path)]
     listed = subprocess.run(command, env=environment, cwd=directory, capture_output=True)
     if listed.returncode == LOADER_GAVE_UP:
         cause = os.fsdecode(listed.stderr).strip().split("\n")[0].removeprefix(f"{command[2]}: ")

@@ -88,5 +88,7 @@ def _explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
         )
     if is_wanted and outcome.kind == layout.OUTCOME_IDLE:
         log.info("the program waits for more input than the recording holds")
+    elif is_wanted and outcome.kind == layout.OUTCOME_REPLACED:
+        log.info("the program goes on to run another, which a changed run does not follow")
     elif is_wanted and outcome.kind == layout.OUTCOME_SIGNAL:
         log.info(f"the program died of {signal_name(outcome.code)}")

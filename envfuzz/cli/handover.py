@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from envfuzz.cli.console import command
+from envfuzz.environment import given_environment
 
 # runtime/preload/handover.c puts this before the variables that would affect Python's loader.
 _DISGUISE = "ENVFUZZ_GIVEN_"
@@ -22,10 +23,8 @@ def main(executable: str, arguments: tuple[str, ...], out: Path) -> int:
     out = Path(os.environ.get("ENVFUZZ_OUT") or out)
     if os.environ["ENVFUZZ_MODE"] == "replay":
         return replay((), out)
-    # os.environ is not quite what the user gave: Python adds LC_CTYPE to it.
-    given = map(os.fsdecode, Path("/proc/self/environ").read_bytes().split(b"\0"))
-    pairs = (entry.removeprefix(_DISGUISE).partition("=") for entry in given)
-    environment = {name: value for name, equals, value in pairs if name and equals}
+    given = given_environment()
+    environment = {name.removeprefix(_DISGUISE): value for name, value in given.items()}
     # Whoever started the program was free to call it anything.
     named = shutil.which(arguments[0]) if arguments else None
     first = arguments[0] if named and os.path.samefile(named, executable) else executable

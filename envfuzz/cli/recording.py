@@ -1,12 +1,12 @@
 """`record` and `replay`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from envfuzz.cli.console import command, cpu_option, options
+from envfuzz.environment import given_environment
 
 record_options = options(
     click.option("--dir", "directory", type=Path, metavar="DIR", help="Run the program in DIR."),
@@ -28,15 +28,8 @@ def record_program(program: tuple[str, ...], out: Path, settings: dict[str, Any]
     """Takes the settings that are its own out of the dictionary."""
     from envfuzz.record import RecordOptions, record
 
-    # os.environ is not quite what the user gave: Python adds LC_CTYPE to it.
-    given = Path("/proc/self/environ").read_bytes().split(b"\0")
-    environment = dict(
-        os.fsdecode(entry).split("=", 1)
-        for entry in given
-        if b"=" in entry[1:] and entry[:1] != b"="
-    )
     own = {name: settings.pop(name) for name in ("directory", "preload", "pcap", "fork")}
-    return record(program, out, RecordOptions(environment=environment, **own))
+    return record(program, out, RecordOptions(environment=given_environment(), **own))
 
 
 @command(allow_interspersed_args=False)

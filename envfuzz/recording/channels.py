@@ -18,7 +18,7 @@ _STATUS = struct.Struct("<QQ8xI12xQq32xqq")
 _STDIO = ("stdio://stdin", "stdio://stdout", "stdio://stderr")
 _ANONYMOUS = {"[eventpoll]": "epoll://", "[eventfd]": "event://"}
 _CLOSE_RANGE_CLOEXEC = 4
-_FIONCLEX, _FIOCLEX = 0x5450, 0x5451
+_FIONBIO, _FIONCLEX, _FIOCLEX = 0x5421, 0x5450, 0x5451
 
 
 class Status(NamedTuple):
@@ -195,5 +195,8 @@ class Descriptors:
             channel.flags = channel.flags & ~settable | event.args[2] & settable
 
     def _ioctl(self, event: Event, table: dict[int, Slot]) -> None:
-        if (channel := self.channel(event)) and event.integer(1) in (_FIOCLEX, _FIONCLEX):
-            table[event.integer(0)] = Slot(channel, event.integer(1) == _FIOCLEX)
+        channel, request = self.channel(event), event.integer(1)
+        if channel and request in (_FIOCLEX, _FIONCLEX):
+            table[event.integer(0)] = Slot(channel, request == _FIOCLEX)
+        elif channel and request == _FIONBIO:
+            channel.flags = channel.flags & ~os.O_NONBLOCK | os.O_NONBLOCK * any(event.data(2))

@@ -8,7 +8,7 @@ from collections import defaultdict
 from envfuzz import layout
 from envfuzz.recording.channels import Channel, Descriptors
 from envfuzz.recording.events import Event, Log, events
-from envfuzz.recording.transfers import WRITES
+from envfuzz.recording.transfers import READS, WRITES
 from envfuzz.tables import Call, Tables
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Message, Node
@@ -17,6 +17,9 @@ from envfuzz.world.process import Inherited, Process
 from envfuzz.world.traffic import learn_signal, learn_use
 
 _WAITS = {"poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2"}
+_CLOCKS = {"clock_gettime", "gettimeofday", "time"}
+_MAY_BLOCK = _WAITS | {"futex", "nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "wait4"}
+_MAY_BLOCK |= {"waitid", "rt_sigtimedwait", "accept", "accept4", "connect", *READS}
 _FORKS = {"clone", "fork", "vfork"}
 # Calls that the model answers with code, but for which it first looks for a recorded answer.
 _RECALLED = {"ioctl", "fcntl", "prctl", "getsockopt", "clock_getres", "statfs", "fstatfs", "kill"}
@@ -66,7 +69,7 @@ class _Builder:
             return  # Its parent was killed in the middle of the fork.
         process.event_nodes.append(layout.NO_NODE)
         process.files.index, process.files.time = process.index, event.time
-        process.end_time = max(process.end_time, event.time)
+        process.busy_since = process.busy_since or event.time
         process.pid = process.pid or event.thread
         if event.kind == layout.EVENT_CALL:
             self._call_index[process.number] = process.index
@@ -77,6 +80,7 @@ class _Builder:
             self._descriptor(process, event)
         elif event.kind != layout.EVENT_CALL:
             self._other(process, event)
+        process.end_time = max(process.end_time, event.time)
 
     def protect_own_traffic(self, process: Process) -> None:
         """What a program tells itself, as a master its workers, is no input to it."""
@@ -92,6 +96,7 @@ class _Builder:
             process.program = event.string(layout.START_PROGRAM)
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
+            process.files.start_program(event.string(layout.START_NAME))
             process.own_code.add(event.string(layout.START_NAME))
         elif event.kind == layout.EVENT_END:
             process.end = event
@@ -110,9 +115,7 @@ class _Builder:
                 (image.read if is_mapped else image.copy)(event.args[1], part.offset, event.result)
                 if call and is_mapped:
                     image.is_input &= not call.flags & layout.EVENT_FROM_LOADER
-                    image.anchor = (
-                        image.anchor if image.anchor >= 0 else self._call_index[process.number]
-                    )
+                    image.touch(self._call_index[process.number])
 
     def _node(self, process: Process, event: Event, argument: int) -> Node | None:
         channel = self._descriptors.channel(event, argument)
@@ -153,11 +156,10 @@ class _Builder:
         if self._is_recalled(event, call):
             node = process.node_of(channel) if channel and first == layout.ARGUMENT_FD else None
             process.add_answer(event, node, paths[0] if paths and not node else None)
+        _learn_timing(process, event, name)
         if event.result <= 0 and name != "waitid":
             return
-        if name in _WAITS:
-            process.last_wait = process.index
-        elif name in _FORKS and event.args[5]:
+        if name in _FORKS and event.args[5]:
             self._fork(process, event)
         elif name == "getrandom" and (part := event.part(0)):
             message = Message([(part.offset, part.size)], part.size, event.offset, process.index)
@@ -191,7 +193,8 @@ class _Builder:
             child.offsets[slot.channel] = offset = parent.offsets[slot.channel]
             node = child.node_of(slot.channel)
             node.flags |= original.flags & layout.NODE_LISTENS
-            child.inherited.append(Inherited(fd, slot.channel, node, offset, slot.closes_on_exec))
+            flags = slot.channel.flags & ~os.O_CLOEXEC | os.O_CLOEXEC * slot.closes_on_exec
+            child.inherited.append(Inherited(fd, slot.channel, node, offset, flags))
 
     def _descriptor(self, process: Process, note: Event) -> None:
         channel, event = (
@@ -238,6 +241,17 @@ class _Builder:
                 }
 
 
+def _learn_timing(process: Process, event: Event, name: str) -> None:
+    if name in _CLOCKS and not event.failed:
+        process.add_reading(event)
+    elif name in _MAY_BLOCK:
+        process.busy_since += event.time - process.end_time
+    if name in _WAITS and event.result > 0:
+        process.last_wait = process.last_wakening = process.index
+    elif name in _WAITS:
+        process.last_empty_wait = process.index
+
+
 def _learn_child_end(process: Process, event: Event, name: str) -> None:
     if name == "wait4":
         pid, status = event.result, int.from_bytes(event.data(1), "little")
@@ -246,4 +260,7 @@ def _learn_child_end(process: Process, event: Event, name: str) -> None:
         code, pid, value = (int.from_bytes(info[i : i + 4], "little") for i in (8, 16, 24))
         status = value << 8 if code == _CLD_EXITED else value if code <= _CLD_DUMPED else 0x7F
     if pid and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
-        process.add_news(process.children, event, status.to_bytes(4, "little"), pid)
+        end = process.add_news(process.children, event, status.to_bytes(4, "little"), pid)
+        # A call that does not wait found what had woken the process before.
+        if event.args[2 if name == "wait4" else 3] & os.WNOHANG and process.last_wakening >= 0:
+            end.arrival = process.last_wakening

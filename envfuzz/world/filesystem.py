@@ -92,7 +92,21 @@ class FileSystem:
                 node.flags |= layout.NODE_SIZE_UNTRUE * is_untrue
                 self.images[node] = Image(0 if is_untrue else status.size, self.index, True)
             self._by_inode[status.device, status.inode] = node
+        elif node in self.images:
+            self.images[node].touch(self.index)
         return node
+
+    def start_program(self, name: str) -> None:
+        """A changed run ends at execve, so the new program's inputs need anchors after it."""
+        self.last_news = self.time
+        if self.index:
+            self.vague(normalise(self.directory, name))
+        for key, node in list(self._by_inode.items()):
+            if image := self.images.get(node):
+                if not image.was_read:
+                    image.anchor = -1
+                elif not image.is_written:
+                    del self._by_inode[key]
 
     def _has_changed(self, node: Node, status: Status) -> bool:
         before, image = read_status(node.status), self.images.get(node)

@@ -48,6 +48,14 @@ class Image:
         self._copies: list[_Piece] = []
         self._read, self._settled = Ranges(), Ranges()
 
+    @property
+    def was_read(self) -> bool:
+        return bool(self._pieces)
+
+    def touch(self, index: int) -> None:
+        if self.anchor < 0:
+            self.anchor = index
+
     def read(self, offset: int, in_log: int, size: int) -> None:
         for start, end in list(self._settled.gaps(offset, offset + size)):
             self._pieces.append(_Piece(start, end - start, in_log + start - offset, True))

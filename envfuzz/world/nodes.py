@@ -20,6 +20,7 @@ class Message:
     arrival: int = 0
     anchor: int = 0
     value: int = 0
+    prompt: int = 0
     index: int = 0
     flags: int = 0
     is_input: bool = False

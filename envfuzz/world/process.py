@@ -29,7 +29,7 @@ class Inherited:
     channel: Channel
     node: Node
     offset: int
-    closes_on_exec: bool
+    flags: int
 
 
 @dataclass(eq=False)
@@ -60,7 +60,11 @@ class Process:
         """At its start."""
         self.streams: dict[Node, Stream] = {}
         self.offsets: dict[Channel, int] = {}
-        self.last_wait = -1
+        self.last_wait = self.last_empty_wait = self.last_wakening = -1
+        """The indexes of the latest poll that found something, that found nothing, and of the
+        latest such find or signal."""
+        self.readings = bytearray()
+        self.busy_since = 0
         self.random = self.new_node(layout.NODE_RANDOM, "random://getrandom")
         self.signals = self.new_node(layout.NODE_NEWS, "signal://")
         self.children = self.new_node(layout.NODE_NEWS, "signal://children")
@@ -92,7 +96,7 @@ class Process:
 
     def moment(self, event: Event) -> Moment:
         self.files.last_news = event.time
-        return Moment(event, self.index, self.last_wait)
+        return Moment(event, self.index, self.last_wait, self.last_empty_wait)
 
     def node_of(self, channel: Channel) -> Node:
         if channel not in self._channel_nodes:
@@ -164,11 +168,17 @@ class Process:
             if not last.node and not last.path and last.number != fork_number:
                 self._answers[question] = [Answer(last.number, 0, last.event)]
 
-    def add_news(self, node: Node, event: Event, data: bytes, value: int = 0) -> None:
+    def add_news(self, node: Node, event: Event, data: bytes, value: int = 0) -> Message:
         self.files.last_news = event.time
         node.messages.append(
             Message([], len(data), event.offset, self.index, value=value, made=data)
         )
+        return node.messages[-1]
+
+    def add_reading(self, event: Event) -> None:
+        busy = min(max(event.time - self.busy_since, 0), 2**32 - 1)
+        self.readings += layout.structs["reading"].codec.pack(event.time, busy, self.index)
+        self.busy_since = event.time
 
     def finish(self) -> None:
         self.files.finish()

@@ -7,15 +7,17 @@ from envfuzz import layout
 from envfuzz.recording.events import Event
 from envfuzz.world.nodes import MESSAGE_SIZE, Message, Node
 
+_BURST_NANOSECONDS = 1_000_000
 _LASTING_ERRORS = {errno.ECONNRESET, errno.ECONNREFUSED, errno.EIO, errno.ETIMEDOUT}
 
 
 class Moment(NamedTuple):
-    """A call, and the latest poll or select before it that found something."""
+    """A call, and the latest polls before it that found something and nothing."""
 
     event: Event
     index: int  # type: ignore[assignment]
     last_wait: int
+    last_empty_wait: int
 
 
 class Stream:
@@ -26,10 +28,12 @@ class Stream:
         self._was_refused = False
         self._may_continue = False
         self._size_shown_at: int | None = None
-        self._peeked = 0
+        self._peeked = self._last_read_time = 0
 
     def write(self, index: int, size: int) -> None:
         self.bytes_written += size
+        # Keys do not answer what is written to the screen.
+        self._last_read_time *= bool(self._node.flags & layout.NODE_TERMINAL)
         self._last_use, self._may_continue = index, False
 
     def show_size(self, index: int) -> None:
@@ -72,11 +76,19 @@ class Stream:
         self._peeked = peeks
         self.bytes_read += place[1]
 
+    def _came_with_previous(self, moment: Moment) -> bool:
+        was_waited_for = self._was_refused or moment.last_empty_wait > self._last_use
+        return not was_waited_for and moment.event.time - self._last_read_time < _BURST_NANOSECONDS
+
     def add(self, moment: Moment, message: Message) -> None:
         was_polled = moment.last_wait > self._last_use
         message.event = moment.event.offset
+        message.prompt = self.bytes_written * (self._node.kind == layout.NODE_SOCKET)
         message.anchor = moment.index if self._size_shown_at is None else self._size_shown_at
         message.arrival = min(moment.last_wait if was_polled else moment.index, message.anchor)
+        if self._came_with_previous(moment):
+            message.arrival = self._node.messages[-1].arrival
+        self._last_read_time = moment.event.time
         if was_polled or self._was_refused:
             message.flags |= layout.MESSAGE_AWAITED
         self._node.messages.append(message)

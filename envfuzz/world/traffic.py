@@ -22,8 +22,7 @@ _NO_OFFSET = 2**64 - 1
 def learn_use(process: Process, event: Event, name: str, channel: Channel) -> None:
     node = process.node_of(channel)
     if image := process.files.images.get(node):
-        if image.anchor < 0:
-            image.anchor = process.index
+        image.touch(process.index)
         if not event.failed:
             _learn_file(process, event, name, channel, image)
     elif name in READS and node.kind in _STREAM_KINDS:
@@ -123,4 +122,5 @@ def learn_signal(process: Process, event: Event, info: bytes) -> None:
     si_timer, si_kernel, timer_signals = -2, 0x80, (14, 26, 27)
     is_timers = code == si_timer or (code == si_kernel and number in timer_signals)
     if not is_timers and not (code <= 0 and sender == process.pid):
+        process.last_wakening = process.index
         process.add_news(process.signals, event, info.ljust(_SIGNALFD_RECORD, b"\0"))

@@ -34,6 +34,7 @@ enum event_kind {
     EVENT_MEMORY = 20,     /* args: address, size, log offset of the bytes unless they are a part */
     EVENT_WARNING = 21,    /* part: text for the user */
     EVENT_FAILURE = 22,    /* part: why the recorder gave up */
+    EVENT_SEGMENT = 23,    /* args: the size of the System V segment that was attached */
 };
 
 enum event_flag {
@@ -241,6 +242,7 @@ struct message {
     int64_t value;             /* a file offset, a connection's node, an error, a pid, or the index
  of the event that describes the first descriptor passed with it */
     uint64_t size;
+    uint64_t prompt; /* how many bytes the program had written to the socket when it came */
     uint32_t node;
     uint32_t arrival; /* the index of the first event at which it was there */
     uint32_t anchor;  /* the first event at which the program could tell that it had changed */
@@ -303,6 +305,13 @@ struct anchor {
     uint32_t weight;
 };
 
+/* A recorded look at the clock. */
+struct reading {
+    uint64_t time;
+    uint32_t busy; /* nanoseconds since the previous one, or since the process last waited */
+    uint32_t event;
+};
+
 /* A descriptor that a process starts with. */
 struct inherited {
     uint64_t offset;
@@ -320,12 +329,14 @@ struct world {
     const struct name *names;     /* sorted by path, then time; the first of a path holds from 0 */
     const struct answer *answers; /* sorted by call number, then arrival */
     const uint32_t *event_nodes;  /* for each event, the node that it opens */
+    const struct reading *readings;
     const struct inherited *inherited;
     const uint32_t *lineage;      /* its ancestors from the first process on, then itself */
     const struct anchor *anchors; /* sorted by event */
     const char *directory;
     uint64_t end_time;
     uint64_t new_status[18]; /* the struct stat of a file that the program makes */
+    uint32_t reading_count;
     uint32_t inherited_count;
     uint32_t generations;
     uint32_t anchor_count;
@@ -449,6 +460,7 @@ enum outcome_kind {
     OUTCOME_IDLE = 3,         /* waiting for input that will never come */
     OUTCOME_TIMEOUT = 4,      /* out of processor time */
     OUTCOME_INCONCLUSIVE = 5, /* code: the syscall that the model could not answer */
+    OUTCOME_REPLACED = 6,     /* it went on to run another program */
 };
 
 struct outcome {

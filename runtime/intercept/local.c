@@ -26,6 +26,9 @@ bool local_serve(struct call *call)
     case SYS_munmap:
         call->result = memory_munmap(args[0], args[1]);
         return true;
+    case SYS_shmdt:
+        call->result = memory_shmdt(args[0]);
+        return true;
     case SYS_madvise:
         call->result = memory_madvise(args[0], args[1], args[2]);
         return true;

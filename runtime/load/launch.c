@@ -30,7 +30,7 @@ static uint64_t *list_strings(uint64_t *out, const char *strings, size_t size)
     return out;
 }
 
-static uint64_t build_stack(const struct launch *launch)
+static uint64_t build_stack(struct launch *launch)
 {
     char *top = (char *)STACK_TOP - sizeof(uint64_t);
     char *name = push(&top, launch->name.data, launch->name.size);
@@ -58,6 +58,10 @@ static uint64_t build_stack(const struct launch *launch)
     out = list_strings(out, environment, launch->environment.size);
     memcpy(out, ours, sizeof ours);
     memcpy((char *)out + sizeof ours, launch->facts.auxiliary, sizeof launch->facts.auxiliary);
+    size_t count_with_end = COUNT(ours) + 1;
+    while (out[2 * (count_with_end - 1)] != AT_NULL)
+        count_with_end++;
+    launch->auxiliary = (struct bytes){(uint8_t *)out, count_with_end * sizeof *ours};
     return (uint64_t)stack;
 }
 

@@ -8,6 +8,7 @@ struct launch {
     struct bytes name;                      /* as it was given to execve */
     struct bytes arguments, environment;    /* strings end to end, each with its NUL */
     struct start_facts facts;
+    struct bytes auxiliary; /* on the new stack, once it is built */
 };
 
 struct entry {

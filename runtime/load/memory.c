@@ -1,6 +1,8 @@
 /* Address allocation, and the memory calls that recording, replay and the model share. */
 #include "load/memory.h"
 
+#include <sys/shm.h>
+
 #include "base/report.h"
 #include "base/sys.h"
 
@@ -257,4 +259,26 @@ long memory_remap(const struct call *call, uint64_t target)
     moved.end = target + ROUND_UP(call->args[2], PAGE);
     mappings_set(moved);
     return result;
+}
+
+long memory_place_segment(const struct call *call, uint64_t size)
+{
+    /* A gap on either side keeps it a mapping of its own, which is how shmdt finds its end. */
+    if (call->args[1])
+        return memory_place(ROUND_DOWN(call->args[1], PAGE), size, MAP_FIXED_NOREPLACE, false);
+    long start = memory_place(0, size + 2 * PAGE, 0, false);
+    return is_error(start) ? start : start + PAGE;
+}
+
+struct mapping memory_segment(const struct call *call, uint64_t start, uint64_t size)
+{
+    int protection = call->args[2] & SHM_RDONLY ? PROT_READ : READ_WRITE;
+    return (struct mapping){start, start + size, protection, MAPPING_SHARED};
+}
+
+long memory_shmdt(uint64_t start)
+{
+    const struct mapping *segment = mappings_at(start);
+    return segment && segment->kind == MAPPING_SHARED ? memory_munmap(start, segment->end - start)
+                                                      : -EINVAL;
 }

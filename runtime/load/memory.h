@@ -42,3 +42,8 @@ long memory_brk(uint64_t end);
 long memory_place_remap(const struct call *call);
 /* Has the kernel move the pages there. */
 long memory_remap(const struct call *call, uint64_t target);
+
+/* Where a shmat call puts a segment, and the mapping that it makes there. */
+long memory_place_segment(const struct call *call, uint64_t size);
+struct mapping memory_segment(const struct call *call, uint64_t start, uint64_t size);
+long memory_shmdt(uint64_t start);

@@ -9,6 +9,8 @@
 /* A program that spins on the clock sees its step double this often, up to about 16 ms. */
 #define READS_PER_DOUBLING 16
 #define MOST_DOUBLINGS 14
+/* How much later than asked a real wait may have ended. */
+#define WAKING_TIME MILLISECOND
 
 enum base {
     BASE_REAL,
@@ -23,6 +25,7 @@ enum base {
 static struct {
     int64_t offsets[BASE_COUNT];
     uint32_t streak;
+    uint32_t next_reading;
 } clocks PROGRAM_STATE;
 
 /* Negative if there is no such clock. */
@@ -60,14 +63,30 @@ void clock_start(void)
 static long follow_reading(const struct call *call)
 {
     (void)call;
+    clocks.next_reading++;
     calibrate(model.following);
     return 0;
+}
+
+/* Computing takes no time in the model. So that timers still fall due where they did, the nth
+ * look at the clock since an input came is charged the time that the recorded one had taken. */
+static void catch_up_with_recording(void)
+{
+    const struct reading *reading = model.world->readings + clocks.next_reading;
+    const struct reading *end = model.world->readings + model.world->reading_count;
+    while (reading < end && reading->event < model.horizon)
+        reading++;
+    clocks.next_reading = reading - model.world->readings + (reading < end);
+    if (reading < end && reading->time > model.now)
+        model.now = MIN(reading->time, model.now + reading->busy + WAKING_TIME);
 }
 
 void clock_tick(const struct call *call)
 {
     bool reads_clock = !call || call->number == SYS_clock_gettime ||
                        call->number == SYS_gettimeofday || call->number == SYS_time;
+    if (call && reads_clock)
+        catch_up_with_recording();
     clocks.streak = reads_clock ? clocks.streak + 1 : 0;
     model.now += MICROSECOND << MIN(clocks.streak / READS_PER_DOUBLING, MOST_DOUBLINGS);
 }
@@ -161,7 +180,7 @@ const struct answerer clock_calls[] = {
     {SYS_clock_gettime, answer_clock_gettime, follow_reading},
     {SYS_gettimeofday, answer_gettimeofday, follow_reading},
     {SYS_clock_getres, answer_clock_getres, NULL},
-    {SYS_time, answer_time, NULL},
+    {SYS_time, answer_time, follow_reading},
     {SYS_nanosleep, answer_sleep, NULL},
     {SYS_clock_nanosleep, answer_sleep, NULL},
     {0},

@@ -19,8 +19,10 @@ void transfer_single(struct transfer *transfer, uint64_t address, uint64_t size)
 {
     if (address >= RUNTIME_START || size > USER_END - address)
         model_fail(-EFAULT);
-    *transfer = (struct transfer){&transfer->single,      1, MIN(size, TRANSFER_LIMIT), 0, NULL, 0,
-                                  {(void *)address, size}};
+    *transfer = (struct transfer){.vector = &transfer->single,
+                                  .count = 1,
+                                  .size = MIN(size, TRANSFER_LIMIT),
+                                  .single = {(void *)address, size}};
 }
 
 void transfer_vector(struct transfer *transfer, uint64_t vector, uint64_t count)
@@ -122,6 +124,19 @@ static long write_away(const struct description *description, const struct trans
     return transfer->size;
 }
 
+static long check_peer(const struct object *object, const struct transfer *transfer)
+{
+    int domain = object->socket.domain;
+    bool is_addressed =
+        !stream_is_connection(object) && (transfer->has_address || domain == AF_NETLINK);
+    if (model.following ||
+        ((object->socket.is_connected || is_addressed) && !object->socket.is_shut))
+        return 0;
+    if (object->socket.is_shut || (domain != AF_UNIX && stream_is_connection(object)))
+        return pipe_broken(transfer);
+    return domain == AF_UNIX ? -ENOTCONN : -EDESTADDRREQ;
+}
+
 long io_write(struct description *description, struct transfer *transfer)
 {
     struct object *object = description->object;
@@ -141,10 +156,8 @@ long io_write(struct description *description, struct transfer *transfer)
     case NODE_PIPE:
         return pipe_write(description, transfer);
     case NODE_SOCKET:
-        if (object->socket.is_shut ||
-            (stream_is_connection(object) && !object->socket.is_connected))
-            return pipe_broken(transfer);
-        return write_away(description, transfer);
+        object->socket.bytes_sent += transfer->size;
+        return check_peer(object, transfer) ?: write_away(description, transfer);
     case NODE_NULL:
     case NODE_STREAM:
     case NODE_ZERO:

@@ -10,6 +10,7 @@ struct transfer {
     size_t count;
     size_t size;
     int flags; /* MSG_* */
+    bool has_address;
     /* Set by a read from a socket. */
     const struct message *message;
     size_t full_size;

@@ -33,6 +33,7 @@ struct object {
         } pipe;
         struct {
             const struct address *local, *remote;
+            uint64_t bytes_sent;
             int domain, type, protocol;
             bool listens, is_connected, is_shut;
         } socket;

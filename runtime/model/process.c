@@ -164,8 +164,10 @@ static long follow_wait(const struct call *call)
 static long answer_execve(const struct call *call)
 {
     struct path path;
-    struct object *object = names_look_up(call, 0, true, &path);
-    return object ? UNANSWERABLE : path.error;
+    struct object *object = names_look_up(call, call->number == SYS_execveat, true, &path);
+    if (!object || object->kind != NODE_FILE)
+        return object ? -EACCES : path.error;
+    model_end(OUTCOME_REPLACED, 0);
 }
 
 static long answer_getpid(const struct call *call)
@@ -225,6 +227,7 @@ const struct answerer process_calls[] = {
     {SYS_wait4, answer_wait4, follow_wait},
     {SYS_waitid, answer_waitid, follow_wait},
     {SYS_execve, answer_execve, NULL},
+    {SYS_execveat, answer_execve, NULL},
     {SYS_getpid, answer_getpid, NULL},
     {SYS_umask, answer_umask, answer_umask},
     {SYS_getrlimit, answer_limit, NULL},

@@ -81,10 +81,16 @@ static long give(const struct call *call, const struct answer *answer)
     FOR_EACH_PART(part, event)
         if (part_direction(part) == DIRECTION_IN && !part_store(call, part, part + 1))
             return -EFAULT;
-    if (call->number == SYS_ioctl && (uint32_t)call->args[1] == SIOCGIFCONF &&
-        event_next(event)->kind == EVENT_MEMORY)
-        store(event_next(event)->args[0], event_part(event_next(event), 0).data,
-              event_next(event)->args[1]);
+    /* A buffer that no row describes is in a note. Its address was part of the question, except
+     * for that of shmctl and semctl, which is their last argument. */
+    const struct event *note = event_next(event);
+    unsigned last = call_row(call->number)->argument_count - 1;
+    if (note->kind == EVENT_MEMORY && call->number == SYS_ioctl &&
+        (uint32_t)call->args[1] == SIOCGIFCONF)
+        store(note->args[0], event_part(note, 0).data, note->args[1]);
+    if (note->kind == EVENT_MEMORY && (call->number == SYS_shmctl || call->number == SYS_semctl) &&
+        note->args[0] == event->args[last])
+        store(call->args[last], event_part(note, 0).data, note->args[1]);
     return event->result;
 }
 
@@ -117,7 +123,7 @@ static long search(const struct call *call, bool from_any)
             same_arguments(call, answer->event, path_index))
             best = answer, best_distance = distance;
     }
-    if (!best || (row->result_type == ARGUMENT_FD && !is_error(best->event->result)))
+    if (!best || (row->result_type && !is_error(best->event->result)))
         return UNANSWERABLE;
     return give(call, best);
 }

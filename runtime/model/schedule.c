@@ -2,6 +2,7 @@
  * so sleeping is free and inputs keep their recorded order. */
 #include "model/schedule.h"
 
+#include "model/objects.h"
 #include "model/signals.h"
 #include "model/timers.h"
 
@@ -9,6 +10,7 @@
 #define STALL_LIMIT 32
 /* Timeouts in a row, past the end of the recording, before the program counts as idle. */
 #define IDLE_LIMIT 32
+#define PROMPT_PATIENCE (100 * MILLISECOND)
 
 static uint32_t idle_timeouts PROGRAM_STATE;
 
@@ -49,6 +51,14 @@ static void arrive(const struct message *message)
     idle_timeouts = 0;
 }
 
+/* A reply lets timers go first for a while if the program has yet to send what it replies to. */
+static uint64_t due_time(const struct message *message)
+{
+    bool is_early =
+        message->prompt && object_of_node(message->node)->socket.bytes_sent < message->prompt;
+    return message->event->time + (is_early ? PROMPT_PATIENCE : 0);
+}
+
 bool schedule_pass_time(bool with_outside_signals)
 {
     const struct message *message = with_outside_signals ? signals_next_from_outside() : NULL;
@@ -60,7 +70,7 @@ bool schedule_pass_time(bool with_outside_signals)
         task = task->next;
     } while (task != start);
 
-    if (message && (!time || message->event->time <= time))
+    if (message && (!time || due_time(message) <= time))
         arrive(message);
     else if (time && (time <= model.world->end_time || idle_timeouts++ < IDLE_LIMIT))
         model.now = MAX(model.now, time);

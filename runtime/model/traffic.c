@@ -89,6 +89,7 @@ static long send_message(struct description *description, struct msghdr *address
         return UNANSWERABLE;
     transfer_vector(&transfer, (uint64_t)header.msg_iov, header.msg_iovlen);
     transfer.flags = flags;
+    transfer.has_address = header.msg_name;
     return io_write(description, &transfer);
 }
 
@@ -131,13 +132,10 @@ static long follow_receive(const struct call *call)
 static long answer_sendto(const struct call *call)
 {
     struct description *description = socket_description(call->args[0]);
-    const struct object *object = description->object;
     struct transfer transfer;
     transfer_single(&transfer, call->args[1], call->args[2]);
     transfer.flags = call->args[3];
-    if (object->kind == NODE_SOCKET && object->socket.type == SOCK_DGRAM && !call->args[4] &&
-        !object->socket.is_connected && object->socket.domain != AF_NETLINK)
-        return -EDESTADDRREQ;
+    transfer.has_address = call->args[4];
     return io_write(description, &transfer);
 }
 

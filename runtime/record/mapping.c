@@ -2,6 +2,7 @@
 #include "record/mapping.h"
 
 #include <elf.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 
 #include "base/sys.h"
@@ -10,6 +11,7 @@
 #include "record/log.h"
 #include "record/notes.h"
 #include "record/pages.h"
+#include "record/sharing.h"
 
 /* A program that reads an ELF file as data sets neither of the two flags. A file with no name
  * left cannot be found again, so it counts as data too. */
@@ -61,4 +63,30 @@ void note_mremap(const struct call *call)
     for (uint64_t offset = ROUND_UP(call->args[1], PAGE);
          mappings_at(start)->kind != MAPPING_ANONYMOUS && offset < call->args[2]; offset += PAGE)
         page_log(start + offset);
+}
+
+static long segment_size(int id)
+{
+    struct shmid_ds status = {0};
+    return sys(shmctl, id, IPC_STAT, &status) ?: (long)ROUND_UP(status.shm_segsz, PAGE);
+}
+
+long record_shmat(const struct call *call)
+{
+    long size = segment_size(call->args[0]);
+    long start = is_error(size) ? size : memory_place_segment(call, size);
+    if (!is_error(start))
+        start = sys(shmat, call->args[0], start, call->args[2] | SHM_REMAP);
+    if (!is_error(start))
+        mappings_set(memory_segment(call, start, size));
+    return start;
+}
+
+void note_shmat(const struct call *call)
+{
+    uint64_t size = segment_size(call->args[0]);
+    log_event((struct event){.kind = EVENT_SEGMENT, .args = {size}}, NULL, 0);
+    for (uint64_t offset = 0; offset < size; offset += PAGE)
+        page_log(call->result + offset);
+    sharing_watch(call->result, size);
 }

@@ -4,16 +4,18 @@
 #include <linux/futex.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 
 #include "base/guest.h"
 #include "base/report.h"
 #include "base/sys.h"
-#include "base/text.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
 #include "load/memory.h"
 #include "record/exec.h"
 #include "record/fork.h"
+#include "record/identity.h"
 #include "record/kernel.h"
 #include "record/log.h"
 #include "record/mapping.h"
@@ -26,36 +28,6 @@
 /* A thread that only polls the clock still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
 #define LOGGED_AHEAD_LIMIT 65536
-
-char record_program_path[PATH_LIMIT];
-
-static bool names_own_executable(const char *path)
-{
-    long length = guest_strnlen(path, 32);
-    if (length < 0 || strncmp(path, "/proc/", 6) || strncmp(path + length - 4, "/exe", 5))
-        return false;
-    struct text by_pid = {0};
-    text_add(&by_pid, "/proc/%ld/exe", sys(getpid));
-    return !strcmp(path, "/proc/self/exe") || !strcmp(path, "/proc/thread-self/exe") ||
-           !strcmp(path, by_pid.data);
-}
-
-/* The kernel would name the runtime. Returns true if that also answers the call. */
-static bool redirect_own_executable(struct call *call)
-{
-    const struct call_row *row = call_row(call->number);
-    unsigned i = row->arguments[0].type == ARGUMENT_DIRFD;
-    if (row->arguments[i].type != ARGUMENT_PATH || !names_own_executable((char *)call->args[i]))
-        return false;
-    call->args[i] = (uint64_t)record_program_path;
-    if (call->number != SYS_readlink && call->number != SYS_readlinkat)
-        return false;
-    long size = MIN((long)strlen(record_program_path), (int)call->args[i + 2]);
-    call->result = size <= 0 ? -EINVAL : size;
-    if (size > 0 && !guest_copy((void *)call->args[i + 1], record_program_path, size))
-        call->result = -EFAULT;
-    return true;
-}
 
 static bool is_futex(const struct call *call, int operation)
 {
@@ -122,12 +94,13 @@ static long run_exec(const struct call *call)
 
 static long run(struct call call, bool from_loader)
 {
-    if (local_serve(&call) || refuse(&call) || descriptors_guard(&call) ||
-        redirect_own_executable(&call))
+    if (local_serve(&call) || refuse(&call) || descriptors_guard(&call) || identity_redirect(&call))
         return call.result;
     switch (call.number) {
     case SYS_mmap:
         return record_mmap(&call, from_loader);
+    case SYS_shmat:
+        return record_shmat(&call);
     case SYS_mprotect:
         return memory_mprotect(call.args[0], call.args[1], call.args[2]);
     case SYS_brk:
@@ -155,6 +128,16 @@ static void note_irregular_writes(const struct call *call)
     const struct ifconf *list = (void *)call->args[2];
     if (call->number == SYS_ioctl && (uint32_t)call->args[1] == SIOCGIFCONF && list->ifc_buf)
         log_memory(list->ifc_buf, list->ifc_len);
+    struct semid_ds set;
+    int command = call->args[call->number == SYS_semctl ? 2 : 1];
+    if (call->number == SYS_shmctl && command != IPC_RMID && command != IPC_SET && call->args[2])
+        log_memory((void *)call->args[2], sizeof(struct shmid_ds));
+    if (call->number == SYS_semctl &&
+        (command == IPC_STAT || command == IPC_INFO || command >= SEM_STAT))
+        log_memory((void *)call->args[3], sizeof set);
+    if (call->number == SYS_semctl && command == GETALL &&
+        !sys(semctl, call->args[0], 0, IPC_STAT, &set))
+        log_memory((void *)call->args[3], set.sem_nsems * sizeof(short));
 }
 
 static void log_finished(const struct call *call, const struct before *before, bool from_loader)
@@ -172,6 +155,8 @@ static void log_finished(const struct call *call, const struct before *before, b
         note_mmap(call);
     if (call->number == SYS_mremap)
         note_mremap(call);
+    if (call->number == SYS_shmat)
+        note_shmat(call);
     sharing_follow(call);
     note_irregular_writes(call);
     descriptors_follow(call);

@@ -1,6 +1,8 @@
 /* Refusing calls in ways that programs fall back from, and warning of gaps in the tables. */
 #include "record/refusals.h"
 
+#include <sys/ipc.h>
+
 #include "base/report.h"
 #include "record/descriptors.h"
 
@@ -40,5 +42,8 @@ bool refuse(struct call *call)
     /* Replay could not show output that never passed through the program. */
     if (call->number == SYS_sendfile && descriptor_console(call->args[0]))
         call->result = -EINVAL;
+    /* That is how a client shares pictures with an X server. Refused, it uses the socket. */
+    if (call->number == SYS_shmget && (int)call->args[0] == IPC_PRIVATE)
+        call->result = -ENOSYS;
     return call->result;
 }

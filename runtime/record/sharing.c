@@ -33,7 +33,7 @@ static void forget(uint64_t start, uint64_t size)
     sharing.count = kept;
 }
 
-static void watch(uint64_t start, uint64_t size)
+void sharing_watch(uint64_t start, uint64_t size)
 {
     forget(start, size);
     if (size / PAGE > WATCHED_LIMIT - sharing.count)
@@ -61,10 +61,10 @@ void sharing_follow(const struct call *call)
         bool is_shared_file = !(args[3] & MAP_ANONYMOUS) && (args[3] & MAP_TYPE) != MAP_PRIVATE;
         forget(call->result, args[1]);
         if (is_shared_file && sys(fcntl, args[4], F_GETFL) & O_RDWR)
-            watch(call->result, ROUND_UP(args[1], PAGE));
+            sharing_watch(call->result, ROUND_UP(args[1], PAGE));
     } else if (call->number == SYS_mremap && is_watched(args[0])) {
         forget(args[0], args[1]);
-        watch(call->result, ROUND_UP(args[2], PAGE));
+        sharing_watch(call->result, ROUND_UP(args[2], PAGE));
     }
 }
 
@@ -73,7 +73,7 @@ void sharing_before_fork(void)
     FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
         if (piece.kind == MAPPING_SHARED && piece.protection & PROT_WRITE &&
             !is_watched(piece.start))
-            watch(piece.start, piece.end - piece.start);
+            sharing_watch(piece.start, piece.end - piece.start);
 }
 
 void sharing_note_changes(uint64_t idle)

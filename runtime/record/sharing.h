@@ -4,6 +4,7 @@
 #pragma once
 #include "base/call.h"
 
+void sharing_watch(uint64_t start, uint64_t size);
 void sharing_before_fork(void);
 /* After a successful call: starts or stops watching what it mapped. */
 void sharing_follow(const struct call *call);

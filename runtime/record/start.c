@@ -11,6 +11,7 @@
 #include "intercept/signals.h"
 #include "load/overlay.h"
 #include "record/exec.h"
+#include "record/identity.h"
 #include "record/log.h"
 #include "record/notes.h"
 #include "record/preempt.h"
@@ -81,8 +82,8 @@ static void open_files(struct launch *launch, int program_fd, const char *name)
     static char loader_path[PATH_LIMIT];
     char wanted[PATH_LIMIT];
     require(elf_read(&launch->program, program_fd), "read the program");
-    resolve_path(program_fd, name, record_program_path);
-    launch->program_path = record_program_path;
+    resolve_path(program_fd, name, identity.path);
+    launch->program_path = identity.path;
     launch->loader_path = loader_path;
     launch->loader.fd = -1;
     if (!elf_loader_path(&launch->program, wanted))
@@ -137,6 +138,7 @@ void record_after_exec(char *value, struct invocation invocation)
     open_files(&launch, handover.program_fd, name);
     log_start(&launch);
     local_start(&launch);
+    identity.auxiliary = launch.auxiliary;
     sys(close, launch.program.fd);
     sys(close, launch.loader.fd);
     if (handover.is_first)

@@ -83,6 +83,12 @@ static long change_memory(const struct call *call, const struct event *event,
     switch (call->number) {
     case SYS_mmap:
         return replay_mmap(event, note);
+    case SYS_shmat: {
+        uint64_t size = note ? note->args[0] : 0;
+        long start = memory_place_segment(call, size);
+        return is_error(start) ? start
+                               : memory_map(memory_segment(call, start, size), ANONYMOUS, -1, 0);
+    }
     case SYS_mprotect:
         return memory_mprotect(call->args[0], call->args[1], call->args[2]);
     case SYS_brk:

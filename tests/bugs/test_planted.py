@@ -75,3 +75,10 @@ def test_endless_loop(compiled):
     (patch,) = Path("out/hang").glob("HANG_*_m*.patch")
     assert str(patch).encode() in found
     assert b"data=\n\0" in patch.read_bytes()
+
+
+@pytest.mark.parametrize("script", ['exec "$0" <input', '"$0" <input; :', 'cat input | "$0"'])
+def test_input_that_a_shell_hands_over(compiled, script):
+    Path("input").write_text("hello, world\n")
+    env_fuzz("record", "bash", "-c", script, compiled("bugs/byte_chain.c"))
+    assert b"FuZz!\x99" in find("crash", "SIGSEGV", signal.SIGSEGV)

@@ -14,6 +14,10 @@ int main(int argc, char **argv, char **environment)
     CHECK(!fstat(open("/proc/self/exe", O_RDONLY), &by_link) && !stat(argv[0], &by_name));
     CHECK(by_link.st_ino == by_name.st_ino);
     CHECK(!prctl(PR_GET_NAME, name) && !strcmp(name, "own_name"));
+    unsigned long pair[2] = {0};
+    for (int fd = open("/proc/self/auxv", O_RDONLY); pair[0] != AT_ENTRY;)
+        CHECK(read(fd, pair, sizeof pair) == sizeof pair);
+    CHECK(pair[1] == getauxval(AT_ENTRY));
     for (; *environment; environment++)
         CHECK(strncmp(*environment, "ENVFUZZ_PLAN", 12) &&
               strncmp(*environment, "ENVFUZZ_HAND", 12));

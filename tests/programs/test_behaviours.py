@@ -56,3 +56,7 @@ def test_libraries(compiled):
     library = compiled("programs/library.c", "-shared", "-fPIC", "-Wl,-soname,library")
     origin = f"-Wl,--disable-new-dtags,-rpath,$ORIGIN/../{library.parent.name}"
     check(compiled("programs/library_user.c", library, origin))
+
+
+def test_cancellation_unwinds_through_patched_sites(compiled):
+    check(compiled("programs/cancellation.c", "-fexceptions"))

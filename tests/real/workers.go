@@ -1,5 +1,8 @@
-// Goroutines sum the lines of a file, while a timer and the collector run.
+// Goroutines sum the lines of a file, while a timer and the collector run. It uses cgo.
 package main
+
+// #include <unistd.h>
+import "C"
 
 import (
 	"fmt"
@@ -23,6 +26,7 @@ func main() {
 				fmt.Sscan(word, &value)
 				sum += value
 			}
+			C.usleep(100)
 			time.Sleep(time.Millisecond)
 			sums <- sum
 		}(line)

@@ -1,0 +1,13 @@
+/* What /proc would tell a process about the runtime, it has to tell about the program. */
+#pragma once
+#include "base/call.h"
+
+struct identity {
+    char path[PATH_LIMIT];
+    struct bytes auxiliary;
+};
+
+extern struct identity identity;
+
+/* May change the call's path. True if that also answers it. */
+bool identity_redirect(struct call *call);

@@ -1,6 +1,7 @@
 """The ELF objects of a recording: who they are, and their overlays in a plan."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -65,10 +66,12 @@ class Wanted:
 def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
     """Lists the objects in the plan with their overlays, rewriting those not yet cached."""
     rewritten = [each for each in wanted if each.syscalls or each.edges]
+    # Patching libc is quick, and a message would mix with the program's own stderr.
+    level = logging.INFO if any(each.edges for each in wanted) else logging.DEBUG
     results = cached_overlays(
         [(Path(each.path), each.syscalls, each.edges) for each in rewritten],
         cache=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envfuzz",
-        progress=lambda path: log.debug(f"instrumenting {path}"),
+        progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
     overlays = dict(zip(rewritten, results, strict=True))
     rows, counters = [], 0

@@ -11,6 +11,7 @@ from envfuzz.recording.events import Event, Log, events
 from envfuzz.recording.transfers import READS, WRITES
 from envfuzz.tables import Call, Tables
 from envfuzz.world.filesystem import normalise
+from envfuzz.world.images import BLANK
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
 from envfuzz.world.process import Inherited, Process
@@ -111,8 +112,9 @@ class _Builder:
         elif event.kind == layout.EVENT_CONTENT and (node := self._node(process, event, 0)):
             image, part = process.files.images.get(node), event.part(0)
             is_mapped = call and call.number == self._numbers["mmap"]
-            if image and part and event.result > 0:
-                (image.read if is_mapped else image.copy)(event.args[1], part.offset, event.result)
+            if image:
+                place = part.offset if part else BLANK
+                (image.read if is_mapped else image.copy)(event.args[1], place, event.result)
                 if call and is_mapped:
                     image.is_input &= not call.flags & layout.EVENT_FROM_LOADER
                     image.touch(self._call_index[process.number])

@@ -10,6 +10,8 @@ from envfuzz.world.nodes import MESSAGE_SIZE, Message
 # Joined pieces have to be copied, so further into a file they stay as they were read.
 _JOINED_LIMIT = 16 << 20
 _ALL = 1 << 63
+BLANK = -_ALL
+"""In place of an offset in the log: the bytes are zeros."""
 
 
 class Ranges:
@@ -89,13 +91,16 @@ class Image:
                 self._read.add(start, end)
         messages: list[Message] = []
         for piece in sorted(self._pieces):
-            self._add_hole(messages, piece.offset)
+            self._fill(messages, piece.offset, layout.MESSAGE_HOLE)
+            if piece.in_log < 0:
+                self._fill(messages, piece.offset + piece.size, layout.MESSAGE_ZEROS)
+                continue
             for done in range(0, piece.size, MESSAGE_SIZE):
                 size = min(MESSAGE_SIZE, piece.size - done)
                 self._add(
                     messages, _Piece(piece.offset + done, size, piece.in_log + done, piece.was_read)
                 )
-        self._add_hole(messages, self.initial_size)
+        self._fill(messages, self.initial_size, layout.MESSAGE_HOLE)
         return messages
 
     def _add(self, messages: list[Message], piece: _Piece) -> None:
@@ -119,7 +124,7 @@ class Image:
         messages.append(message)
 
     @staticmethod
-    def _add_hole(messages: list[Message], end: int) -> None:
+    def _fill(messages: list[Message], end: int, flags: int) -> None:
         start = messages[-1].value + messages[-1].size if messages else 0
         if start < end:
-            messages.append(Message([], end - start, value=start, flags=layout.MESSAGE_HOLE))
+            messages.append(Message([], end - start, value=start, flags=flags))

@@ -68,9 +68,11 @@ static void judge(struct campaign *campaign, struct site *site, const struct can
     struct outcome outcome = result->outcome;
     progress->execs++;
     effort->execs++;
+    site->runs++;
     if (plan->repeatable)
         progress->digest = hash_step(progress->digest, run_hash(outcome));
     if (outcome.kind == OUTCOME_INCONCLUSIVE) {
+        site->inconclusive++;
         progress->inconclusive[outcome.code % CALL_LIMIT]++;
     } else if (!ended_well(outcome)) {
         progress->timeouts += outcome.kind == OUTCOME_TIMEOUT;
@@ -93,6 +95,7 @@ static void run_baseline(struct campaign *campaign, struct site *site)
     uint64_t start = sys_now();
     const struct run *result = run_once(nothing, BASELINE_TIMEOUT);
     uint64_t duration = sys_now() - start;
+    site->warm_up = plan->repeatable ? 0 : duration;
     site->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
                                      : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
     if (ended_well(result->outcome) || result->outcome.kind == OUTCOME_INCONCLUSIVE) {

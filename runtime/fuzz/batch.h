@@ -19,8 +19,9 @@ struct site {
     struct turn turn;
     struct effort *efforts; /* of its world's messages */
     uint64_t timeout;
-    uint32_t imported; /* how far it has got through the plan's queue */
-    uint32_t finds;
+    uint32_t imported;                  /* how far it has got through the plan's queue */
+    uint32_t runs, finds, inconclusive; /* in the latest batch */
+    uint64_t warm_up;
     bool is_broken; /* its unchanged run fails in the model, so nothing found there would be real */
     /* The scheduler's. */
     int64_t credit;

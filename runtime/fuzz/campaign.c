@@ -45,9 +45,14 @@ static void gather_sites(void)
 
 static uint64_t weight_of(const struct site *site)
 {
-    return site->is_broken
-               ? 0
-               : site->anchor->weight * (YIELD_SCALE + (YIELD_BOOST - 1UL) * site->yield);
+    uint64_t weight = site->anchor->weight * (YIELD_SCALE + (YIELD_BOOST - 1UL) * site->yield);
+    bool is_fruitless = site->inconclusive * 8UL > site->runs * 7UL;
+    return site->is_broken ? 0 : is_fruitless ? weight / INCONCLUSIVE_PENALTY : weight;
+}
+
+static int64_t shortest_batch(const struct site *site)
+{
+    return MAX(SHORTEST_BATCH, MIN(BATCH_TO_WARM_UP_RATIO * site->warm_up, 2 * LONGEST_ROUND));
 }
 
 static bool share_out(uint64_t time)
@@ -74,8 +79,7 @@ static bool has_earlier_queue(const struct site *site)
 static struct site *first_due(struct site *site, const struct world *world)
 {
     for (; site < campaign->sites + campaign->site_count && site->world == world; site++)
-        if (!site->is_broken &&
-            (site->credit >= (int64_t)SHORTEST_BATCH || has_earlier_queue(site)))
+        if (!site->is_broken && (site->credit >= shortest_batch(site) || has_earlier_queue(site)))
             return site;
     return NULL;
 }
@@ -99,7 +103,7 @@ static int wait_for(long pid)
 static void run_workers(struct site *site)
 {
     uint64_t start = campaign_now(campaign), deadline = start + MAX(site->credit, 0);
-    site->finds = 0;
+    site->runs = site->finds = site->inconclusive = 0;
     do {
         uint64_t execs = campaign->progress->execs;
         long pid = replay_fork(true);

@@ -10,6 +10,10 @@
 #define ROUND_TO_WALK_RATIO 10
 /* An anchor saves up its share until a batch is worth a fork. */
 #define SHORTEST_BATCH (10 * MILLISECOND)
+/* A worker's first run faults in the hot set, so a batch also lasts this many first runs. */
+#define BATCH_TO_WARM_UP_RATIO 16
+/* An anchor whose runs are nearly all inconclusive gets this much less. */
+#define INCONCLUSIVE_PENALTY 8
 /* An anchor that keeps finding new coverage gets up to this many times its share. */
 #define YIELD_BOOST 8
 /* What one run counts for when the campaign has to be repeatable. */

@@ -29,12 +29,12 @@ enum event_kind {
     /* Notes: more about the event before. */
     EVENT_SURVEY = 16,     /* a syscall of the recorder, whose answer the model may need */
     EVENT_DESCRIPTOR = 17, /* args: enum descriptor_field; parts: enum descriptor_part */
-    EVENT_CONTENT = 18,    /* args: descriptor, file offset; part: the file's bytes */
-    EVENT_BINARY = 19,     /* the mapping is of the ELF object whose path is the part */
-    EVENT_MEMORY = 20,     /* args: address, size, log offset of the bytes unless they are a part */
-    EVENT_WARNING = 21,    /* part: text for the user */
-    EVENT_FAILURE = 22,    /* part: why the recorder gave up */
-    EVENT_SEGMENT = 23,    /* args: the size of the System V segment that was attached */
+    EVENT_CONTENT = 18, /* args: descriptor, offset; result: size; part: the bytes, unless zeros */
+    EVENT_BINARY = 19,  /* the mapping is of the ELF object whose path is the part */
+    EVENT_MEMORY = 20,  /* args: address, size, log offset of the bytes unless they are a part */
+    EVENT_WARNING = 21, /* part: text for the user */
+    EVENT_FAILURE = 22, /* part: why the recorder gave up */
+    EVENT_SEGMENT = 23, /* args: the size of the System V segment that was attached */
 };
 
 enum event_flag {
@@ -230,6 +230,7 @@ enum node_flag {
 };
 
 enum message_flag {
+    MESSAGE_ZEROS = 1,   /* a blank stretch of a file */
     MESSAGE_AWAITED = 2, /* the program asked once before it was there */
     MESSAGE_END = 4,     /* end of file, or the error in value */
     MESSAGE_HOLE = 8,    /* a stretch of a file that the recording does not hold */

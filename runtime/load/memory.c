@@ -134,8 +134,12 @@ long memory_map(struct mapping mapping, int flags, int fd, uint64_t offset)
     mapping.end = ROUND_UP(mapping.end, PAGE);
     long result = memory_backend->map(mapping.start, mapping.end - mapping.start,
                                       mapping.protection, flags, fd, offset);
-    if (!is_error(result))
-        mappings_set(mapping);
+    if (is_error(result))
+        return result;
+    mappings_set(mapping);
+    /* Replay maps at recorded addresses, and the model must not hand their slots out again. */
+    while (mapping.start >= next_slot() && mapping.start < SLOTS_END)
+        memory.slots_used++;
     return result;
 }
 

@@ -70,7 +70,10 @@ long file_read(const struct object *object, uint64_t offset, const struct transf
             return UNANSWERABLE;
         struct bytes bytes = message_bytes(index);
         uint64_t taken = MIN(size - done, bytes.size - offset);
-        transfer_store(transfer, done, bytes.data + offset, taken);
+        if (model.world->messages[index].flags & MESSAGE_ZEROS)
+            transfer_zero(transfer, done, taken);
+        else
+            transfer_store(transfer, done, bytes.data + offset, taken);
         message_was_read(index);
         done += taken;
     }

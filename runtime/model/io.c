@@ -62,12 +62,11 @@ long io_would_block(const struct description *description, int flags)
     return wait_at_most(returns ? 0 : FOREVER) ?: -EAGAIN;
 }
 
-static long read_zeros(const struct transfer *transfer)
+void transfer_zero(const struct transfer *transfer, size_t offset, size_t size)
 {
     static const uint8_t zeros[PAGE];
-    for (size_t done = 0; done < transfer->size; done += sizeof zeros)
-        transfer_store(transfer, done, zeros, MIN(sizeof zeros, transfer->size - done));
-    return transfer->size;
+    for (size_t done = 0; done < size; done += sizeof zeros)
+        transfer_store(transfer, offset + done, zeros, MIN(sizeof zeros, size - done));
 }
 
 static void require_access(const struct description *description, int forbidden_mode)
@@ -92,7 +91,8 @@ long io_read(struct description *description, struct transfer *transfer)
     case NODE_NULL:
         return 0;
     case NODE_ZERO:
-        return read_zeros(transfer);
+        transfer_zero(transfer, 0, transfer->size);
+        return transfer->size;
     case NODE_RANDOM:
         return random_read(object, transfer);
     case NODE_PIPE:

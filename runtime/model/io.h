@@ -21,6 +21,7 @@ void transfer_single(struct transfer *transfer, uint64_t address, uint64_t size)
 void transfer_vector(struct transfer *transfer, uint64_t vector, uint64_t count);
 /* Copy to or from the program, offset bytes into the transfer. They fail with EFAULT. */
 void transfer_store(const struct transfer *transfer, size_t offset, const void *from, size_t size);
+void transfer_zero(const struct transfer *transfer, size_t offset, size_t size);
 void transfer_fetch(const struct transfer *transfer, size_t offset, void *to, size_t size);
 
 long io_read(struct description *description, struct transfer *transfer);

@@ -45,8 +45,8 @@ void note_content(int fd, uint64_t offset, uint64_t size)
         /* A large sparse file should not make a large recording. */
         bool is_blank = count == sizeof chunk && !chunk[0] && !memcmp(chunk, chunk + 1, count - 1);
         struct event event = {.kind = EVENT_CONTENT, .result = count, .args = {fd, offset}};
-        if (count > 0 && !is_blank)
-            log_event(event, &(struct bytes){chunk, count}, 1);
+        if (count > 0)
+            log_event(event, &(struct bytes){chunk, count}, !is_blank);
     }
 }
 

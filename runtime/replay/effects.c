@@ -61,9 +61,6 @@ static long replay_mmap(const struct event *event, const struct event *note)
     uint64_t size = event->args[1];
     int protection = event->args[2] & (READ_WRITE | PROT_EXEC), flags = event->args[3];
     bool is_object = note && note->kind == EVENT_BINARY;
-    /* The allocator has to move on as it did, though the address is the recorded one. */
-    memory_place(event->args[0], size, flags,
-                 is_object || (event->flags & EVENT_FROM_LOADER && !protection));
     struct mapping mapping = {event->result, event->result + size, protection, memory_kind(flags)};
     if (mapping.start >= RUNTIME_START || size > RUNTIME_START - mapping.start)
         return -EINVAL;
@@ -85,17 +82,14 @@ static long change_memory(const struct call *call, const struct event *event,
         return replay_mmap(event, note);
     case SYS_shmat: {
         uint64_t size = note ? note->args[0] : 0;
-        long start = memory_place_segment(call, size);
-        return is_error(start) ? start
-                               : memory_map(memory_segment(call, start, size), ANONYMOUS, -1, 0);
+        return memory_map(memory_segment(call, event->result, size), ANONYMOUS, -1, 0);
     }
     case SYS_mprotect:
         return memory_mprotect(call->args[0], call->args[1], call->args[2]);
     case SYS_brk:
         return memory_brk(event->result);
     case SYS_mremap:
-        return memory_place_remap(call) == event->result ? memory_remap(call, event->result)
-                                                         : -EINVAL;
+        return mappings_at(call->args[0]) ? memory_remap(call, event->result) : -EFAULT;
     default:
         return event->result;
     }

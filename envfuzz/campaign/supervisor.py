@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from envfuzz import layout
+from envfuzz.campaign.baseline import sound_processes
 from envfuzz.campaign.findings import Findings, is_fault
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
@@ -55,31 +56,19 @@ def fuzz(
     anchors = weigh(inputs, processes, tables, options)
     with contextlib.ExitStack() as stack:
         plain = stack.enter_context(Replayer(recording, tables, inputs))
-        _check_unchanged(plain)
+        anchors = weigh(inputs, sound_processes(plain, inputs, anchors), tables, options)
         programs = [process.program for process in anchors]
         covered = (
             [] if options.blackbox else choose_covered(recording.manifest, programs, options.cover)
         )
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
         engine = stack.enter_context(Replayer(recording, tables, inputs, covered, anchors))
-        if covered:
-            _check_unchanged(engine)
+        if covered and len(sound_processes(engine, inputs, anchors)) < len(anchors):
+            raise EnvfuzzError("cannot fuzz with this coverage: choose other modules with --cover")
         folder.make_folders()
         progress = stack.enter_context(contextlib.closing(Progress(inputs, tables)))
         findings = Findings(folder, inputs, plain, options.timeout or 0)
         return _Campaign(folder, inputs, options, progress, findings, on_stats).run(engine)
-
-
-def _check_unchanged(replayer: Replayer) -> None:
-    try:
-        outcome = replayer.replay()
-    except ReplayError as error:
-        raise ReplayError(f"cannot fuzz, because the unchanged replay fails: {error}") from None
-    if is_fault(outcome):
-        raise EnvfuzzError(
-            f"cannot fuzz: the program died of {signal_name(outcome.code)} when it was recorded, "
-            "so a crash would say nothing of a mutation. Record a run that ends well"
-        )
 
 
 class _Campaign:

@@ -40,7 +40,7 @@ def weigh(
     shares: dict[Node, Share | None] = {}
     chosen, groups = set(processes), defaultdict(list)
     for each in inputs:
-        process = inputs.processes[each.world]
+        process, each.message.weight = inputs.processes[each.world], 0
         if each.node not in shares:
             is_wanted = process in chosen and _is_wanted(each.node, process, tables, options)
             shares[each.node] = _share(each.node, process) if is_wanted else None

@@ -89,3 +89,9 @@ def test_python_api(compiled):
     assert api.replay(list(Path("out/crash").iterdir())) == 136
     with pytest.raises(api.BadFileError):
         api.replay(out=Path("missing"))
+
+
+def test_process_that_does_not_replay_leaves_the_others(compiled):
+    Path("notes").write_text("text")
+    env_fuzz("record", "sh", "-c", '"$0"; cat notes', compiled("commands/polls_shared_memory.c"))
+    assert fuzz("--max-execs", 100)["execs"] == 100

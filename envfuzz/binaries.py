@@ -55,12 +55,17 @@ def is_c_library(path: str) -> bool:
     return bool(_C_LIBRARY.fullmatch(Path(path).name)) or "/gconv/" in path
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envfuzz"
+
+
 @dataclass(frozen=True)
 class Wanted:
     path: str
     syscalls: bool
     edges: bool
     fd: int = -1
+    comparisons: bytes = b""
 
 
 def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
@@ -70,7 +75,7 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
     level = logging.INFO if any(each.edges for each in wanted) else logging.DEBUG
     results = cached_overlays(
         [(Path(each.path), each.syscalls, each.edges) for each in rewritten],
-        cache=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envfuzz",
+        cache=cache_folder(),
         progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
     overlays = dict(zip(rewritten, results, strict=True))
@@ -79,6 +84,8 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
         overlay = overlays.get(each)
         fields = {"path": plan.add_string(each.path), "fd": each.fd, "first_counter": counters}
         fields["is_c_library"] = is_c_library(each.path)
+        fields["comparisons"] = plan.add(each.comparisons)
+        fields["comparison_count"] = len(each.comparisons) // 4
         if isinstance(overlay, Overlay):
             elf = read_elf(Path(each.path))
             fields |= {"code_offset": elf.code_offset, "code_address": elf.code_address}
@@ -107,7 +114,11 @@ def _add_regions(plan: Plan, overlay: Overlay, with_counters: bool) -> dict[str,
         if with_counters or region.kind != RegionKind.COUNTERS:
             rows.append(
                 layout.structs["region"].pack(
-                    kind=region.kind, address=region.address, size=region.size, offset=offset
+                    kind=region.kind,
+                    address=region.address,
+                    size=region.size,
+                    offset=offset,
+                    source_offset=region.source_offset,
                 )
             )
     return {"regions": plan.add_all(rows), "region_count": len(rows)}

@@ -84,7 +84,7 @@ class Out:
 
 def write_whole(path: Path, data: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         partial.write_bytes(data)

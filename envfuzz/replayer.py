@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from envfuzz import layout
@@ -28,16 +28,24 @@ class Replayer:
         recording: Recording,
         tables: Tables,
         inputs: Inputs | None = None,
-        covered: Collection[str] = (),
+        covered: Mapping[str, bytes] | None = None,
         anchors: Mapping[Process, Anchors] | None = None,
     ) -> None:
-        self._inputs = inputs
+        """`covered` has the modules that get counters, each with its comparisons."""
+        self._inputs, covered = inputs, covered or {}
         self._closing = contextlib.ExitStack()
         self._fds = [recording.file.fileno()]
         binaries = recording.manifest.binaries
         with self._closing as stack:
             wanted = [
-                Wanted(b.path, b.hooked, b.path in covered, self._own(b.open())) for b in binaries
+                Wanted(
+                    b.path,
+                    b.hooked,
+                    b.path in covered,
+                    self._own(b.open()),
+                    covered.get(b.path, b""),
+                )
+                for b in binaries
             ]
             self.plan = Plan(tables)
             add_binaries(self.plan, wanted)

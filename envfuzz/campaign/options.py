@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,5 +21,6 @@ class FuzzOptions:
     ignore: Sequence[str] = ()
     cover: Sequence[str] = ()
     process: Sequence[str] = ()
+    dictionaries: Sequence[Path] = ()
     snapshot: str = "restore"
     stop_on_crash: bool = False

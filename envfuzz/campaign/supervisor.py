@@ -14,6 +14,8 @@ from typing import Any
 
 from envfuzz import layout
 from envfuzz.campaign.baseline import sound_processes
+from envfuzz.campaign.clues import clues_of
+from envfuzz.campaign.dictionary import read_dictionary
 from envfuzz.campaign.findings import Findings, is_fault
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
@@ -50,6 +52,7 @@ def fuzz(
 ) -> FuzzResult:
     """Fuzzes until a limit or KeyboardInterrupt. `on_stats` is called about once a second."""
     options, folder, tables = options or FuzzOptions(), Out(out), load_tables()
+    given_tokens = [token for path in options.dictionaries for token in read_dictionary(path)]
     recording = read_capture(folder.recording)
     inputs = Inputs(recording, tables)
     processes = choose_processes(inputs.processes, options.process, recording.manifest)
@@ -62,13 +65,18 @@ def fuzz(
             [] if options.blackbox else choose_covered(recording.manifest, programs, options.cover)
         )
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
-        engine = stack.enter_context(Replayer(recording, tables, inputs, covered, anchors))
+        clues = {b.path: clues_of(b) for b in recording.manifest.binaries if b.path in covered}
+        comparisons = {path: each.comparisons for path, each in clues.items()}
+        engine = stack.enter_context(Replayer(recording, tables, inputs, comparisons, anchors))
+        tokens = given_tokens + [word for each in clues.values() for word in each.words]
         if covered and len(sound_processes(engine, inputs, anchors)) < len(anchors):
             raise EnvfuzzError("cannot fuzz with this coverage: choose other modules with --cover")
         folder.make_folders()
         progress = stack.enter_context(contextlib.closing(Progress(inputs, tables)))
         findings = Findings(folder, inputs, plain, options.timeout or 0)
-        return _Campaign(folder, inputs, options, progress, findings, on_stats).run(engine)
+        return _Campaign(folder, inputs, options, progress, findings, on_stats).run(
+            engine, tokens, len(given_tokens)
+        )
 
 
 class _Campaign:
@@ -88,11 +96,17 @@ class _Campaign:
         self._started = time.monotonic()
         self._seconds = 0.0
 
-    def run(self, engine: Replayer) -> FuzzResult:
+    def run(self, engine: Replayer, tokens: list[bytes], given: int) -> FuzzResult:
+        """The first `given` tokens are the user's."""
+        token = layout.structs["token"]
+        fields = self._fields(engine) | {"token_count": len(tokens), "given_token_count": given}
+        fields["tokens"] = engine.plan.add_all(
+            token.pack(data=engine.plan.add(t, 1), size=len(t)) for t in tokens
+        )
         with futures.ThreadPoolExecutor(2) as pool:
             confirming = pool.submit(self._findings.confirm_until_closed)
             try:
-                with engine.launch(self._fields(engine), [self._progress.fd]) as (process, reports):
+                with engine.launch(fields, [self._progress.fd]) as (process, reports):
                     self._started = time.monotonic()
                     self._watch(process, pool.submit(self._receive, reports), confirming)
             finally:

@@ -38,6 +38,14 @@ fuzz_options = options(
     click.option("--ignore", multiple=True, metavar="GLOB", help="Never mutate these sources."),
     click.option("--cover", multiple=True, metavar="GLOB", help="Count edges in these modules."),
     click.option("--process", multiple=True, metavar="N|GLOB", help="Fuzz only these processes."),
+    click.option(
+        "--dict",
+        "dictionaries",
+        type=Path,
+        multiple=True,
+        metavar="FILE",
+        help="A dictionary, as for AFL or libFuzzer.",
+    ),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(
         "--snapshot",

@@ -6,6 +6,7 @@
 #include "fuzz/candidate.h"
 #include "fuzz/coverage.h"
 #include "fuzz/findings.h"
+#include "fuzz/hints.h"
 #include "replay/watchdog.h"
 
 /* Between two looks at the clock, which is a real syscall. */
@@ -122,11 +123,25 @@ static void import_earlier_queue(struct campaign *campaign, struct site *site)
     }
 }
 
+/* A new entry has its comparisons watched as soon as there is time for it. */
+static void watch_if_due(struct campaign *campaign, struct site *site, struct entry *entry)
+{
+    uint64_t start = campaign_now(campaign);
+    bool is_due =
+        !entry->patch.count || campaign->watching_time * WATCHING_SHARE <= start - campaign->start;
+    if (entry->was_watched || !is_due || !plan->counter_count)
+        return;
+    entry->was_watched = true;
+    hints_gather(site->world, entry, site->timeout);
+    campaign->watching_time += plan->repeatable ? NOMINAL_WATCHED_RUN : sys_now() - start;
+}
+
 static void begin_turn(struct campaign *campaign, struct site *site)
 {
     site->turn.parent = queue_choose(&site->queue, &campaign->random);
     site->turn.donor = queue_any(&site->queue, &campaign->random);
     site->turn.runs_left = RUNS_PER_TURN;
+    watch_if_due(campaign, site, site->turn.parent);
     site->turn.start = campaign_now(campaign);
 }
 
@@ -136,6 +151,16 @@ static void finish_turn(struct campaign *campaign, struct site *site)
     struct breeder breeder = {site->world, site->anchor, turn->parent, turn->donor,
                               &campaign->random};
     struct candidate candidate;
+    while (hints_are_left() && !campaign_is_over(campaign)) {
+        leave_if_spent();
+        const struct hint *hint = hints_take();
+        if (!candidate_from_hint(&candidate, &breeder, hint))
+            continue;
+        const struct run *result = run_once(candidate.patch, site->timeout);
+        if (result->outcome.kind == OUTCOME_TIMEOUT)
+            hints_give_up(hint);
+        judge(campaign, site, &candidate, result);
+    }
     bool looks_every_run = plan->repeatable || plan->fork_each_run;
     uint64_t now = campaign_now(campaign), ticks = watchdog_ticks();
     while (turn->runs_left && now - turn->start < TURN_TIME && !campaign_is_over(campaign)) {

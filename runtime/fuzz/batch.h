@@ -32,7 +32,7 @@ struct site {
 struct campaign {
     struct progress *progress;
     struct random random;
-    uint64_t walk_time;
+    uint64_t start, walk_time, watching_time;
     uint32_t site_count;
     struct site sites[];
 };

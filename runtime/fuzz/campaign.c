@@ -11,6 +11,7 @@
 #include "fuzz/candidate.h"
 #include "fuzz/coverage.h"
 #include "fuzz/findings.h"
+#include "fuzz/hints.h"
 #include "replay/replay.h"
 
 #define YIELD_SCALE 256
@@ -160,11 +161,12 @@ void campaign_run(int plan_fd)
     queue_start();
     candidate_start();
     findings_start();
+    hints_start();
     run_start();
     replay_prepare(plan_fd);
-    uint64_t start = campaign_now(campaign);
+    campaign->start = campaign_now(campaign);
     while (!campaign_is_over(campaign)) {
-        uint64_t round = (campaign_now(campaign) - start) / ROUND_SHARE_OF_AGE;
+        uint64_t round = (campaign_now(campaign) - campaign->start) / ROUND_SHARE_OF_AGE;
         round = MAX(MIN(round, LONGEST_ROUND), SHORTEST_ROUND);
         if (!share_out(MAX(round, ROUND_TO_WALK_RATIO * campaign->walk_time)))
             fail("no input can be fuzzed: each unchanged run fails once the model answers it");

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/plan.h"
+#include "fuzz/hints.h"
 #include "fuzz/mutate.h"
 
 #define WEIGHT_TRIES 4
@@ -45,7 +46,7 @@ static uint32_t choose_message(const struct breeder *b)
     return roll < 3 ? any_change(&b->parent->patch, b->random) : b->parent->latest_message;
 }
 
-static struct bytes bytes_in(const struct patch *patch, const struct world *world, uint32_t index)
+struct bytes patched_bytes(const struct patch *patch, const struct world *world, uint32_t index)
 {
     for (uint32_t i = 0; i < patch->count; i++)
         if (patch->changes[i].message == index)
@@ -71,7 +72,7 @@ static struct change *change_for(struct candidate *candidate, uint32_t index)
 static void mutate_message(struct candidate *candidate, const struct breeder *b, uint32_t index,
                            uint8_t *buffer)
 {
-    struct bytes old = bytes_in(&candidate->patch, b->world, index);
+    struct bytes old = patched_bytes(&candidate->patch, b->world, index);
     struct change *change = change_for(candidate, index);
     if (!change) {
         mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
@@ -80,20 +81,41 @@ static void mutate_message(struct candidate *candidate, const struct breeder *b,
     uint32_t limit = MIN(b->world->messages[index].limit, MESSAGE_SIZE_LIMIT);
     uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
     struct mutation mutation = {buffer, MIN(old.size, limit), limit,
-                                bytes_in(&b->donor->patch, b->world, donor_index), b->random};
+                                patched_bytes(&b->donor->patch, b->world, donor_index), b->random};
     memcpy(buffer, old.data, mutation.size);
     mutate(&mutation);
     *change = (struct change){buffer, index, mutation.size};
     candidate->mutated_message = index;
 }
 
-void candidate_make(struct candidate *candidate, const struct breeder *breeder)
+static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
-    const struct patch *parent = &breeder->parent->patch;
     candidate->patch = *parent;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
+}
+
+void candidate_make(struct candidate *candidate, const struct breeder *breeder)
+{
+    copy_parent(candidate, &breeder->parent->patch);
     if (random_one_in(breeder->random, SECOND_MESSAGE_ODDS))
         mutate_message(candidate, breeder, any_target(breeder), buffers[1]);
     mutate_message(candidate, breeder, choose_message(breeder), buffers[0]);
+}
+
+bool candidate_from_hint(struct candidate *candidate, const struct breeder *breeder,
+                         const struct hint *hint)
+{
+    copy_parent(candidate, &breeder->parent->patch);
+    struct bytes old = patched_bytes(&candidate->patch, breeder->world, hint->message);
+    size_t size = old.size - hint->old_size + hint->size, rest = hint->offset + hint->old_size;
+    struct change *change = change_for(candidate, hint->message);
+    if (!change || size > MIN(breeder->world->messages[hint->message].limit, MESSAGE_SIZE_LIMIT))
+        return false;
+    memcpy(buffers[0], old.data, hint->offset);
+    memcpy(buffers[0] + hint->offset, hint->bytes, hint->size);
+    memcpy(buffers[0] + hint->offset + hint->size, old.data + rest, old.size - rest);
+    *change = (struct change){buffers[0], hint->message, size};
+    candidate->mutated_message = hint->message;
+    return true;
 }

@@ -15,5 +15,12 @@ struct breeder {
     struct random *random;
 };
 
+struct hint;
+
+struct bytes patched_bytes(const struct patch *patch, const struct world *world, uint32_t index);
+
 void candidate_start(void);
 void candidate_make(struct candidate *candidate, const struct breeder *breeder);
+/* False if the hint would make a patch that is not allowed. */
+bool candidate_from_hint(struct candidate *candidate, const struct breeder *breeder,
+                         const struct hint *hint);

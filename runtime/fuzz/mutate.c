@@ -1,6 +1,7 @@
 /* A stack of small random edits, each a function below. */
 #include "fuzz/mutate.h"
 
+#include "base/plan.h"
 #include "base/text.h"
 
 #define LARGEST_STEP 35
@@ -157,6 +158,35 @@ static void insert_byte(struct mutation *m)
         m->data[at] = below(m, 256);
 }
 
+static bool is_in_word(uint8_t c)
+{
+    return is_digit(c) || c == '_' || c == '-' || (uint8_t)((c | ' ') - 'a') < 26;
+}
+
+/* Half the time a token takes the place of a whole word, which keeps text well-formed. */
+static void use_token(struct mutation *m)
+{
+    uint32_t count =
+        plan->given_token_count && below(m, 4) ? plan->given_token_count : plan->token_count;
+    if (!count) {
+        set_byte(m);
+        return;
+    }
+    const struct token *token = &plan->tokens[below(m, count)];
+    uint32_t start = below(m, m->size), end = start;
+    uint8_t *place = NULL;
+    while (start && is_in_word(m->data[start - 1]))
+        start--;
+    while (end < m->size && is_in_word(m->data[end]))
+        end++;
+    if (below(m, 2))
+        place = make_room(m, token->size);
+    else if (resize(m, start, end - start, token->size))
+        place = m->data + start;
+    if (place)
+        memcpy(place, token->data, token->size);
+}
+
 void mutate(struct mutation *m)
 {
     /* An edit is listed once for each share that it gets. */
@@ -164,7 +194,7 @@ void mutate(struct mutation *m)
         flip_bit,       set_byte,       set_byte,   set_printable,         set_printable,
         change_integer, change_integer, copy_block, change_number_in_text, change_number_in_text,
         delete_block,   delete_block,   copy_block, splice_block,          fill_block,
-        insert_byte,
+        insert_byte,    use_token,      use_token,
     };
     static const uint8_t stack_sizes[] = {1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 8, 16};
     if (!m->size)

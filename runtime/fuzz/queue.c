@@ -36,7 +36,8 @@ bool queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
                           latest_message,
                           run->target_count,
                           keep(run->targets, run->target_count * sizeof *run->targets),
-                          0};
+                          0,
+                          false};
     queue->newest = keep(&entry, sizeof entry);
     queue->count++;
     return true;

@@ -10,6 +10,7 @@ struct entry {
     uint32_t target_count;
     const uint32_t *targets;
     uint64_t time_spent;
+    bool was_watched; /* its comparisons have been looked at */
 };
 
 struct queue {

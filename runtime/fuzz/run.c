@@ -15,7 +15,7 @@ static struct {
     struct run *result; /* shared */
     const struct world *world;
     uint32_t anchor_event, last_input;
-    bool is_spent;
+    bool is_spent, is_fork;
     void *back[5];
     struct vector_state vectors;
 } runner;
@@ -25,7 +25,7 @@ static void on_end(struct outcome outcome)
     watchdog_end_run();
     runner.result->outcome = outcome;
     coverage_collect();
-    if (plan->fork_each_run)
+    if (runner.is_fork)
         sys_exit(0);
     __builtin_longjmp(runner.back, 1);
 }
@@ -76,17 +76,32 @@ static NORETURN void enter_program(uint64_t timeout)
     gate_run(gate_serve_call);
 }
 
-static void run_in_fork(uint64_t timeout)
+/* Returns the wait status. */
+static int fork_and_run(uint64_t timeout, void (*prepare)(void))
 {
     int status = 0;
     long pid = replay_fork(true);
     if (!pid) {
+        runner.is_fork = true;
+        if (prepare)
+            prepare();
         watchdog_start();
         enter_program(timeout);
     }
     sys(wait4, pid, &status, 0, NULL);
-    if (status)
+    return status;
+}
+
+static void run_in_fork(uint64_t timeout)
+{
+    if (fork_and_run(timeout, NULL))
         sys_exit(STATUS_FAILURE);
+}
+
+void run_aside(struct patch patch, uint64_t timeout, void (*prepare)(void))
+{
+    model_patch = patch;
+    fork_and_run(timeout, prepare);
 }
 
 static __attribute__((noinline)) void run_in_place(uint64_t timeout)

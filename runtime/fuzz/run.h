@@ -17,3 +17,5 @@ void run_prepare(const struct world *world, const struct anchor *anchor);
 const struct run *run_once(struct patch patch, uint64_t timeout);
 /* False once this worker cannot make another run. */
 bool run_is_possible(void);
+/* A run in a fork, which prepare may change at will. Nothing comes of it but what it shares. */
+void run_aside(struct patch patch, uint64_t timeout, void (*prepare)(void));

@@ -45,3 +45,13 @@
 #define UNDO_LIMIT 256
 /* Catching the first write to a page costs about as much as restoring it this many times. */
 #define FAULT_COST_IN_COPIES 64
+
+/* Watching an entry's comparisons takes a run of its own, and may take this share of the time. */
+#define WATCHING_SHARE 8
+#define WATCHED_SLOWDOWN 20
+#define NOMINAL_WATCHED_RUN (200 * NOMINAL_RUN)
+/* A comparison is watched this often in a run, or until it has been of no use so often in a row. */
+#define HITS_PER_COMPARISON 128
+#define MISSES_PER_COMPARISON 4
+#define PLACES_PER_HINT 4
+#define HINT_LIMIT 2048

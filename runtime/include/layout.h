@@ -374,15 +374,18 @@ struct region {
     uint64_t kind;
     int64_t address;
     uint64_t size;
-    uint64_t offset; /* in the plan's file */
+    uint64_t offset;        /* in the plan's file */
+    uint64_t source_offset; /* of the original of REGION_TEXT, in the object's file */
 };
 
 struct binary {
     const char *path;
     const struct region *regions;
-    uint64_t code_offset; /* of an executable segment, in the file and as linked */
+    const uint32_t *comparisons; /* sorted link-time addresses */
+    uint64_t code_offset;        /* of an executable segment, in the file and as linked */
     uint64_t code_address;
     uint32_t region_count;
+    uint32_t comparison_count;
     uint32_t first_counter;
     int32_t fd;
     uint32_t is_c_library;
@@ -399,6 +402,11 @@ struct patch {
     uint32_t count;
     uint32_t anchor; /* the earliest of its messages' anchors */
     uint32_t world;
+};
+
+struct token {
+    const uint8_t *data;
+    uint64_t size;
 };
 
 enum emulation {
@@ -421,6 +429,7 @@ struct plan {
     const struct binary *binaries;
     const struct world *worlds; /* needed only where the model may have to answer */
     const struct patch *queue;  /* what earlier campaigns kept */
+    const struct token *tokens; /* the user's, and then those found in the program */
     const char *program;
     struct patch patch;
     uint64_t size;
@@ -434,6 +443,8 @@ struct plan {
     uint32_t process_count;
     uint32_t world_count;
     uint32_t queue_count;
+    uint32_t given_token_count;
+    uint32_t token_count;
     uint32_t counter_count;
     int32_t runtime_fd;
     int32_t log_fd;

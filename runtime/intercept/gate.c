@@ -81,6 +81,8 @@ static void on_signal(int number, siginfo_t *info, ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;
     uint64_t place = registers[REG_RIP], target;
+    if (number == SIGTRAP && gate_handlers.trap && gate_handlers.trap(interrupted))
+        return;
     if (!(TRAP_SIGNALS & SIGNAL_BIT(number)) || info->si_code <= 0 ||
         (number == SIGTRAP && info->si_code == TRAP_TRACE)) {
         gate_handlers.signal(info, interrupted);

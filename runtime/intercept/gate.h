@@ -25,8 +25,10 @@ struct gate_handlers {
     void (*after_instruction)(void);
     /* Of current->fault. */
     void (*fault)(void);
-    /* These two run in signal context. */
+    /* These three run in signal context. */
     void (*signal)(siginfo_t *info, ucontext_t *interrupted);
+    /* Sees each SIGTRAP first. True if it was meant for it. May be NULL. */
+    bool (*trap)(ucontext_t *interrupted);
     /* True if the write may now be tried again. May be NULL. */
     bool (*write_fault)(uint64_t address);
 };

@@ -5,8 +5,6 @@
 #include "base/report.h"
 #include "load/memory.h"
 
-#define OBJECT_LIMIT 1100 /* more than there are slots */
-
 struct traps {
     const int64_t (*pairs)[2];
     size_t count;
@@ -80,7 +78,8 @@ static void lay(const struct binary *binary, const struct region *region, uint64
     case REGION_COUNTERS:
         if (!size)
             return;
-        add_counters((struct counters){(uint8_t *)start, binary->first_counter, region->size});
+        add_counters(
+            (struct counters){binary, bias, (uint8_t *)start, binary->first_counter, region->size});
         /* Counters that the file brought along stop being the program's memory. */
         mappings_remove(start, start + size);
         __attribute__((fallthrough));

@@ -2,7 +2,11 @@
 #pragma once
 #include "load/mappings.h"
 
+#define OBJECT_LIMIT 1100 /* more than there are slots */
+
 struct counters {
+    const struct binary *binary;
+    uint64_t bias;
     uint8_t *values;
     uint32_t first; /* their place among those of all objects */
     uint32_t count;

@@ -55,6 +55,8 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
     /* The runtime is never cut short: it looks at the time when it is next called. */
     if (!watchdog.is_running || gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]))
         return;
+    if (interrupted->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG)
+        return;
     if (watchdog.ticks > watchdog.last_tick) {
         gate_divert(interrupted, time_out);
     } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt()) {

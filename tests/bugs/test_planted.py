@@ -82,3 +82,18 @@ def test_input_that_a_shell_hands_over(compiled, script):
     Path("input").write_text("hello, world\n")
     env_fuzz("record", "bash", "-c", script, compiled("bugs/byte_chain.c"))
     assert b"FuZz!\x99" in find("crash", "SIGSEGV", signal.SIGSEGV)
+
+
+def test_magic_value_and_keyword(compiled):
+    env_fuzz(
+        "record", compiled("bugs/magic_and_keyword.c"), input=b"ABCDEFGHijklhello 42", status=1
+    )
+    assert b"selfdestruct 7654321" in find("crash", "SIGSEGV", signal.SIGSEGV)
+
+
+def test_dictionary_without_any_feedback(compiled):
+    env_fuzz("record", compiled("bugs/byte_chain.c"), input=b"hello, world\n")
+    Path("words").write_bytes(b'\xef\xbb\xbf# words\r\n\r\nfirst@1 = "FuZz!\\x99"\r\n"\\"\\\\"\r\n')
+    assert fuzz(*SEARCH, "--blackbox", "--dict", "words", status=1)["crashes"] == 1
+    Path("words").write_text('"good"\nbad\n')
+    assert b"words:2: " in env_fuzz("fuzz", "--dict", "words", status=125).stderr

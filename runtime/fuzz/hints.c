@@ -1,0 +1,222 @@
+/* Searching the input for operands, as binary numbers, numbers in text, and strings. */
+#include "fuzz/hints.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "fuzz/candidate.h"
+#include "load/mappings.h"
+
+#define TRIED_SLOTS (1UL << 22)
+#define NEVER_AGAIN UINT16_MAX
+#define SEARCHED_MESSAGES 8
+
+static struct hints {
+    uint32_t count, taken, round;
+    struct hint list[HINT_LIMIT];
+    /* By place and replacement: the last round that tried it, and in how many it has been. */
+    struct {
+        uint16_t round, count;
+    } tried[TRIED_SLOTS];
+} *hints;
+
+/* In the fork. */
+static struct {
+    uint32_t count, messages[SEARCHED_MESSAGES];
+    struct bytes bytes[SEARCHED_MESSAGES];
+    uint64_t pairs[65536 / 64]; /* of adjoining bytes: a quick test that a pattern is absent */
+} input;
+
+void hints_start(void)
+{
+    hints = arena_shared(sizeof *hints);
+}
+
+static uint64_t hash_bytes(uint64_t hash, struct bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        hash = hash_step(hash, bytes.data[i]);
+    return hash;
+}
+
+static bool is_worth_trying(uint32_t slot)
+{
+    __auto_type tried = &hints->tried[slot];
+    if (tried->round != (uint16_t)hints->round && tried->count < NEVER_AGAIN)
+        tried->round = hints->round, tried->count++;
+    /* An attempt can fail for some other reason, so it is made again, ever more rarely. */
+    return !(tried->count & (tried->count - 1));
+}
+
+/* How many bytes from the start of a pattern could stand together in the input. */
+static size_t plausible_size(struct bytes pattern)
+{
+    size_t size = MIN(pattern.size, 1);
+    for (; size < pattern.size; size++) {
+        unsigned pair = pattern.data[size - 1] << 8 | pattern.data[size];
+        if (!(input.pairs[pair / 64] >> pair % 64 & 1))
+            break;
+    }
+    return size;
+}
+
+/* Adds a hint wherever the pattern stands. old_size bytes there give way to the replacement. */
+static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes replacement)
+{
+    unsigned found = 0;
+    if (!pattern.size || !replacement.size || plausible_size(pattern) < pattern.size)
+        return false;
+    uint32_t slot = hash_bytes(place, replacement) % TRIED_SLOTS;
+    for (uint32_t m = 0; m < input.count; m++) {
+        struct bytes bytes = input.bytes[m];
+        for (size_t at = 0; at + pattern.size <= bytes.size && found < PLACES_PER_HINT; at++) {
+            if (bytes.data[at] != pattern.data[0] ||
+                memcmp(bytes.data + at, pattern.data, pattern.size))
+                continue;
+            if (hints->count == HINT_LIMIT || (!found++ && !is_worth_trying(slot)))
+                return true;
+            struct hint *hint = &hints->list[hints->count++];
+            *hint = (struct hint){
+                slot, input.messages[m], at, MIN(old_size, bytes.size - at), replacement.size, {0}};
+            memcpy(hint->bytes, replacement.data, replacement.size);
+        }
+    }
+    return found;
+}
+
+static bool replace_number_in_text(uint64_t place, int64_t old, int64_t new)
+{
+    struct text pattern, replacement;
+    pattern.size = replacement.size = 0;
+    text_add(&pattern, "%ld", old);
+    text_add(&replacement, "%ld", new);
+    return replace(place, (struct bytes){(uint8_t *)pattern.data, pattern.size}, pattern.size,
+                   (struct bytes){(uint8_t *)replacement.data, replacement.size});
+}
+
+static bool fits(int64_t value, unsigned size)
+{
+    int64_t above = size < 8 ? value >> 8 * size : 0;
+    return !above || above == -1;
+}
+
+static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned size)
+{
+    /* A narrower field of the input may have been widened. Chance finds single bytes. */
+    bool found = false;
+    for (; size >= 2 && fits(old, size) && fits(new, size) && !found && !fits(new, 1); size /= 2) {
+        uint64_t little[] = {old, new};
+        uint64_t big[] = {__builtin_bswap64(old) >> (64 - 8 * size),
+                          __builtin_bswap64(new) >> (64 - 8 * size)};
+        found = replace(place, (struct bytes){(uint8_t *)&little[0], size}, size,
+                        (struct bytes){(uint8_t *)&little[1], size});
+        found |= replace(place, (struct bytes){(uint8_t *)&big[0], size}, size,
+                         (struct bytes){(uint8_t *)&big[1], size});
+    }
+    return found;
+}
+
+static bool use_integers(const struct comparison *comparison, int side)
+{
+    int64_t values[2] = {0};
+    unsigned unused_bits = 64 - 8 * comparison->size;
+    for (int i = 0; i < 2; i++) {
+        memcpy(&values[i], comparison->operands[i], comparison->size);
+        values[i] = (int64_t)((uint64_t)values[i] << unused_bits) >> unused_bits;
+    }
+    int64_t old = values[side], new = values[!side];
+    /* Addresses and small counts are compared all the time, and are not input. */
+    if (old == new || mappings_at(new) || (fits(old, 1) && fits(new, 1)))
+        return false;
+    bool found = false;
+    for (int64_t step = 0; step < 3 && (found || !step); step++) {
+        int64_t near = (uint64_t)new + (step == 2 ? -1 : step);
+        found = replace_integer(comparison->place, old, near, comparison->size);
+        found |= replace_number_in_text(comparison->place, old, near);
+    }
+    return found;
+}
+
+static struct bytes as_string(const struct comparison *comparison, int side)
+{
+    struct bytes string = {comparison->operands[side], 0};
+    while (string.size < comparison->sizes[side] && string.data[string.size])
+        string.size++;
+    return string;
+}
+
+static bool use_memory(const struct comparison *comparison, int side)
+{
+    struct bytes old = as_string(comparison, side), new = as_string(comparison, !side);
+    uint64_t place = comparison->place, counted = comparison->third_argument;
+    bool found = false;
+    if (counted >= 2 && counted <= MIN(comparison->sizes[0], comparison->sizes[1]) &&
+        memcmp(old.data, new.data, counted)) {
+        /* The input may end before the count does. */
+        struct bytes start = {old.data, plausible_size((struct bytes){old.data, counted})};
+        found =
+            start.size >= 2 && replace(place, start, counted, (struct bytes){new.data, counted});
+    }
+    if (new.size < 2 || new.size == OPERAND_LIMIT ||
+        (old.size == new.size && !memcmp(old.data, new.data, old.size)))
+        return found;
+    /* A word that was cut out of the input gives way whole. Of a longer text, only the start. */
+    return replace(place, old, old.size < OPERAND_LIMIT ? old.size : new.size, new) || found;
+}
+
+static bool on_comparison(const struct comparison *comparison)
+{
+    __auto_type use = comparison->size ? use_integers : use_memory;
+    bool found = use(comparison, 0);
+    return use(comparison, 1) || found;
+}
+
+static void add_input(const struct world *world, const struct entry *entry, uint32_t index)
+{
+    for (uint32_t i = 0; i < input.count; i++)
+        if (input.messages[i] == index)
+            return;
+    if (input.count == SEARCHED_MESSAGES)
+        return;
+    struct bytes bytes = patched_bytes(&entry->patch, world, index);
+    input.messages[input.count] = index;
+    input.bytes[input.count++] = bytes;
+    for (size_t i = 1; i < bytes.size; i++) {
+        unsigned pair = bytes.data[i - 1] << 8 | bytes.data[i];
+        input.pairs[pair / 64] |= 1UL << pair % 64;
+    }
+}
+
+static void watch_operands(void)
+{
+    operands_watch(on_comparison);
+}
+
+void hints_gather(const struct world *world, const struct entry *entry, uint64_t timeout)
+{
+    memset(&input, 0, sizeof input);
+    if (entry->patch.count)
+        add_input(world, entry, entry->latest_message);
+    for (uint32_t i = 0; i < entry->target_count; i++)
+        add_input(world, entry, entry->targets[i]);
+    hints->count = hints->taken = 0;
+    hints->round++;
+    run_aside(entry->patch, timeout * WATCHED_SLOWDOWN, watch_operands);
+}
+
+bool hints_are_left(void)
+{
+    while (hints->taken < hints->count &&
+           hints->tried[hints->list[hints->taken].slot].count == NEVER_AGAIN)
+        hints->taken++;
+    return hints->taken < hints->count;
+}
+
+const struct hint *hints_take(void)
+{
+    return &hints->list[hints->taken++];
+}
+
+void hints_give_up(const struct hint *hint)
+{
+    hints->tried[hint->slot].count = NEVER_AGAIN;
+}

@@ -46,8 +46,9 @@ static void leave_if_spent(void)
 static void keep(struct campaign *campaign, struct site *site, struct patch patch,
                  uint32_t latest_message, const struct run *result)
 {
-    campaign->progress->edges += coverage_keep();
-    queue_add(&site->queue, patch, latest_message, result);
+    uint32_t new_edges = coverage_keep();
+    campaign->progress->edges += new_edges;
+    queue_add(&site->queue, patch, latest_message, result, new_edges || !patch.count);
 }
 
 static void measure_stability(struct campaign *campaign, struct site *site, struct patch patch,
@@ -129,7 +130,7 @@ static void watch_if_due(struct campaign *campaign, struct site *site, struct en
     uint64_t start = campaign_now(campaign);
     bool is_due =
         !entry->patch.count || campaign->watching_time * WATCHING_SHARE <= start - campaign->start;
-    if (entry->was_watched || !is_due || !plan->counter_count)
+    if (entry->was_watched || entry->time_price > 1 || !is_due || !plan->counter_count)
         return;
     entry->was_watched = true;
     hints_gather(site->world, entry, site->timeout);

@@ -79,6 +79,8 @@ static void mutate_message(struct candidate *candidate, const struct breeder *b,
         return;
     }
     uint32_t limit = MIN(b->world->messages[index].limit, MESSAGE_SIZE_LIMIT);
+    if (!random_one_in(b->random, FULL_GROWTH_ODDS))
+        limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
     uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
     struct mutation mutation = {buffer, MIN(old.size, limit), limit,
                                 patched_bytes(&b->donor->patch, b->world, donor_index), b->random};

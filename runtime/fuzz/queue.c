@@ -21,7 +21,7 @@ static void *keep(const void *data, size_t size)
 }
 
 bool queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
-               const struct run *run)
+               const struct run *run, bool has_new_edge)
 {
     if (store->used > QUEUE_SPACE - 2 * CHANGE_LIMIT * MESSAGE_SIZE_LIMIT)
         return false;
@@ -37,6 +37,7 @@ bool queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
                           run->target_count,
                           keep(run->targets, run->target_count * sizeof *run->targets),
                           0,
+                          has_new_edge ? 1 : COUNT_ONLY_PENALTY,
                           false};
     queue->newest = keep(&entry, sizeof entry);
     queue->count++;
@@ -51,14 +52,19 @@ const struct entry *queue_any(const struct queue *queue, struct random *random)
     return entry;
 }
 
-/* Entries get equal time, not equal runs, so slow ones cost little and new ones catch up. */
+static uint64_t charge(const struct entry *entry)
+{
+    return (entry->time_spent + TURN_TIME) * entry->time_price;
+}
+
+/* Entries share time, not runs, so slow ones cost little and new ones catch up. */
 struct entry *queue_choose(const struct queue *queue, struct random *random)
 {
-    if (random_one_in(random, 4))
+    if (random_one_in(random, ANY_ENTRY_ODDS))
         return (struct entry *)queue_any(queue, random);
     struct entry *best = queue->newest;
     for (struct entry *entry = best; entry; entry = entry->older)
-        if (entry->time_spent < best->time_spent)
+        if (charge(entry) < charge(best))
             best = entry;
     return best;
 }

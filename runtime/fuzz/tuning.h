@@ -55,3 +55,10 @@
 #define MISSES_PER_COMPARISON 4
 #define PLACES_PER_HINT 4
 #define HINT_LIMIT 2048
+
+/* Large inputs are slow and hard to mutate well, so most runs let a message grow only a little. */
+#define USUAL_GROWTH 32
+#define FULL_GROWTH_ODDS 32
+/* An entry that brought only a new count on a known edge gets this much less time. */
+#define COUNT_ONLY_PENALTY 16
+#define ANY_ENTRY_ODDS 16

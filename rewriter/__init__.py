@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rewriter.analysis.blocks import Block
     from rewriter.instruction import Flags, Flow, Instruction
     from rewriter.instrumenting import instrument, instrument_many
+    from rewriter.passes.compares import find_comparisons
     from rewriter.passes.edges import count_edges
     from rewriter.passes.syscalls import hook_syscalls
     from rewriter.rewrite import Rewrite
@@ -35,6 +36,7 @@ __all__ = [
     "Template",
     "assemble",
     "count_edges",
+    "find_comparisons",
     "hook_syscalls",
     "instrument",
     "instrument_many",
@@ -49,6 +51,7 @@ _HOMES = {
     **dict.fromkeys(["Flags", "Flow", "Instruction"], "instruction"),
     **dict.fromkeys(["instrument", "instrument_many"], "instrumenting"),
     "count_edges": "passes.edges",
+    "find_comparisons": "passes.compares",
     "hook_syscalls": "passes.syscalls",
     "Rewrite": "rewrite",
     **dict.fromkeys(["Code", "Template", "assemble"], "x86.assembly"),

@@ -27,13 +27,18 @@ class Contents:
     def summary(self) -> dict[str, Any]:
         manifest = self._recording.manifest
         sources: dict[tuple[int, str], list[Input]] = defaultdict(list)
+        others = []
         for each in self._inputs:
-            if each.message.was_read:
+            if each.node.name.startswith(("env://", "fault://")):
+                process = self._inputs.processes[each.world].number
+                others.append({"name": each.node.name, "process": process, "message": each.number})
+            elif each.message.was_read:
                 sources[each.world, each.node.name].append(each)
         return {
             "recording": manifest.identity,
             "command": manifest.command,
             "processes": [_process(process) for process in self._inputs.processes],
+            "surroundings": others,
             "modules": [binary.path for binary in manifest.binaries],
             "sources": [
                 {

@@ -26,8 +26,10 @@ $(OBJECTS)/%.o: % Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(REGISTERS) -c $< -o $@
 
-$(OUT)/layout.h: include/layout.h
-	install -D -m 644 $< $@
+# Each comes after those that it uses.
+$(OUT)/layout.h: $(patsubst %,include/layout/%.h,log tables world plan reports progress)
+	@mkdir -p $(@D)
+	cat $^ >$@
 
 $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@

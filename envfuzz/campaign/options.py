@@ -17,6 +17,7 @@ class FuzzOptions:
     depth: int = 8
     """The most messages that one run changes."""
     blackbox: bool = False
+    faults: bool = False
     only: Sequence[str] = ()
     ignore: Sequence[str] = ()
     cover: Sequence[str] = ()

@@ -56,9 +56,9 @@ def fuzz(
     recording = read_capture(folder.recording)
     inputs = Inputs(recording, tables)
     processes = choose_processes(inputs.processes, options.process, recording.manifest)
-    anchors = weigh(inputs, processes, tables, options)
     with contextlib.ExitStack() as stack:
         plain = stack.enter_context(Replayer(recording, tables, inputs))
+        anchors = weigh(inputs, processes, tables, options)
         anchors = weigh(inputs, sound_processes(plain, inputs, anchors), tables, options)
         programs = [process.program for process in anchors]
         covered = (

@@ -1,6 +1,7 @@
 """How much of the fuzzer's time each input starts out with."""
 
 import enum
+import mmap
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
@@ -29,7 +30,10 @@ class Share(enum.IntEnum):
     """Standard input, and files named on the command line."""
     LOCAL_PEER = 24
     OTHER_FILE = 12
+    FAULTS = 16
     CONFIGURATION = 3
+    SURROUNDINGS = 2
+    """Environment variables and ioctl answers."""
     SYSTEM_FILE = 1
 
 
@@ -58,10 +62,22 @@ def weigh(
 def _is_wanted(node: Node, process: Process, tables: Tables, options: FuzzOptions) -> bool:
     if matches(node.name, options.ignore):
         return False
+    if node is process.faults:
+        return options.faults
     if options.only:
         return matches(node.name, options.only)
+    if node.name.startswith("env://") and not _mentions(
+        process.program, node.name[len("env://") :]
+    ):
+        return False
     is_own_code = node in _nodes_named(process, process.own_code)
     return not is_own_code and not matches(node.name, tables.ignored)
+
+
+def _mentions(program: str, variable: str) -> bool:
+    """Most of the environment is of no interest to a program, which then does not name it."""
+    with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+        return len(variable) > 1 and content.find(variable.encode() + b"\0") >= 0
 
 
 def _nodes_named(process: Process, paths: Collection[str]) -> set[Node | int]:
@@ -75,6 +91,8 @@ def _share(node: Node, process: Process) -> Share:
     }
     if node.name.startswith(("ip://", "ip6://")):
         return Share.NETWORK
+    if node.kind == layout.NODE_NEWS:
+        return Share.FAULTS if node is process.faults else Share.SURROUNDINGS
     if node.name.startswith("stdio://") or node.flags & layout.NODE_TERMINAL:
         return Share.GIVEN
     if node in _nodes_named(process, words):
@@ -104,7 +122,7 @@ def _anchors(
 
 
 def _nothing_to_mutate(inputs: Inputs, options: FuzzOptions) -> str:
-    names = sorted({each.node.name for each in inputs})
+    names = sorted({each.node.name for each in inputs if each.node.kind != layout.NODE_NEWS})
     if not names:
         return "there is nothing to mutate: the program read no input when it was recorded"
     reason = "no source matches --only" if options.only else "every source is ignored"

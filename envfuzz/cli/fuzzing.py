@@ -46,6 +46,7 @@ fuzz_options = options(
         metavar="FILE",
         help="A dictionary, as for AFL or libFuzzer.",
     ),
+    click.option("--faults", is_flag=True, help="Also make calls and allocations fail."),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(
         "--snapshot",

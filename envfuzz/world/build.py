@@ -15,6 +15,7 @@ from envfuzz.world.images import BLANK
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
 from envfuzz.world.process import Inherited, Process
+from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
 from envfuzz.world.traffic import learn_signal, learn_use
 
 _WAITS = {"poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2"}
@@ -42,6 +43,10 @@ def build_worlds(log: Log, tables: Tables) -> list[Process]:
         builder.add(event)
     processes, count = [builder.processes[n] for n in sorted(builder.processes)], 0
     for process in processes:
+        if process.start and process.loaded_at >= 0:
+            add_variables(process, process.start, process.loaded_at)
+            add_fault_schedule(process, process.loaded_at)
+        add_ioctl_answers(process, tables)
         process.finish()
         builder.protect_own_traffic(process)
         process.first_message = count
@@ -74,6 +79,9 @@ class _Builder:
         process.pid = process.pid or event.thread
         if event.kind == layout.EVENT_CALL:
             self._call_index[process.number] = process.index
+            process.is_loading &= bool(event.flags & layout.EVENT_FROM_LOADER)
+            if process.is_loading or process.loaded_at < 0:
+                process.loaded_at = process.index
             if call := self._tables.calls.get(event.number):
                 self._call(process, event, call)
         self._descriptors.follow(event)
@@ -97,6 +105,7 @@ class _Builder:
             process.program = event.string(layout.START_PROGRAM)
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
+            process.start, process.loaded_at, process.is_loading = event, -1, True
             process.files.start_program(event.string(layout.START_NAME))
             process.own_code.add(event.string(layout.START_NAME))
         elif event.kind == layout.EVENT_END:

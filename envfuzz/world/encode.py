@@ -22,6 +22,8 @@ _CONSOLE = layout.EVENT_TO_STDOUT | layout.EVENT_TO_STDERR
 
 def size_limit(node: Node, message: Message) -> int:
     """The largest that the fuzzer makes a message."""
+    if node.flags & layout.NODE_FIXED_SIZE:
+        return message.size
     if node.flags & layout.NODE_TERMINAL:
         return max(message.size, _LARGEST_LINE)
     limit = 2 * message.size + _GROWTH
@@ -83,6 +85,9 @@ def _world(
         pid=process.pid,
         random_node=process.random.index,
         signal_node=process.signals.index,
+        fault_node=process.faults.index,
+        first_variable_node=process.first_variable_node,
+        variable_count=process.variable_count,
         child_node=process.children.index,
     )
 
@@ -161,6 +166,7 @@ def _answers(plan: Plan, process: Process) -> list[bytes]:
             path=plan.add_string(answer.path) if answer.path else 0,
             number=answer.number,
             node=answer.node.index if answer.node else layout.NO_NODE,
+            content=answer.content.index if answer.content else layout.NO_NODE,
             arrival=answer.arrival,
         )
         for answer in process.answers()

@@ -65,13 +65,15 @@ class Node:
         return self.kind == layout.NODE_SOCKET and self.socket[1] != 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Answer:
     number: int
     arrival: int
     event: Event
     node: Node | None = None
     path: str | None = None
+    content: Node | None = None
+    """Holds the buffer that the call fills, if that is an input."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from envfuzz.world.filesystem import FileSystem, kind_of, made_up_status
 from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.streams import Moment, Stream
 
+FAULT_SOURCE = "fault://calls"
+
 _ANONYMOUS_KINDS = {
     "anon_inode:[eventpoll]": layout.NODE_EPOLL,
     "anon_inode:[eventfd]": layout.NODE_EVENTFD,
@@ -45,6 +47,11 @@ class Process:
     """The paths that it was started by, which for a script are its code."""
     owner: tuple[int, int] = (0, 0)
     """The user and group of the files that it makes."""
+    start: Event | None = None
+    """Of the last program that it runs, unless it is a fork that runs none."""
+    loaded_at: int = -1
+    """The call after which that program's own code first runs."""
+    is_loading: bool = False
     end: Event | None = None
     end_time: int = 0
     first_message: int = 0
@@ -68,6 +75,8 @@ class Process:
         self.random = self.new_node(layout.NODE_RANDOM, "random://getrandom")
         self.signals = self.new_node(layout.NODE_NEWS, "signal://")
         self.children = self.new_node(layout.NODE_NEWS, "signal://children")
+        self.faults = self.new_node(layout.NODE_NEWS, FAULT_SOURCE)
+        self.first_variable_node = self.variable_count = 0
         self._answers: dict[object, list[Answer]] = {}
         self._channel_nodes: dict[Channel, Node] = {}
         self._pipes: dict[tuple[int, int], Node] = {}

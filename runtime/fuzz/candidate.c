@@ -90,6 +90,35 @@ static void mutate_message(struct candidate *candidate, const struct breeder *b,
     candidate->mutated_message = index;
 }
 
+static void set_bytes(struct candidate *candidate, uint32_t index, struct bytes bytes)
+{
+    struct change *change = change_for(candidate, index);
+    if (change)
+        *change = (struct change){bytes.data, index, bytes.size};
+}
+
+/* Drops a message of a socket or pipe, or gives the next one the same bytes, or swaps the two. */
+static bool rearrange(struct candidate *candidate, const struct breeder *b, uint32_t index)
+{
+    const struct message *message = &b->world->messages[index], *next = message + 1;
+    const struct node *node = &b->world->nodes[message->node];
+    if ((node->kind != NODE_SOCKET && node->kind != NODE_STREAM) ||
+        index + 1 == node->first_message + node->message_count || !next->weight ||
+        candidate->patch.count + 2 > MIN(plan->depth, CHANGE_LIMIT))
+        return false;
+    struct bytes first = patched_bytes(&candidate->patch, b->world, index);
+    struct bytes second = patched_bytes(&candidate->patch, b->world, index + 1);
+    uint32_t choice = random_below(b->random, 3);
+    set_bytes(candidate, index,
+              choice == 0   ? (struct bytes){first.data, 0}
+              : choice == 1 ? first
+                            : second);
+    if (choice)
+        set_bytes(candidate, index + 1, first);
+    candidate->mutated_message = index;
+    return true;
+}
+
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
     candidate->patch = *parent;
@@ -100,6 +129,9 @@ static void copy_parent(struct candidate *candidate, const struct patch *parent)
 void candidate_make(struct candidate *candidate, const struct breeder *breeder)
 {
     copy_parent(candidate, &breeder->parent->patch);
+    if (random_one_in(breeder->random, REARRANGING_ODDS) &&
+        rearrange(candidate, breeder, choose_message(breeder)))
+        return;
     if (random_one_in(breeder->random, SECOND_MESSAGE_ODDS))
         mutate_message(candidate, breeder, any_target(breeder), buffers[1]);
     mutate_message(candidate, breeder, choose_message(breeder), buffers[0]);

@@ -8,7 +8,7 @@
 
 #define TRIED_SLOTS (1UL << 22)
 #define NEVER_AGAIN UINT16_MAX
-#define SEARCHED_MESSAGES 8
+#define SEARCHED_MESSAGES (TARGET_LIMIT + 1)
 
 static struct hints {
     uint32_t count, taken, round;
@@ -175,8 +175,6 @@ static void add_input(const struct world *world, const struct entry *entry, uint
     for (uint32_t i = 0; i < input.count; i++)
         if (input.messages[i] == index)
             return;
-    if (input.count == SEARCHED_MESSAGES)
-        return;
     struct bytes bytes = patched_bytes(&entry->patch, world, index);
     input.messages[input.count] = index;
     input.bytes[input.count++] = bytes;

@@ -24,6 +24,8 @@
 #define TURN_TIME (2 * MILLISECOND)
 /* One in this many runs changes a second message. */
 #define SECOND_MESSAGE_ODDS 8
+/* One in this many drops, repeats or swaps messages instead. */
+#define REARRANGING_ODDS 64
 /* How many of the messages that a run read are remembered as targets. */
 #define TARGET_LIMIT 64
 /* The most messages that --depth can allow. */

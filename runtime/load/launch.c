@@ -7,6 +7,7 @@
 #define SMALLEST_STACK (512 * 1024UL)
 
 static bool has_separate_loader PROGRAM_STATE;
+static char **environment_list PROGRAM_STATE;
 
 static char *push(char **top, const void *data, size_t size)
 {
@@ -55,6 +56,7 @@ static uint64_t build_stack(struct launch *launch)
     uint64_t *stack = (uint64_t *)ROUND_DOWN((uint64_t)top - size, 16), *out = stack;
     *out++ = count;
     out = list_strings(out, arguments, launch->arguments.size);
+    environment_list = (char **)out;
     out = list_strings(out, environment, launch->environment.size);
     memcpy(out, ours, sizeof ours);
     memcpy((char *)out + sizeof ours, launch->facts.auxiliary, sizeof launch->facts.auxiliary);
@@ -93,4 +95,9 @@ struct entry launch_program(struct launch *launch)
 bool launch_is_loader(uint64_t address)
 {
     return has_separate_loader && address / SLOT_SIZE == LOADER_BASE / SLOT_SIZE;
+}
+
+char **launch_environment(void)
+{
+    return environment_list;
 }

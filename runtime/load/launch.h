@@ -16,5 +16,6 @@ struct entry {
 };
 
 struct entry launch_program(struct launch *launch);
+char **launch_environment(void);
 /* Whether the code at an address is a loader's that does nothing but load. */
 bool launch_is_loader(uint64_t address);

@@ -30,6 +30,7 @@ struct model {
     /* Calls in a row that found nothing to do and did not wait. */
     uint32_t stalls;
     bool hung_up;
+    bool has_begun; /* to answer calls */
     /* The recorded call that is being followed, or NULL. */
     const struct event *following;
     uint32_t following_node;

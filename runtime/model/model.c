@@ -10,6 +10,7 @@
 #include "load/memory.h"
 #include "model/clock.h"
 #include "model/descriptors.h"
+#include "model/faults.h"
 #include "model/mapping.h"
 #include "model/names.h"
 #include "model/outcome.h"
@@ -18,6 +19,7 @@
 #include "model/schedule.h"
 #include "model/signals.h"
 #include "model/timers.h"
+#include "model/variables.h"
 
 /* A thread that never waits still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
@@ -135,7 +137,7 @@ void model_diverge(uint32_t index)
 static long dispatch(const struct call *call)
 {
     struct call local = *call;
-    if (local_serve(&local))
+    if (local_serve(&local) || faults_inject(&local))
         return local.result;
     const struct answerer *entry = (size_t)call->number < CALL_LIMIT ? answerers[call->number] : 0;
     enum treatment treatment = call_row(call->number)->treatment;
@@ -143,7 +145,7 @@ static long dispatch(const struct call *call)
     if (refusal)
         return refusal;
     if (treatment == TREATMENT_MODEL && entry)
-        return entry->answer(call);
+        return entry->answer(&local);
     return treatment == TREATMENT_SUCCEED ? recall_or_succeed(call) : recall(call);
 }
 
@@ -199,6 +201,11 @@ static void run_some_task(bool yield)
 void model_call(struct call *call)
 {
     static uint32_t calls PROGRAM_STATE;
+    if (!model.has_begun) {
+        model.has_begun = true;
+        variables_apply();
+        faults_begin();
+    }
     clock_tick(call);
     timers_expire();
     bool yield =

@@ -81,6 +81,12 @@ static long give(const struct call *call, const struct answer *answer)
     FOR_EACH_PART(part, event)
         if (part_direction(part) == DIRECTION_IN && !part_store(call, part, part + 1))
             return -EFAULT;
+    if (answer->content != NO_NODE) {
+        uint32_t index = model.world->nodes[answer->content].first_message;
+        struct bytes content = message_bytes(index);
+        store(call->args[2], content.data, MIN(content.size, model.world->messages[index].size));
+        message_was_read(index);
+    }
     /* A buffer that no row describes is in a note. Its address was part of the question, except
      * for that of shmctl and semctl, which is their last argument. */
     const struct event *note = event_next(event);

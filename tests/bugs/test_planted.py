@@ -1,5 +1,7 @@
 """Planted faults are found, saved and replayed."""
 
+import os
+import random
 import signal
 import socket
 import subprocess
@@ -14,8 +16,8 @@ pytestmark = pytest.mark.usefixtures("scratch")
 SEARCH = ("--seed", 1, "--max-execs", 2_000_000, "--stop-on-crash")
 
 
-def find(folder, label, dies_of):
-    stats = fuzz(*SEARCH, status=1)
+def find(folder, label, dies_of, *options):
+    stats = fuzz(*SEARCH, *options, status=1)
     (patch,) = Path("out", folder).glob(f"{label}_*_m*.patch")
     env_fuzz("replay", patch, status=128 + dies_of)
     assert stats["crashes"] + stats["aborts"] == 1
@@ -97,3 +99,26 @@ def test_dictionary_without_any_feedback(compiled):
     assert fuzz(*SEARCH, "--blackbox", "--dict", "words", status=1)["crashes"] == 1
     Path("words").write_text('"good"\nbad\n')
     assert b"words:2: " in env_fuzz("fuzz", "--dict", "words", status=125).stderr
+
+
+def test_environment_variable(compiled):
+    env_fuzz("record", compiled("bugs/variable.c"), env=os.environ | {"PLANTED_LEVEL": "2"})
+    assert b"src=env://PLANTED_LEVEL " in find("crash", "SIGSEGV", signal.SIGSEGV)
+
+
+def test_ioctl_answer(compiled):
+    env_fuzz("record", compiled("bugs/window_size.c"))
+    assert b"src=ioctl://TIOCGWINSZ " in find("crash", "SIGFPE", signal.SIGFPE)
+
+
+def test_unchecked_failure(compiled):
+    env_fuzz("record", compiled("bugs/unchecked.c"), input=b"x")
+    assert fuzz("--seed", 1, "--max-execs", 20_000)["crashes"] == 0
+    assert b"src=fault://calls " in find("crash", "SIGSEGV", signal.SIGSEGV, "--faults")
+
+
+@pytest.mark.parametrize("place", ["thread", "grandchild", "mapped", "unrecorded"])
+def test_far_from_the_recording(compiled, place):
+    Path("large").write_bytes(random.Random(1).randbytes(2 << 20))
+    env_fuzz("record", compiled("bugs/far_away.c"), place, input=b"ab")
+    find("crash", "SIGSEGV", signal.SIGSEGV)

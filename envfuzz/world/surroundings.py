@@ -1,0 +1,51 @@
+"""Inputs that no read brings: environment variables, ioctl answers, and failures."""
+
+from envfuzz import layout
+from envfuzz.recording.events import Event
+from envfuzz.tables import Tables
+from envfuzz.world.nodes import Message
+from envfuzz.world.process import Process
+
+_READ_BY_LOADER = (b"LD_", b"GLIBC_TUNABLES=")
+_SCHEDULE_LIMIT = 1024
+_FIONREAD = 0x541B
+_BUFFER_ARGUMENT = 2
+
+
+def add_variables(process: Process, start: Event, anchor: int) -> None:
+    """Of the last program that the process runs, since a changed run ends at execve."""
+    process.first_variable_node = len(process.nodes)
+    for position, entry in enumerate(start.data(layout.START_ENVIRONMENT).split(b"\0")):
+        name, equals, value = entry.partition(b"=")
+        if name and equals and not entry.startswith(_READ_BY_LOADER):
+            node = process.new_node(layout.NODE_NEWS, f"env://{name.decode(errors='replace')}")
+            node.messages.append(
+                Message([], len(value), anchor=anchor, value=position, is_input=True, made=value)
+            )
+    process.variable_count = len(process.nodes) - process.first_variable_node
+
+
+def add_fault_schedule(process: Process, anchor: int) -> None:
+    size = max(min(process.index - anchor, _SCHEDULE_LIMIT), 1)
+    process.faults.messages.append(
+        Message([], size, anchor=anchor, is_input=True, made=bytes(size))
+    )
+
+
+def add_ioctl_answers(process: Process, tables: Tables) -> None:
+    """Those of devices and files. What a socket's ioctl says is the kernel's own word."""
+    ioctl = tables.numbers()["ioctl"]
+    for answer in process.answers():
+        event, subject = answer.event, answer.node
+        if answer.number != ioctl or event.kind != layout.EVENT_CALL or not subject or event.failed:
+            continue
+        part, value = event.part(_BUFFER_ARGUMENT), event.args[1] % 2**32
+        is_input = part and part.direction == layout.DIRECTION_IN and value != _FIONREAD
+        if part and is_input and subject.kind != layout.NODE_SOCKET:
+            request = tables.requests.get(("ioctl", value))
+            name = f"ioctl://{request.name if request else hex(value)}"
+            answer.content = process.new_node(layout.NODE_NEWS, name)
+            answer.content.flags |= layout.NODE_FIXED_SIZE
+            answer.content.messages.append(
+                Message([(part.offset, part.size)], part.size, anchor=answer.arrival, is_input=True)
+            )

@@ -1,0 +1,118 @@
+/* The plan: what Python asks one launch of the runtime to do. */
+#pragma once
+#include <stdint.h>
+
+/* The runtime maps these files at fixed addresses, so Python writes real pointers into them. */
+#define PLAN_ADDRESS 0x6e2000000000
+#define LOG_ADDRESS 0x6e8000000000
+
+#define PAGE 4096
+
+enum mode {
+    MODE_RECORD = 0,
+    MODE_REPLAY = 1,
+    MODE_FUZZ = 2,
+};
+
+/* The values are those of rewriter.overlay.RegionKind. */
+enum region_kind {
+    REGION_TEXT = 1,
+    REGION_CODE = 2,
+    REGION_DATA = 3,
+    REGION_COUNTERS = 4,
+    REGION_HOOK_SLOT = 5,
+    REGION_TRAPS = 6,
+};
+
+struct region {
+    uint64_t kind;
+    int64_t address;
+    uint64_t size;
+    uint64_t offset;        /* in the plan's file */
+    uint64_t source_offset; /* of the original of REGION_TEXT, in the object's file */
+};
+
+struct binary {
+    const char *path;
+    const struct region *regions;
+    const uint32_t *comparisons; /* sorted link-time addresses */
+    uint64_t code_offset;        /* of an executable segment, in the file and as linked */
+    uint64_t code_address;
+    uint32_t region_count;
+    uint32_t comparison_count;
+    uint32_t first_counter;
+    int32_t fd;
+    uint32_t is_c_library;
+};
+
+struct change {
+    const uint8_t *data;
+    uint32_t message;
+    uint32_t size;
+};
+
+struct patch {
+    const struct change *changes; /* sorted by message */
+    uint32_t count;
+    uint32_t anchor; /* the earliest of its messages' anchors */
+    uint32_t world;
+};
+
+struct token {
+    const uint8_t *data;
+    uint64_t size;
+};
+
+enum emulation {
+    EMULATION_FATAL = 0,
+    EMULATION_WARN = 1,
+    EMULATION_SILENT = 2,
+};
+
+enum verbosity {
+    VERBOSITY_QUIET = 0,
+    VERBOSITY_OUTPUT = 1,
+    VERBOSITY_CHANGES = 2,
+    VERBOSITY_CALLS = 3,
+};
+
+struct plan {
+    const struct call_row *calls;       /* CALL_LIMIT of them */
+    const struct request_row *requests; /* sorted by call, then value */
+    const char *const *errors; /* ERROR_LIMIT of them: "ENOENT (No such file or directory)" */
+    const struct binary *binaries;
+    const struct world *worlds; /* needed only where the model may have to answer */
+    const struct patch *queue;  /* what earlier campaigns kept */
+    const struct token *tokens; /* the user's, and then those found in the program */
+    const char *program;
+    struct patch patch;
+    uint64_t size;
+    uint64_t log_offset; /* when recording, the log follows the plan in its file */
+    uint64_t log_size;
+    uint64_t seed;
+    uint64_t max_execs;
+    uint32_t mode;
+    uint32_t request_count;
+    uint32_t binary_count;
+    uint32_t process_count;
+    uint32_t world_count;
+    uint32_t queue_count;
+    uint32_t given_token_count;
+    uint32_t token_count;
+    uint32_t counter_count;
+    int32_t runtime_fd;
+    int32_t log_fd;
+    int32_t report_fd;
+    int32_t progress_fd;
+    uint32_t has_patch; /* even an empty one has its process replayed alone */
+    uint32_t inspects;  /* private to replay/single.c: what to tell of the run's end */
+    uint32_t refuses_fork;
+    uint32_t emulation;
+    uint32_t verbosity;
+    uint32_t hex;
+    uint32_t timeout_ms;
+    uint32_t depth;
+    uint32_t fork_each_run;
+    uint32_t blackbox;
+    uint32_t repeatable; /* schedule by counting executions, not by the clock */
+};

@@ -1,0 +1,158 @@
+/* The world: what the recording shows of files, streams and their contents. */
+#pragma once
+#include <stdint.h>
+
+#define WEIGHT_LIMIT 256
+#define NO_NODE 0xffffffff
+
+enum node_kind {
+    NODE_FILE = 0,
+    NODE_DIRECTORY = 1,
+    NODE_LINK = 2,
+    NODE_STREAM = 3, /* a terminal, a device, or a pipe whose other end is elsewhere */
+    NODE_SOCKET = 4,
+    NODE_PIPE = 5, /* one end of a pipe or socket pair that stays inside the process */
+    NODE_NULL = 6,
+    NODE_ZERO = 7,
+    NODE_RANDOM = 8,
+    NODE_EPOLL = 9,
+    NODE_EVENTFD = 10,
+    NODE_TIMERFD = 11,
+    NODE_SIGNALFD = 12,
+    NODE_NEWS = 13, /* no descriptor leads to it: signals, ends of children, a variable */
+};
+
+enum node_flag {
+    NODE_TERMINAL = 1,
+    NODE_SIZE_UNTRUE = 2, /* stat does not tell its size, as in /proc */
+    NODE_LISTENS = 4,
+    NODE_FIXED_SIZE = 16, /* a changed message that is shorter ends as the recorded one did */
+    NODE_HANGS_UP = 8,    /* its peer closes it once nothing else can happen */
+};
+
+enum message_flag {
+    MESSAGE_ZEROS = 1,   /* a blank stretch of a file */
+    MESSAGE_AWAITED = 2, /* the program asked once before it was there */
+    MESSAGE_END = 4,     /* end of file, or the error in value */
+    MESSAGE_HOLE = 8,    /* a stretch of a file that the recording does not hold */
+};
+
+/* One input: a stretch of a file or stream, a datagram, a connection or a signal. */
+struct message {
+    const uint8_t *data;
+    const struct event *event; /* the call that received it; NULL in a file */
+    int64_t value;             /* a file offset, a connection's node, an error, a pid, or the index
+ of the event that describes the first descriptor passed with it */
+    uint64_t size;
+    uint64_t prompt; /* how many bytes the program had written to the socket when it came */
+    uint32_t node;
+    uint32_t arrival; /* the index of the first event at which it was there */
+    uint32_t anchor;  /* the first event at which the program could tell that it had changed */
+    uint32_t index;   /* which message of recvmmsg */
+    uint32_t weight;  /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
+    uint32_t limit;   /* the largest size that it could have had */
+    uint32_t flags;
+};
+
+struct address {
+    uint32_t size;
+    uint8_t bytes[128];
+};
+
+struct node {
+    const char *target; /* a directory's path, or a link's text */
+    uint64_t size;
+    uint32_t kind;
+    uint32_t flags;
+    uint32_t console; /* 1 or 2 if opening it gives the program's stdout or stderr */
+    uint32_t first_message;
+    uint32_t message_count;
+    uint32_t peer;
+    uint32_t binary; /* its index in the plan's binaries plus one, or 0 */
+    uint32_t maker;  /* socket, socketpair, pipe or inotify_init, which may make it again */
+    uint32_t domain;
+    uint32_t type;
+    uint32_t protocol;
+    int32_t bind_result;
+    int32_t connect_result;
+    struct address bound; /* as the program gave them to bind and connect */
+    struct address connected;
+    struct address local; /* as the kernel reported them */
+    struct address remote;
+    uint64_t status[18]; /* struct stat */
+};
+
+/* What an absolute path led to, from some time on, as far as that was not the program's doing. */
+struct name {
+    const char *path;
+    uint64_t since;
+    int32_t node; /* with links followed; negative: the error that looking it up gave */
+    int32_t link; /* the node of the link itself, or -1 */
+};
+
+/* A recorded answer that may be given again to the same question. */
+struct answer {
+    const struct event *event;
+    const char *path; /* absolute, if the call has one */
+    uint32_t number;  /* of the call; CALL_LIMIT for cpuid */
+    uint32_t node;    /* of its first descriptor */
+    uint32_t content; /* the node whose message is the buffer that it fills, if any */
+    uint32_t arrival;
+};
+
+/* A place in the recording at which a snapshot is taken. */
+struct anchor {
+    const uint32_t *messages;
+    uint32_t message_count;
+    uint32_t event;
+    uint32_t weight;
+};
+
+/* A recorded look at the clock. */
+struct reading {
+    uint64_t time;
+    uint32_t busy; /* nanoseconds since the previous one, or since the process last waited */
+    uint32_t event;
+};
+
+/* A descriptor that a process starts with. */
+struct inherited {
+    uint64_t offset;
+    uint32_t number;
+    uint32_t flags;
+    uint32_t node;
+    uint32_t console;
+    uint32_t shares; /* a lower number that has the same open file, or its own */
+};
+
+/* Of one process, from its fork to its end. Events are counted from its first. */
+struct world {
+    const struct node *nodes;
+    const struct message *messages;
+    const struct name *names;     /* sorted by path, then time; the first of a path holds from 0 */
+    const struct answer *answers; /* sorted by call number, then arrival */
+    const uint32_t *event_nodes;  /* for each event, the node that it opens */
+    const struct reading *readings;
+    const struct inherited *inherited;
+    const uint32_t *lineage;      /* its ancestors from the first process on, then itself */
+    const struct anchor *anchors; /* sorted by event */
+    const char *directory;
+    uint64_t end_time;
+    uint64_t new_status[18]; /* the struct stat of a file that the program makes */
+    uint32_t reading_count;
+    uint32_t inherited_count;
+    uint32_t generations;
+    uint32_t anchor_count;
+    uint32_t first_message; /* the number that the user sees for message 0 */
+    uint32_t pid;
+    uint32_t node_count;
+    uint32_t message_count;
+    uint32_t name_count;
+    uint32_t answer_count;
+    uint32_t random_node;
+    uint32_t signal_node;
+    uint32_t child_node;
+    uint32_t fault_node;
+    uint32_t first_variable_node;
+    uint32_t variable_count;
+};

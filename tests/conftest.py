@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -38,8 +39,7 @@ def compiled(tmp_path_factory):
 
     def compile_once(source, *flags):
         if (source, flags) not in built:
-            output = folder / str(len(built)) / Path(source).stem
-            output.parent.mkdir()
+            output = Path(tempfile.mkdtemp(dir=folder), Path(source).stem)
             common = ["-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
             common += ["-U_FORTIFY_SOURCE", f"-I{TESTS}", f"-I{TESTS.parent}/runtime"]
             subprocess.run(["gcc", *common, TESTS / source, "-o", output, *flags], check=True)

@@ -1,6 +1,5 @@
 """`fuzz`, `run` and `reset`."""
 
-import shlex
 import signal
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,7 @@ import click
 
 from envfuzz.cli.console import command, cpu_option, options
 from envfuzz.cli.recording import record_options, record_program
-from envfuzz.messages import log
 
-_STATUS_SECONDS = 5
 _positive = click.IntRange(1, 2**31)
 
 fuzz_options = options(
@@ -64,37 +61,19 @@ fuzz_options = options(
 )
 
 
-def _status(stats: dict[str, Any]) -> str:
-    runs = f"{stats['execs']:,} runs ({stats['execs_per_sec']:,.0f}/s)"
-    counts = ", ".join(
-        f"{stats[name]:,} {name}" for name in ("edges", "crashes", "aborts", "hangs")
-    )
-    return f"{stats['seconds']:.0f} s: {runs}, {counts}"
-
-
 def _fuzz(out: Path, settings: dict[str, Any]) -> int:
     from envfuzz.campaign.options import FuzzOptions
     from envfuzz.campaign.supervisor import fuzz
-    from envfuzz.out import FINDING_KINDS, Out
-
-    next_status = _STATUS_SECONDS
-
-    def show(stats: dict[str, Any]) -> None:
-        nonlocal next_status
-        if stats["seconds"] >= next_status:
-            next_status += _STATUS_SECONDS
-            log.info(_status(stats))
+    from envfuzz.cli.status import display, summarise
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        result = fuzz(out, FuzzOptions(**settings), show)
+        with display(out) as show:
+            result = fuzz(out, FuzzOptions(**settings), show)
     except KeyboardInterrupt:
         return 0
-    log.info(_status(result.stats))
-    if found := [path for kind in FINDING_KINDS for path in Out(out).findings(kind)]:
-        where = [] if out == Path("out") else ["--out", str(out)]
-        log.info(f"to see a finding: {shlex.join(['env-fuzz', 'replay', *where, str(found[0])])}")
+    summarise(out, result.stats)
     return int(result.stopped_on_crash)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import pty
 import select
@@ -35,7 +36,7 @@ def record_in_terminal(command, steps):
 
     try:
         for text, keys in steps:
-            wait_until(lambda text=text, start=len(shown): shows(text, start))
+            wait_until(functools.partial(shows, text, len(shown)))
             os.write(master, keys)
         with contextlib.suppress(OSError):
             while select.select([master], [], [], 60)[0]:

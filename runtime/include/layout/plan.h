@@ -105,7 +105,7 @@ struct plan {
     int32_t report_fd;
     int32_t progress_fd;
     uint32_t has_patch; /* even an empty one has its process replayed alone */
-    uint32_t inspects;  /* private to replay/single.c: what to tell of the run's end */
+    uint32_t inspects;  /* what a single replay does at its end, beyond reporting it */
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

@@ -1,0 +1,37 @@
+"""`replay`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from envfuzz.cli.console import command
+
+
+@command()
+@click.option(
+    "-e",
+    "--emulate",
+    type=click.IntRange(0, 2),
+    help="A call that was not recorded is fatal (0), warns (1) or is emulated (2).  "
+    "[default: 2 with a patch, else 0]",
+)
+@click.option(
+    "--log",
+    type=click.IntRange(0, 3),
+    default=1,
+    help="0: quiet; 1: the program's output; 2: also what each patch changed; 3: also each call.",
+)
+@click.option("--hex", is_flag=True, help="Show data in hex.")
+@click.option("--process", metavar="N|GLOB", help="Replay this process alone.")
+@click.argument("patches", nargs=-1, type=Path, metavar="[PATCH]...")
+def replay(patches: tuple[Path, ...], out: Path, **settings: Any) -> int:
+    """Run the program again from the recording.
+
+    \b
+    Example:
+      env-fuzz replay out/crash/SIGSEGV_1a2b3c4d_m3.patch
+    """
+    from envfuzz.replay import ReplayOptions, replay
+
+    return replay(patches, out, ReplayOptions(**settings))

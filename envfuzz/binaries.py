@@ -17,7 +17,7 @@ from rewriter.overlay import Overlay, RegionKind, cached_overlays
 
 _C_LIBRARY = re.compile(
     r"(ld-linux.*|ld-musl.*|(ld|lib(c|m|mvec|dl|rt|pthread|util|anl|resolv|nsl|nss_\w+|gcc_s"
-    r"|stdc\+\+|c\+\+|c\+\+abi|[almt]san|ubsan|envfuzz))(-[\d.]+)?\.so.*)"
+    r"|stdc\+\+|c\+\+|c\+\+abi|[almt]san|ubsan|envfuzz(-\w+)?))(-[\d.]+)?\.so.*)"
 )
 # Counters of different objects never share a block of the coverage scan.
 _COUNTER_ALIGNMENT = 128

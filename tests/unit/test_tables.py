@@ -16,9 +16,9 @@ pytestmark = pytest.mark.usefixtures("scratch")
 KERNEL_HEADERS = """stddef.h asm/termbits.h asm/ioctls.h asm/termios.h asm/sockios.h linux/sockios.h
     linux/serial.h linux/kd.h linux/vt.h linux/fs.h linux/fiemap.h linux/fcntl.h linux/prctl.h
     linux/if_tun.h linux/hdreg.h linux/fb.h linux/loop.h"""
-TYPE_HEADERS = """time.h signal.h mqueue.h poll.h utime.h sys/epoll.h sys/msg.h sys/resource.h sys/stat.h
-    sys/statfs.h sys/sysinfo.h sys/time.h sys/times.h sys/timex.h sys/utsname.h linux/capability.h
-    linux/openat2.h"""
+TYPE_HEADERS = """time.h signal.h mqueue.h poll.h utime.h sys/epoll.h sys/msg.h sys/resource.h
+    sys/stat.h sys/statfs.h sys/sysinfo.h sys/time.h sys/times.h sys/timex.h sys/utsname.h
+    linux/capability.h linux/openat2.h"""
 
 
 def evaluate(headers, statements):

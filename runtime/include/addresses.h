@@ -17,7 +17,10 @@
 /* Mappings made once the program has left the recording. No address here is used twice. */
 #define DIVERGED_START 0x6d0000000000UL
 #define DIVERGED_END 0x6df000000000UL
-#define STACK_TOP 0x6e0000000000UL
+/* AMD's first-level cache tells pages apart by a hash of address bits 12 to 27. Under a round
+ * address the stack's hottest page would hash as the heap's first, and each would evict the other.
+ */
+#define STACK_TOP 0x6e0001000000UL
 
 /* From here up nothing is the program's. runtime.ld links the runtime at this address. */
 #define RUNTIME_START 0x6e1000000000UL

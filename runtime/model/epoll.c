@@ -59,14 +59,28 @@ static long answer_create(const struct call *call)
     return descriptor_open(object_new(NODE_EPOLL, 0600), O_RDWR | flags);
 }
 
+static bool leads_to(const struct object *from, const struct object *to, int depth)
+{
+    if (from == to || from->kind != NODE_EPOLL || depth == NESTING_LIMIT)
+        return from == to;
+    for (struct watch *watch = from->watches; watch; watch = watch->next)
+        if (watch->description->references && leads_to(watch->description->object, to, depth + 1))
+            return true;
+    return false;
+}
+
 static long answer_control(const struct call *call)
 {
     int operation = call->args[1], fd = call->args[2];
+    descriptor(call->args[0]);
     struct description *target = descriptor(fd);
-    struct object *epoll = epoll_object(call->args[0]);
     enum node_kind kind = target->object->kind;
     if (!model.following && (kind <= NODE_LINK || kind == NODE_NULL || kind == NODE_ZERO))
         return -EPERM;
+    struct object *epoll = epoll_object(call->args[0]);
+    if (!model.following && operation == EPOLL_CTL_ADD && target->object != epoll &&
+        leads_to(target->object, epoll, 0))
+        return -ELOOP;
     if (target->object == epoll || operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD)
         return -EINVAL;
     struct watch **link = &epoll->watches;

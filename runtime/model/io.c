@@ -192,6 +192,12 @@ static bool is_seekable(const struct object *object)
     return object->kind != NODE_STREAM && object->kind != NODE_SOCKET && object->kind != NODE_PIPE;
 }
 
+/* On these lseek succeeds and does nothing, but pread fails. */
+static bool is_anonymous(const struct object *object)
+{
+    return object->kind >= NODE_EPOLL;
+}
+
 static long answer_transfer(const struct call *call)
 {
     const struct call_row *row = call_row(call->number);
@@ -203,7 +209,7 @@ static long answer_transfer(const struct call *call)
         transfer_single(&transfer, call->args[1], call->args[2]);
     long offset = call->args[3];
     if (row->argument_count > 3 && (offset != CURRENT_OFFSET || row->argument_count < 6)) {
-        if (offset < 0 || !is_seekable(description->object))
+        if (offset < 0 || !is_seekable(description->object) || is_anonymous(description->object))
             return offset < 0 ? -EINVAL : -ESPIPE;
         at_offset = *description;
         at_offset.offset = offset;
@@ -226,6 +232,8 @@ static long answer_lseek(const struct call *call)
     uint32_t whence = call->args[2];
     if (!is_seekable(object) || whence > SEEK_HOLE)
         return whence > SEEK_HOLE ? -EINVAL : -ESPIPE;
+    if (object->kind == NODE_DIRECTORY && !offset && whence == SEEK_CUR)
+        return description->offset;
     if (object->kind == NODE_DIRECTORY && (offset || whence != SEEK_SET))
         return UNANSWERABLE;
     if (object->kind != NODE_FILE)

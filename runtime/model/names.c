@@ -213,6 +213,18 @@ long names_check_parent(struct path *path)
     return model.following || find(&parent, true) ? 0 : parent.error;
 }
 
+struct object *names_look_up_entry(const struct call *call, int index, struct path *path)
+{
+    names_resolve(call, index, path);
+    if (path->was_empty)
+        model_fail(-ENOENT);
+    struct object *object = find(path, false);
+    long error = object || model.following ? 0 : names_check_parent(path);
+    if (error)
+        model_fail(error);
+    return object;
+}
+
 const char *names_copy(const struct path *path)
 {
     return memcpy(model_allocate(path->size + 2), path->text, MAX(path->size, 1));

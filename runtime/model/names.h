@@ -17,6 +17,9 @@ void names_resolve(const struct call *call, int index, struct path *path);
 /* Resolves and finds it. NULL, with the path's error set, if there is nothing. */
 struct object *names_look_up(const struct call *call, int index, bool follows_link,
                              struct path *path);
+/* The name itself, as the calls that make or move one see it: no link is followed at its end, and a
+ * final slash is only noted. Fails if the directory that would hold it cannot be reached. */
+struct object *names_look_up_entry(const struct call *call, int index, struct path *path);
 /* 0 if something could be made at a path that does not exist yet. */
 long names_check_parent(struct path *path);
 /* object is NULL to remove the name. */

@@ -67,6 +67,8 @@ static long answer_open(const struct call *call)
     struct object *object = names_look_up(call, index, follows_link, &path);
     if (path.was_empty)
         return -ENOENT;
+    if (flags & O_CREAT && path.wants_directory)
+        return names_look_up_entry(call, index, &path), -EISDIR;
     if (model.following) {
         struct object *recorded = object_of_node(model.following_node);
         /* Another process may have made or replaced it since the world first saw it. */
@@ -74,9 +76,7 @@ static long answer_open(const struct call *call)
             names_set(&path, recorded);
         object = recorded;
     } else if (!object) {
-        result = !(flags & O_CREAT)     ? path.error
-                 : path.wants_directory ? -EISDIR
-                                        : names_check_parent(&path);
+        result = flags & O_CREAT ? names_check_parent(&path) : path.error;
         if (result)
             return result;
         object = make(&path, NODE_FILE, S_IFREG | (how.mode & 07777));
@@ -102,9 +102,11 @@ static long answer_memfd_create(const struct call *call)
 /* 0 if the call's path is free to be made. */
 static long look_up_new(const struct call *call, int index, struct path *path)
 {
-    return names_look_up(call, index, false, path) && !model.following ? -EEXIST
-           : model.following                                           ? 0
-                                                                       : names_check_parent(path);
+    bool exists = names_look_up_entry(call, index, path);
+    bool makes_directory = call->number == SYS_mkdir || call->number == SYS_mkdirat;
+    if (model.following)
+        return 0;
+    return exists ? -EEXIST : path->wants_directory && !makes_directory ? -ENOENT : 0;
 }
 
 static long answer_mkdir(const struct call *call)
@@ -152,11 +154,12 @@ static void note_child(void *has_children, const char *name, const struct object
 
 static long check_removal(const struct object *object, const struct path *path, bool as_directory)
 {
-    if ((object->kind == NODE_DIRECTORY) != as_directory)
-        return as_directory ? -ENOTDIR : -EISDIR;
+    if (object->kind != NODE_DIRECTORY)
+        return as_directory || path->wants_directory ? -ENOTDIR : 0;
+    if (!as_directory)
+        return -EISDIR;
     bool has_children = false;
-    if (as_directory)
-        names_visit_children(path->text, note_child, &has_children);
+    names_visit_children(path->text, note_child, &has_children);
     return has_children ? -ENOTEMPTY : 0;
 }
 
@@ -165,10 +168,10 @@ static long answer_remove(const struct call *call)
     bool as_directory =
         call->number == SYS_rmdir || (call->number == SYS_unlinkat && call->args[2] & AT_REMOVEDIR);
     struct path path;
-    struct object *object = names_look_up(call, path_index(call, 0), false, &path);
+    struct object *object = names_look_up_entry(call, path_index(call, 0), &path);
     long result = model.following ? 0
                   : object        ? check_removal(object, &path, as_directory)
-                                  : path.error;
+                                  : -ENOENT;
     if (result)
         return result;
     if (object)
@@ -181,10 +184,12 @@ static long answer_rename(const struct call *call)
 {
     int flags = call->number == SYS_renameat2 ? call->args[4] : 0;
     struct path from, to;
-    struct object *moved = names_look_up(call, path_index(call, 0), false, &from);
-    struct object *replaced = names_look_up(call, path_index(call, 1), false, &to);
+    struct object *moved = names_look_up_entry(call, path_index(call, 0), &from);
+    struct object *replaced = names_look_up_entry(call, path_index(call, 1), &to);
     if (!moved)
-        return from.error;
+        return -ENOENT;
+    if (moved->kind != NODE_DIRECTORY && (from.wants_directory || to.wants_directory))
+        return -ENOTDIR;
     if (moved == replaced)
         return 0;
     if (!model.following) {
@@ -193,9 +198,9 @@ static long answer_rename(const struct call *call)
         /* What lies in it would have to move too. */
         if (moved->kind == NODE_DIRECTORY)
             return UNANSWERABLE;
-        long result = replaced ? check_removal(replaced, &to, false) : names_check_parent(&to);
-        if (result)
-            return result;
+        if (replaced && replaced->kind == NODE_DIRECTORY)
+            return strncmp(from.text, to.text, to.size) || from.text[to.size] != '/' ? -EISDIR
+                                                                                     : -ENOTEMPTY;
     }
     if (replaced && !(flags & RENAME_EXCHANGE))
         replaced->link_change--;

@@ -53,6 +53,13 @@ static bool has_ended(const struct object *object)
     return !object->pipe.peer->open_count || object->pipe.peer->pipe.is_shut;
 }
 
+/* A socket that is closed with bytes unread resets its peer. */
+static bool was_reset(const struct object *object)
+{
+    const struct object *peer = object->pipe.peer;
+    return S_ISSOCK(object->mode) && !object->pipe.has_packets && !peer->open_count && queued(peer);
+}
+
 long pipe_read(struct description *description, struct transfer *transfer)
 {
     struct object *object = description->object;
@@ -61,6 +68,10 @@ long pipe_read(struct description *description, struct transfer *transfer)
     /* A read can be recorded before the write, in another thread, that it came from. */
     if (model.following && !(transfer->flags & MSG_PEEK))
         object->pipe.owed += header ? !queued(object) : transfer->size - size;
+    if (!queued(object) && transfer->size && !model.following && was_reset(object)) {
+        object->pipe.peer->size = object->pipe.peer->pipe.start = 0;
+        return -ECONNRESET;
+    }
     if (!queued(object)) {
         bool returns = model.following || !transfer->size || has_ended(object);
         return returns ? 0 : io_would_block(description, transfer->flags);
@@ -87,6 +98,8 @@ long pipe_write(struct description *description, const struct transfer *transfer
 {
     struct object *reader = description->object->pipe.peer;
     uint64_t header = reader->pipe.has_packets ? sizeof(uint64_t) : 0;
+    if (!transfer->size && S_ISFIFO(reader->mode))
+        return 0;
     if (!model.following && (!reader->open_count || description->object->pipe.is_shut))
         return pipe_broken(transfer);
     /* A write is taken whole, as it would be once the reader had caught up. */
@@ -121,5 +134,6 @@ struct readiness pipe_readiness(const struct description *description)
         events |= POLLIN | POLLRDHUP | (object->pipe.peer->open_count ? 0 : POLLHUP);
     else if (has_ended(object))
         events |= mode == O_RDONLY ? POLLHUP : POLLERR;
+    events |= was_reset(object) ? POLLERR : 0;
     return (struct readiness){events, object->pipe.total * 4 + has_ended(object) * 2 + has_room};
 }

@@ -22,8 +22,13 @@ static const int open_flags[] = {O_RDONLY,
                                  O_NOFOLLOW};
 
 #define PICK(array, byte) (array[(byte) % (sizeof array / sizeof *array)])
-#define TRY(call)                                                                                  \
-    (result = (call), printf("%s = %ld %d\n", #call, result, result < 0 ? errno : 0), result >= 0)
+#define TRY(call) succeeded(#call, result = (call))
+
+static bool succeeded(const char *call, long result)
+{
+    printf("%s = %ld %d\n", call, result, result < 0 ? errno : 0);
+    return result >= 0;
+}
 
 static void show_status(const struct stat *status)
 {
@@ -54,8 +59,8 @@ static void use_name(int choice, const char *path, const char *other, int value)
         value % 3 ? TRY(mkdir("d", 0700)) : TRY(rmdir(path));
         break;
     case 6:
-        /* The model does not move directories. */
-        if (lstat(path, &status) || !S_ISDIR(status.st_mode))
+        /* The model does not move directories, and kernels differ on which error "d/" gets. */
+        if ((lstat(path, &status) || !S_ISDIR(status.st_mode)) && strcmp(other, "d/"))
             value % 2 ? TRY(rename(path, other)) : TRY(link(path, other));
         break;
     case 7:
@@ -76,6 +81,9 @@ static void use_descriptor(int choice, int fd, int other, int value)
     struct epoll_event event = {EPOLLIN, {.u64 = value}};
     int pair[2], size = value % 24;
     printf("%d %d %d: ", fd, other, value);
+    /* Kernels differ on whether an eventfd takes a longer write. */
+    if (size > 8 && lseek(fd, 0, SEEK_CUR) == 0 && pread(fd, data, 0, 0) < 0 && errno == ESPIPE)
+        size = 8;
     memset(data, value, sizeof data);
     memset(data + 1, 0, 7);
     switch (choice) {

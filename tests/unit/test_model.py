@@ -11,7 +11,7 @@ from driver import env_fuzz
 
 @pytest.mark.parametrize("seed", range(4))
 def test_generated_calls(scratch, compiled, seed):
-    program, generator = compiled("unit/call_sequence.c", "-Wno-unused-value"), random.Random(seed)
+    program, generator = compiled("unit/call_sequence.c"), random.Random(seed)
     env_fuzz("record", program, input=b"x")
     sources = json.loads(env_fuzz("show", "--json").stdout)["sources"]
     (message,) = next(each["messages"] for each in sources if each["name"] == "stdio://stdin")

@@ -15,6 +15,8 @@ from envfuzz.messages import log
 from envfuzz.plan import Plan
 from rewriter.overlay import Overlay, RegionKind, cached_overlays
 
+PACKED_FOLDER = "binaries"
+
 _C_LIBRARY = re.compile(
     r"(ld-linux.*|ld-musl.*|(ld|lib(c|m|mvec|dl|rt|pthread|util|anl|resolv|nsl|nss_\w+|gcc_s"
     r"|stdc\+\+|c\+\+|c\+\+abi|[almt]san|ubsan|envfuzz(-\w+)?))(-[\d.]+)?\.so.*)"
@@ -29,15 +31,28 @@ class Binary:
     sha256: str
     hooked: bool
     """Its syscall sites were patched when it was recorded."""
+    packed: Path | None = None
+    """The copy that `pack` made. The manifest does not store this."""
+
+    @property
+    def location(self) -> Path:
+        """Where to read it on this machine. `path` is only its name in the recording."""
+        return self.packed or Path(self.path)
+
+    def place_in(self, out: Path) -> Path:
+        """Where `pack` puts it. The copies mirror the recorded paths, like a sysroot."""
+        return out / PACKED_FOLDER / os.path.normpath(f"/{self.path}").lstrip("/")
 
     def open(self) -> int:
         """A read-only descriptor of the very file that was recorded."""
         try:
-            with open(self.path, "rb") as file:
+            with self.location.open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() == self.sha256:
                     return os.dup(file.fileno())
         except OSError as error:
-            raise BadFileError(f"the recording needs {self.path}: {error.strerror}") from None
+            raise BadFileError(f"the recording needs {self.location}: {error.strerror}") from None
+        if self.packed:
+            raise BadFileError(f"{self.packed} is not the file that was recorded: pack again")
         raise BadFileError(f"{self.path} has changed since it was recorded: record again")
 
 
@@ -66,6 +81,12 @@ class Wanted:
     edges: bool
     fd: int = -1
     comparisons: bytes = b""
+    location: Path | None = None
+    """Where to read it, if not at `path`."""
+
+    @property
+    def file(self) -> Path:
+        return self.location or Path(self.path)
 
 
 def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
@@ -74,7 +95,7 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
     # Patching libc is quick, and a message would mix with the program's own stderr.
     level = logging.INFO if any(each.edges for each in wanted) else logging.DEBUG
     results = cached_overlays(
-        [(Path(each.path), each.syscalls, each.edges) for each in rewritten],
+        [(each.file, each.syscalls, each.edges) for each in rewritten],
         cache=cache_folder(),
         progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
@@ -87,7 +108,7 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
         fields["comparisons"] = plan.add(each.comparisons)
         fields["comparison_count"] = len(each.comparisons) // 4
         if isinstance(overlay, Overlay):
-            elf = read_elf(Path(each.path))
+            elf = read_elf(each.file)
             fields |= {"code_offset": elf.code_offset, "code_address": elf.code_address}
             fields |= _add_regions(plan, overlay, each.edges)
             counters += sum(r.size for r in overlay.regions if r.kind == RegionKind.COUNTERS)

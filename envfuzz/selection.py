@@ -63,8 +63,8 @@ def choose_covered(manifest: Manifest, programs: Iterable[str], globs: Sequence[
                 raise EnvfuzzError(f"--cover {glob} matches no module: env-fuzz show lists them")
         return [path for path in paths if matches(path, globs)]
     covered, budget, programs = [], _SYSTEM_CODE_BUDGET, set(programs)
-    for path in paths:
-        elf = read_elf(Path(path))
+    for binary in manifest.binaries:
+        path, elf = binary.path, read_elf(binary.location)
         if path in programs:
             covered.append(path)
         elif is_c_library(path) or not elf.code_size or ".so" not in Path(path).name:

@@ -24,7 +24,7 @@ def clues_of(binary: Binary) -> Clues:
     name = hashlib.sha256(_FORMAT + binary.sha256.encode()).hexdigest()[:40]
     path = cache_folder() / f"{name}.clues"
     if not path.exists():
-        found = _search(Path(binary.path))
+        found = _search(binary.location)
         write_whole(path, b"\n".join(found.words) + b"\0" + found.comparisons)
     words, _, comparisons = path.read_bytes().partition(b"\0")
     return Clues(comparisons, words.splitlines())

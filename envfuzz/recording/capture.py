@@ -7,14 +7,16 @@ import struct
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from envfuzz.binaries import Binary
 from envfuzz.errors import BadFileError
+from envfuzz.messages import log as messages
 from envfuzz.recording.events import Log
 from envfuzz.recording.packets import frame
+from envfuzz.recording.processor import describe_lack
 
 VERSION = 1
 
@@ -43,6 +45,8 @@ class Recording:
     file: IO[bytes]
     """The log alone, for the runtime to map."""
     log: Log
+    processor_lack: str = ""
+    """Names the features that the recording's processor had and this one lacks, if any."""
 
 
 def write_capture(
@@ -64,7 +68,7 @@ def write_capture(
                 add(time, _OURS + _VERSION + str(VERSION).encode())
             last_time = time
             add(time, data)
-        for tag, content in ((_MANIFEST, json.dumps(asdict(manifest)).encode()), (_LOG, log)):
+        for tag, content in ((_MANIFEST, _encode(manifest)), (_LOG, log)):
             for start in range(0, len(content), _CHUNK):
                 add(last_time or 0, _OURS + tag + content[start : start + _CHUNK])
                 if isinstance(content, mmap.mmap):
@@ -72,7 +76,15 @@ def write_capture(
         file.write(pending)
 
 
+def _encode(manifest: Manifest) -> bytes:
+    fields = asdict(manifest)
+    for binary in fields["binaries"]:
+        del binary["packed"]
+    return json.dumps(fields).encode()
+
+
 def read_capture(path: Path) -> Recording:
+    """Binaries that are packed beside it take the place of the originals."""
     try:
         return _read(path)
     except EOFError:
@@ -111,8 +123,17 @@ def _read(path: Path) -> Recording:
         raise EOFError
     log.flush()
     fields = json.loads(manifest)
-    fields["binaries"] = [Binary(**each) for each in fields["binaries"]]
-    return Recording(Manifest(**fields), log, mmap.mmap(log.fileno(), 0, prot=mmap.PROT_READ))
+    fields["binaries"] = [_locate(each, path.parent) for each in fields["binaries"]]
+    mapped = mmap.mmap(log.fileno(), 0, prot=mmap.PROT_READ)
+    if lack := describe_lack(mapped):
+        messages.warning(f"{lack}: a program that uses such an instruction dies of SIGILL here")
+    return Recording(Manifest(**fields), log, mapped, lack)
+
+
+def _locate(fields: dict[str, Any], out: Path) -> Binary:
+    binary = Binary(fields["path"], fields["sha256"], fields["hooked"])
+    copy = binary.place_in(out).absolute()
+    return replace(binary, packed=copy) if copy.is_file() else binary
 
 
 def _our_frames(file: gzip.GzipFile) -> Iterator[tuple[bytes, bytes]]:

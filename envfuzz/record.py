@@ -20,11 +20,12 @@ from envfuzz.errors import CannotStartError, EnvfuzzError
 from envfuzz.messages import log
 from envfuzz.out import RECORDING, Out
 from envfuzz.plan import Plan
-from envfuzz.program import LOADER_GAVE_UP, Program, check_libraries, find_program
+from envfuzz.program import LOADER_GAVE_UP, Program, find_libraries, find_program
 from envfuzz.recording.capture import Manifest, write_capture
 from envfuzz.recording.events import Log, encode_event, events
 from envfuzz.recording.views import Views
 from envfuzz.runtime import PLAN_VARIABLE, RUNTIME, runtime_text
+from envfuzz.sanitize import sanitizer_variables
 from envfuzz.subjects import signals_held, wait_for_tree
 from envfuzz.tables import Tables, load_tables
 
@@ -41,6 +42,8 @@ class RecordOptions:
     environment: Mapping[str, str] | None = None
     """The caller's own unless given."""
     preload: Sequence[Path] = ()
+    sanitize: bool = False
+    """Run it under the heap checker, which then is part of every replay."""
     pcap: str = RECORDING
     fork: str = "all"
     """ "all"; "parent" or "child" to replay and fuzz only that side; "fail" to refuse forks."""
@@ -66,7 +69,8 @@ def record(
     folder.check_replaceable()
     if options.directory and not options.directory.is_dir():
         raise CannotStartError(f"cannot run in {options.directory}: it is not a directory")
-    check_libraries(program, environment, options.directory)
+    libraries = find_libraries(program, environment, options.directory)
+    environment |= sanitizer_variables(program, libraries, environment, options.sanitize)
     plan = Plan(tables)
     hooked = _libraries_to_hook(program)
     add_binaries(plan, [Wanted(path, syscalls=True, edges=False) for path in hooked])

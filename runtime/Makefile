@@ -35,5 +35,6 @@ $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@
 
 include preload/preload.mk
+include sanitize/sanitize.mk
 
 -include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)

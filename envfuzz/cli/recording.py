@@ -11,6 +11,7 @@ from envfuzz.environment import given_environment
 record_options = options(
     click.option("--dir", "directory", type=Path, metavar="DIR", help="Run the program in DIR."),
     click.option("--preload", type=Path, multiple=True, metavar="LIB", help="Preload LIB into it."),
+    click.option("--sanitize", is_flag=True, help="Make heap errors abort the program."),
     click.option("--pcap", default="RECORD.pcap.gz", metavar="NAME", help="The recording's name."),
     click.option(
         "--fork",
@@ -28,7 +29,8 @@ def record_program(program: tuple[str, ...], out: Path, settings: dict[str, Any]
     """Takes the settings that are its own out of the dictionary."""
     from envfuzz.record import RecordOptions, record
 
-    own = {name: settings.pop(name) for name in ("directory", "preload", "pcap", "fork")}
+    names = "directory", "preload", "sanitize", "pcap", "fork"
+    own = {name: settings.pop(name) for name in names}
     return record(program, out, RecordOptions(environment=given_environment(), **own))
 
 

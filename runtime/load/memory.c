@@ -5,6 +5,7 @@
 
 #include "base/report.h"
 #include "base/sys.h"
+#include "load/announcement.h"
 
 #define LOWEST_MAPPING 0x10000
 #define LOW_START (1UL << 30) /* the kernel's range for MAP_32BIT */
@@ -68,6 +69,7 @@ void memory_diverge(void)
     if (!memory.diverged)
         memory.cursor = DIVERGED_START;
     memory.diverged = true;
+    announcement_diverge();
 }
 
 static bool is_programs(uint64_t start, uint64_t size)
@@ -147,6 +149,7 @@ void memory_clear(void)
 {
     memory_munmap(0, RUNTIME_START);
     memset(&memory, 0, sizeof memory);
+    announcement_forget();
 }
 
 void memory_set_stack(uint64_t size)
@@ -200,6 +203,8 @@ long memory_mprotect(uint64_t start, uint64_t size, int protection)
 
 long memory_madvise(uint64_t start, uint64_t size, int advice)
 {
+    if (advice == CHECKER_ADVICE)
+        announcement_hear(start, size);
     /* The last advice of Linux 5.11. Later kinds change contents or protection. */
     if (advice < 0 || advice > MADV_PAGEOUT || advice == MADV_REMOVE || advice == MADV_WIPEONFORK)
         return -EINVAL;

@@ -13,6 +13,7 @@ MAY_INCLUDE = {
     "intercept": {"load", "base"},
     "load": {"base"},
     "preload": {"base"},
+    "sanitize": {"base"},
     "base": set(),
 }
 

@@ -39,6 +39,7 @@ class Changes:
 class Inputs:
     def __init__(self, recording: Recording, tables: Tables) -> None:
         self.identity = recording.manifest.identity
+        self.locations = {binary.path: binary.location for binary in recording.manifest.binaries}
         self.processes: Sequence[Process] = build_worlds(recording.log, tables)
         self._nodes: list[tuple[int, int, Node]] = []
         self.count = 0
@@ -88,7 +89,10 @@ class Inputs:
     def first_message(self, changes: Changes) -> int:
         return min(changes.data, key=lambda number: (self[number].message.anchor, number))
 
-    def encode(self, plan: Plan, changes: Changes) -> bytes:
+    def anchor(self, changes: Changes) -> int:
+        return min((self[number].message.anchor for number in changes.data), default=_NO_ANCHOR)
+
+    def encode(self, plan: Plan, changes: Changes, is_seed: bool = False) -> bytes:
         """A struct patch."""
         first = self.processes[changes.world].first_message
         return layout.structs["patch"].pack(
@@ -99,8 +103,7 @@ class Inputs:
                 for number, data in sorted(changes.data.items())
             ),
             count=len(changes.data),
-            anchor=min(
-                (self[number].message.anchor for number in changes.data), default=_NO_ANCHOR
-            ),
+            anchor=self.anchor(changes),
+            is_seed=is_seed,
             world=changes.world,
         )

@@ -1,5 +1,6 @@
 """The out/ folder."""
 
+import fcntl
 import itertools
 import os
 import shutil
@@ -35,6 +36,25 @@ class Out:
     def stats(self) -> Path:
         return self.path / "stats.json"
 
+    @property
+    def timeline(self) -> Path:
+        return self.path / "timeline.csv"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """For whoever changes the queue and the findings. The lock goes when its process does."""
+        fd = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise EnvfuzzError(
+                    f"a campaign is running in {self.path}: stop it first, or use another --out"
+                ) from None
+            yield
+        finally:
+            os.close(fd)
+
     def findings(self, kind: str) -> list[Path]:
         return sorted((self.path / kind).glob("*.patch"))
 
@@ -48,11 +68,19 @@ class Out:
     def reset(self) -> None:
         """Forgets the queue and the findings."""
         assert self.recording
-        for name in (*FINDING_KINDS, "queue"):
-            if (self.path / name).exists():
-                shutil.rmtree(self.path / name)
-        self.stats.unlink(missing_ok=True)
-        self.make_folders()
+        with self.locked():
+            for name in (*FINDING_KINDS, "queue"):
+                if (self.path / name).exists():
+                    shutil.rmtree(self.path / name)
+            self.stats.unlink(missing_ok=True)
+            self.timeline.unlink(missing_ok=True)
+            self.make_folders()
+
+    def remove_leftovers(self) -> None:
+        """Of writes that a kill cut short. Only with the lock held."""
+        for pattern in (".stats.json.*", "*/.*.patch.*", "queue/*/.*.patch.*"):
+            for path in self.path.glob(pattern):
+                path.unlink(missing_ok=True)
 
     def check_replaceable(self) -> None:
         """`replaced` will move the folder aside, which must not happen to just any folder."""
@@ -62,6 +90,8 @@ class Out:
             raise EnvfuzzError(f"{self.path} is a file: choose another folder with --out")
         if Path.cwd().is_relative_to(self.path.resolve()):
             raise EnvfuzzError(f"{self.path} holds the working directory: choose another --out")
+        with self.locked():
+            pass
 
     @contextmanager
     def replaced(self) -> Iterator["Out"]:
@@ -84,10 +114,12 @@ class Out:
 
 def write_whole(path: Path, data: bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(data)
         partial.replace(path)
+    except OSError as error:
+        raise EnvfuzzError(f"cannot write {path}: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)

@@ -34,6 +34,7 @@ class Replayer:
         """`covered` has the modules that get counters, each with its comparisons."""
         self._inputs, covered = inputs, covered or {}
         self._closing = contextlib.ExitStack()
+        self._lack = recording.processor_lack and f" ({recording.processor_lack})"
         self._fds = [recording.file.fileno()]
         binaries = recording.manifest.binaries
         with self._closing as stack:
@@ -44,6 +45,7 @@ class Replayer:
                     b.path in covered,
                     self._own(b.open()),
                     covered.get(b.path, b""),
+                    b.location,
                 )
                 for b in binaries
             ]
@@ -100,7 +102,7 @@ class Replayer:
         with self.launch(all_fields) as (process, reports):
             for report in reports:
                 if report.kind == layout.REPORT_FAILURE:
-                    raise ReplayError(report.text)
+                    raise ReplayError(report.text + self._lack)
                 if report.kind == layout.REPORT_WARNING:
                     log.warning(report.text)
                 else:

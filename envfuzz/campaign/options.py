@@ -25,3 +25,11 @@ class FuzzOptions:
     dictionaries: Sequence[Path] = ()
     snapshot: str = "restore"
     stop_on_crash: bool = False
+    jobs: int = 1
+    """How many processors fuzz."""
+    corpus: Sequence[Path] = ()
+    """Folders or files. Each file is tried as the content of the source that `only` picks."""
+    max_len: int | None = None
+    """The most bytes that a message grows to. By default twice its size, and 4 KB more."""
+    dry_run: bool = False
+    """Run the queue and the corpus, and stop."""

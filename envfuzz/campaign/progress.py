@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import struct
 from collections import defaultdict
 from typing import Any
 
@@ -17,7 +16,9 @@ _EFFORT = layout.structs["effort"]
 
 
 class Progress:
-    def __init__(self, inputs: Inputs, tables: Tables) -> None:
+    """Each lane has counters of its own, which this adds up."""
+
+    def __init__(self, inputs: Inputs, tables: Tables, lanes: int) -> None:
         self._tables = tables
         self._sources: dict[str, list[range]] = defaultdict(list)
         for each in inputs:
@@ -27,33 +28,39 @@ class Progress:
             start = spans.pop().start if spans and spans[-1].stop == each.number else each.number
             spans.append(range(start, each.number + 1))
         size = _PROGRESS.size + inputs.count * _EFFORT.size
+        size += -size % layout.PAGE
         self.fd = os.memfd_create("envfuzz-progress")
-        os.ftruncate(self.fd, size)
-        self._memory = mmap.mmap(self.fd, size)
+        os.ftruncate(self.fd, size * lanes)
+        memory = memoryview(mmap.mmap(self.fd, size * lanes))
+        self._lanes = [memory[i * size : (i + 1) * size].cast("Q") for i in range(lanes)]
 
     def close(self) -> None:
         os.close(self.fd)
 
     def __getitem__(self, name: str) -> int:
-        return int(struct.unpack_from("<Q", self._memory, _PROGRESS.offsets[name])[0])
+        return self._total(_PROGRESS.offsets[name] // 8)
 
-    def __setitem__(self, name: str, value: int) -> None:
-        struct.pack_into("<Q", self._memory, _PROGRESS.offsets[name], value)
+    def _total(self, index: int) -> int:
+        return sum(lane[index] for lane in self._lanes)
+
+    def stop(self) -> None:
+        for lane in self._lanes:
+            lane[_PROGRESS.offsets["stop"] // 8] = 1
 
     def stats(self, seconds: float) -> dict[str, Any]:
-        fields = _PROGRESS.unpack(self._memory)
-        by_call = memoryview(fields["inconclusive"]).cast("Q")
-        repeats = fields["repeats"]
+        execs, first = self["execs"], _PROGRESS.offsets["inconclusive"] // 8
+        by_call = [self._total(first + number) for number in range(layout.CALL_LIMIT)]
         return {
             "version": STATS_VERSION,
-            "execs": fields["execs"],
+            "execs": execs,
             "seconds": round(seconds, 3),
-            "execs_per_sec": round(fields["execs"] / seconds, 1) if seconds else 0,
-            "edges": fields["edges"],
-            "stability": round(100 - 100 * fields["unstable_repeats"] / max(repeats, 1), 2),
-            "timeouts": fields["timeouts"],
-            "lost_workers": fields["lost_workers"],
-            "digest": f"{fields['digest']:016x}" if fields["digest"] else None,
+            "execs_per_sec": round(execs / seconds, 1) if seconds else 0,
+            "edges": self["edges"],
+            "stability": round(100 - 100 * self["unstable_repeats"] / max(self["repeats"], 1), 2),
+            "timeouts": self["timeouts"],
+            "workers": len(self._lanes),
+            "lost_workers": self["lost_workers"],
+            "digest": f"{self['digest']:016x}" if self["digest"] else None,
             "inconclusive": sum(by_call),
             "inconclusive_by_syscall": {
                 self._tables.call_name(number): count
@@ -64,8 +71,8 @@ class Progress:
         }
 
     def _effort(self, spans: list[range]) -> dict[str, int]:
-        values = memoryview(self._memory)[_PROGRESS.size :].cast("Q")
+        lanes = [lane[_PROGRESS.size // 8 :] for lane in self._lanes]
         return {
-            name: sum(sum(values[2 * span.start + i : 2 * span.stop : 2]) for span in spans)
+            name: sum(sum(lane[2 * s.start + i : 2 * s.stop : 2]) for s in spans for lane in lanes)
             for i, name in enumerate(_EFFORT.offsets)
         }

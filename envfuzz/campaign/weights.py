@@ -4,6 +4,7 @@ import enum
 import mmap
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from pathlib import Path
 
 from envfuzz import layout
 from envfuzz.campaign.options import FuzzOptions
@@ -18,7 +19,7 @@ from envfuzz.world.process import Process
 
 _TOTAL_WEIGHT = 1 << 16
 # The largest message that the runtime's mutator takes.
-_SIZE_LIMIT = 1 << 20
+SIZE_LIMIT = 1 << 20
 
 
 class Share(enum.IntEnum):
@@ -46,12 +47,15 @@ def weigh(
     for each in inputs:
         process, each.message.weight = inputs.processes[each.world], 0
         if each.node not in shares:
-            is_wanted = process in chosen and _is_wanted(each.node, process, tables, options)
+            is_wanted = process in chosen and _is_wanted(
+                each.node, process, inputs, tables, options
+            )
             shares[each.node] = _share(each.node, process) if is_wanted else None
-        if (share := shares[each.node]) and each.message.size <= _SIZE_LIMIT:
+        if (share := shares[each.node]) and each.message.size <= SIZE_LIMIT:
             each.message.weight = min(
                 layout.WEIGHT_LIMIT * share // Share.GIVEN, layout.WEIGHT_LIMIT
             )
+            each.message.limit = options.max_len
             if each.message.was_read:
                 groups[share, each.node.name, each.world, each.message.anchor].append(each)
     if not groups:
@@ -59,22 +63,23 @@ def weigh(
     return _anchors(inputs, groups)
 
 
-def _is_wanted(node: Node, process: Process, tables: Tables, options: FuzzOptions) -> bool:
+def _is_wanted(
+    node: Node, process: Process, inputs: Inputs, tables: Tables, options: FuzzOptions
+) -> bool:
     if matches(node.name, options.ignore):
         return False
     if node is process.faults:
         return options.faults
     if options.only:
         return matches(node.name, options.only)
-    if node.name.startswith("env://") and not _mentions(
-        process.program, node.name[len("env://") :]
-    ):
+    variable = node.name.removeprefix("env://")
+    if variable != node.name and not _mentions(inputs.locations[process.program], variable):
         return False
     is_own_code = node in _nodes_named(process, process.own_code)
     return not is_own_code and not matches(node.name, tables.ignored)
 
 
-def _mentions(program: str, variable: str) -> bool:
+def _mentions(program: Path, variable: str) -> bool:
     """Most of the environment is of no interest to a program, which then does not name it."""
     with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
         return len(variable) > 1 and content.find(variable.encode() + b"\0") >= 0

@@ -43,6 +43,21 @@ fuzz_options = options(
         metavar="FILE",
         help="A dictionary, as for AFL or libFuzzer.",
     ),
+    click.option(
+        "--corpus",
+        type=Path,
+        multiple=True,
+        metavar="DIR",
+        help="Seeds for the source that --only picks.",
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(1, 4096),
+        default=1,
+        metavar="N",
+        help="Fuzz on N processors.",
+    ),
     click.option("--faults", is_flag=True, help="Also make calls and allocations fail."),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(

@@ -26,7 +26,7 @@ def size_limit(node: Node, message: Message) -> int:
         return message.size
     if node.flags & layout.NODE_TERMINAL:
         return max(message.size, _LARGEST_LINE)
-    limit = 2 * message.size + _GROWTH
+    limit = message.limit or 2 * message.size + _GROWTH
     return max(message.size, min(limit, _LARGEST_DATAGRAM)) if node.has_packets else limit
 
 

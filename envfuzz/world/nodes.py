@@ -29,6 +29,8 @@ class Message:
     made: bytes | None = None
     """Its bytes, if they are not in the log."""
     weight: int = 0
+    limit: int | None = None
+    """The size that the user lets it grow to."""
 
     def data(self, log: Log) -> bytes:
         if self.made is not None:
@@ -59,6 +61,10 @@ class Node:
     bind_result: int = 0
     connect_result: int = 0
     messages: list[Message] = field(default_factory=list)
+
+    @property
+    def can_grow(self) -> bool:
+        return not self.flags & (layout.NODE_FIXED_SIZE | layout.NODE_TERMINAL)
 
     @property
     def has_packets(self) -> bool:

@@ -5,10 +5,37 @@
 #include "base/sys.h"
 #include "base/text.h"
 
-void report_write(const void *data, size_t size)
+/* The kernel keeps a write of this much to a pipe in one piece. */
+#define ATOMIC_WRITE 4096
+
+static uint32_t piece_sender;
+
+void report_in_pieces(uint32_t sender)
+{
+    piece_sender = sender;
+}
+
+static void write_or_exit(const void *data, size_t size)
 {
     if (sys_write_all(plan->report_fd, data, size) < 0)
         sys_exit(STATUS_FAILURE);
+}
+
+void report_write(const void *data, size_t size)
+{
+    struct {
+        struct report head;
+        uint8_t bytes[ATOMIC_WRITE - sizeof(struct report)];
+    } piece;
+    if (!piece_sender)
+        write_or_exit(data, size);
+    for (size_t done = 0; done < size && piece_sender; done += piece.head.size) {
+        piece.head = (struct report){.kind = REPORT_PIECE,
+                                     .size = MIN(size - done, sizeof piece.bytes),
+                                     .world = piece_sender};
+        memcpy(piece.bytes, data + done, piece.head.size);
+        write_or_exit(&piece, sizeof piece.head + piece.head.size);
+    }
 }
 
 static void deliver_to_pipe(enum report_kind kind, struct bytes text)

@@ -1,5 +1,4 @@
-/* A fuzzing campaign. The first process forks a walker for each round and recorded process. The
- * walker replays faithfully and forks a worker at each anchor that is due. */
+/* A fuzzing campaign. The first process forks the lanes, and replaces one that is killed. */
 #pragma once
 #include "include/basics.h"
 

@@ -25,10 +25,12 @@ static uint32_t any_target(const struct breeder *b)
 {
     for (int i = 0; i < WEIGHT_TRIES && b->parent->target_count; i++) {
         uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
-        if (random_below(b->random, WEIGHT_LIMIT) < b->world->messages[index].weight)
+        const struct message *message = &b->world->messages[index];
+        if (random_below(b->random, WEIGHT_LIMIT) < message->weight &&
+            message->anchor >= b->anchor->event)
             return index;
     }
-    return any_of_anchor(b);
+    return b->is_inside ? b->parent->latest_message : any_of_anchor(b);
 }
 
 static uint32_t any_change(const struct patch *patch, struct random *random)
@@ -39,11 +41,12 @@ static uint32_t any_change(const struct patch *patch, struct random *random)
 static uint32_t choose_message(const struct breeder *b)
 {
     uint32_t roll = random_below(b->random, 8);
-    if (roll < 2)
-        return any_target(b);
     if (!b->parent->patch.count)
         return any_of_anchor(b);
-    return roll < 3 ? any_change(&b->parent->patch, b->random) : b->parent->latest_message;
+    if (roll < 2)
+        return any_target(b);
+    return roll < 3 && !b->is_inside ? any_change(&b->parent->patch, b->random)
+                                     : b->parent->latest_message;
 }
 
 struct bytes patched_bytes(const struct patch *patch, const struct world *world, uint32_t index)
@@ -69,16 +72,24 @@ static struct change *change_for(struct candidate *candidate, uint32_t index)
     return &changes[i];
 }
 
+/* A seed from a corpus may be larger than the recorded message could grow. */
+static uint32_t limit_of(const struct breeder *b, uint32_t index, struct bytes old)
+{
+    return MIN(MAX(b->world->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
+}
+
 static void mutate_message(struct candidate *candidate, const struct breeder *b, uint32_t index,
                            uint8_t *buffer)
 {
     struct bytes old = patched_bytes(&candidate->patch, b->world, index);
     struct change *change = change_for(candidate, index);
+    candidate->mutated_message = index;
     if (!change) {
-        mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
+        if (!b->is_inside)
+            mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
         return;
     }
-    uint32_t limit = MIN(b->world->messages[index].limit, MESSAGE_SIZE_LIMIT);
+    uint32_t limit = limit_of(b, index, old);
     if (!random_one_in(b->random, FULL_GROWTH_ODDS))
         limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
     uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
@@ -87,7 +98,6 @@ static void mutate_message(struct candidate *candidate, const struct breeder *b,
     memcpy(buffer, old.data, mutation.size);
     mutate(&mutation);
     *change = (struct change){buffer, index, mutation.size};
-    candidate->mutated_message = index;
 }
 
 static void set_bytes(struct candidate *candidate, uint32_t index, struct bytes bytes)
@@ -122,6 +132,7 @@ static bool rearrange(struct candidate *candidate, const struct breeder *b, uint
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
     candidate->patch = *parent;
+    candidate->patch.is_seed = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
 }
@@ -129,7 +140,7 @@ static void copy_parent(struct candidate *candidate, const struct patch *parent)
 void candidate_make(struct candidate *candidate, const struct breeder *breeder)
 {
     copy_parent(candidate, &breeder->parent->patch);
-    if (random_one_in(breeder->random, REARRANGING_ODDS) &&
+    if (!breeder->is_inside && random_one_in(breeder->random, REARRANGING_ODDS) &&
         rearrange(candidate, breeder, choose_message(breeder)))
         return;
     if (random_one_in(breeder->random, SECOND_MESSAGE_ODDS))
@@ -144,7 +155,7 @@ bool candidate_from_hint(struct candidate *candidate, const struct breeder *bree
     struct bytes old = patched_bytes(&candidate->patch, breeder->world, hint->message);
     size_t size = old.size - hint->old_size + hint->size, rest = hint->offset + hint->old_size;
     struct change *change = change_for(candidate, hint->message);
-    if (!change || size > MIN(breeder->world->messages[hint->message].limit, MESSAGE_SIZE_LIMIT))
+    if (!change || size > limit_of(breeder, hint->message, old))
         return false;
     memcpy(buffers[0], old.data, hint->offset);
     memcpy(buffers[0] + hint->offset, hint->bytes, hint->size);

@@ -13,6 +13,7 @@ struct breeder {
     const struct anchor *anchor;
     const struct entry *parent, *donor;
     struct random *random;
+    bool is_inside; /* the snapshot lies inside the parent's run, so only its targets may change */
 };
 
 struct hint;

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/plan.h"
+#include "base/sys.h"
 #include "load/overlay.h"
 
 #define BLOCK 32
@@ -26,6 +27,13 @@ static struct {
     block *blocks, *seen, *seen_in_hangs;
     void (*collect)(const struct counters *counters);
 } coverage;
+
+/* For each object, in the order of the overlays' list. */
+static struct guarded {
+    struct counters counters;
+    bool *is_written; /* by page */
+} guarded[OBJECT_LIMIT];
+static size_t guarded_count;
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -86,13 +94,51 @@ static bool has_avx2(void)
 
 void coverage_start(void)
 {
+    coverage.seen = arena_shared(plan->counter_count + PAGE);
+    coverage.seen_in_hangs = arena_shared(plan->counter_count + PAGE);
+    coverage.collect = has_avx2() ? collect_avx2 : collect_baseline;
+}
+
+void coverage_start_lane(void)
+{
     size_t size = plan->counter_count + PAGE;
     coverage.trace = arena_shared(sizeof *coverage.trace);
     coverage.places = arena_shared(size / BLOCK * sizeof *coverage.places);
     coverage.blocks = arena_shared(size);
-    coverage.seen = arena_shared(size);
-    coverage.seen_in_hangs = arena_shared(size);
-    coverage.collect = has_avx2() ? collect_avx2 : collect_baseline;
+}
+
+void coverage_protect(void)
+{
+    const struct counters *list = overlay_counters(&guarded_count);
+    bool *flags = arena_private(plan->counter_count / PAGE + guarded_count);
+    for (size_t i = 0; i < guarded_count; flags += list[i++].count / PAGE + 1) {
+        guarded[i] = (struct guarded){list[i], flags};
+        sys(mprotect, list[i].values, list[i].count, PROT_READ);
+    }
+}
+
+bool coverage_on_write_fault(uint64_t address)
+{
+    for (size_t i = 0; i < guarded_count; i++) {
+        uint64_t offset = address - (uint64_t)guarded[i].counters.values;
+        if (offset < guarded[i].counters.count) {
+            guarded[i].is_written[offset / PAGE] = true;
+            return !sys(mprotect, ROUND_DOWN(address, PAGE), PAGE, PROT_READ | PROT_WRITE);
+        }
+    }
+    return false;
+}
+
+static void collect_written(const struct guarded *object)
+{
+    struct counters page = object->counters;
+    for (uint32_t start = 0; start < object->counters.count; start += PAGE) {
+        page.count = MIN(object->counters.count - start, PAGE);
+        if (object->is_written[start / PAGE])
+            coverage.collect(&page);
+        page.values += PAGE;
+        page.first += PAGE;
+    }
 }
 
 void coverage_collect(void)
@@ -101,7 +147,29 @@ void coverage_collect(void)
     const struct counters *list = overlay_counters(&count);
     *coverage.trace = (struct trace){0};
     for (size_t i = 0; i < count; i++)
-        coverage.collect(&list[i]);
+        if (i < guarded_count && guarded[i].counters.values == list[i].values)
+            collect_written(&guarded[i]);
+        else
+            coverage.collect(&list[i]);
+}
+
+uint64_t coverage_novelty(void)
+{
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < coverage.trace->count; i++) {
+        words news = (words)(coverage.blocks[i] & ~coverage.seen[coverage.places[i]]);
+        for (int j = 0; j < BLOCK / 8 && any(&news); j++)
+            hash = hash_step(hash_step(hash, coverage.places[i]), news[j]);
+    }
+    return hash;
+}
+
+void coverage_visit(void (*visit)(void *context, uint32_t edge), void *context)
+{
+    for (uint32_t i = 0; i < coverage.trace->count; i++)
+        for (int j = 0; j < BLOCK; j++)
+            if (coverage.blocks[i][j])
+                visit(context, coverage.places[i] * BLOCK + j);
 }
 
 bool coverage_is_new(void)
@@ -113,10 +181,11 @@ static uint32_t merge_into(block *seen)
 {
     uint32_t edges = 0;
     for (uint32_t i = 0; i < coverage.trace->count; i++) {
-        block *old = &seen[coverage.places[i]];
-        for (int j = 0; j < BLOCK; j++)
-            edges += coverage.blocks[i][j] && !(*old)[j];
-        *old |= coverage.blocks[i];
+        uint8_t *old = (uint8_t *)&seen[coverage.places[i]];
+        words news = (words)(coverage.blocks[i] & ~seen[coverage.places[i]]);
+        for (int j = 0; j < BLOCK && any(&news); j++)
+            if (coverage.blocks[i][j])
+                edges += !__atomic_fetch_or(&old[j], coverage.blocks[i][j], __ATOMIC_RELAXED);
     }
     return edges;
 }

@@ -2,6 +2,7 @@
 #include "fuzz/hints.h"
 
 #include "base/arena.h"
+#include "base/sys.h"
 #include "base/text.h"
 #include "fuzz/candidate.h"
 #include "load/mappings.h"
@@ -9,26 +10,43 @@
 #define TRIED_SLOTS (1UL << 22)
 #define NEVER_AGAIN UINT16_MAX
 #define SEARCHED_MESSAGES (TARGET_LIMIT + 1)
+#define PAIRS 65536
 
-static struct hints {
-    uint32_t count, taken, round;
-    struct hint list[HINT_LIMIT];
-    /* By place and replacement: the last round that tried it, and in how many it has been. */
+/* By place and replacement: the last round that tried it, and in how many it has been. */
+static struct history {
+    uint16_t round;
     struct {
         uint16_t round, count;
     } tried[TRIED_SLOTS];
-} *hints;
+} *history;
+
+struct occurrence {
+    const struct occurrence *next;
+    uint32_t message, offset; /* the former among those searched */
+};
 
 /* In the fork. */
-static struct {
-    uint32_t count, messages[SEARCHED_MESSAGES];
+static struct search {
+    struct hints *hints;
+    const struct world *world;
+    const struct anchor *anchor;
+    const struct entry *entry;
+    uint16_t round;
+    uint32_t count, size, steps, messages[SEARCHED_MESSAGES];
     struct bytes bytes[SEARCHED_MESSAGES];
-    uint64_t pairs[65536 / 64]; /* of adjoining bytes: a quick test that a pattern is absent */
-} input;
+    /* Where each pair of bytes stands, and after those each single byte. */
+    const struct occurrence *first[PAIRS + 256];
+    struct occurrence occurrences[2 * SEARCHED_BYTES];
+} *search;
 
 void hints_start(void)
 {
-    hints = arena_shared(sizeof *hints);
+    history = arena_shared(sizeof *history);
+}
+
+void hints_start_lane(void)
+{
+    search = arena_private(sizeof *search);
 }
 
 static uint64_t hash_bytes(uint64_t hash, struct bytes bytes)
@@ -40,22 +58,24 @@ static uint64_t hash_bytes(uint64_t hash, struct bytes bytes)
 
 static bool is_worth_trying(uint32_t slot)
 {
-    __auto_type tried = &hints->tried[slot];
-    if (tried->round != (uint16_t)hints->round && tried->count < NEVER_AGAIN)
-        tried->round = hints->round, tried->count++;
+    __auto_type tried = &history->tried[slot];
+    if (tried->round != search->round && tried->count < NEVER_AGAIN)
+        tried->round = search->round, tried->count++;
     /* An attempt can fail for some other reason, so it is made again, ever more rarely. */
     return !(tried->count & (tried->count - 1));
+}
+
+static uint32_t key_of(const uint8_t *bytes, size_t size)
+{
+    return size > 1 ? bytes[0] << 8 | bytes[1] : PAIRS + bytes[0];
 }
 
 /* How many bytes from the start of a pattern could stand together in the input. */
 static size_t plausible_size(struct bytes pattern)
 {
     size_t size = MIN(pattern.size, 1);
-    for (; size < pattern.size; size++) {
-        unsigned pair = pattern.data[size - 1] << 8 | pattern.data[size];
-        if (!(input.pairs[pair / 64] >> pair % 64 & 1))
-            break;
-    }
+    while (size < pattern.size && search->first[key_of(pattern.data + size - 1, 2)])
+        size++;
     return size;
 }
 
@@ -65,20 +85,22 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
     unsigned found = 0;
     if (!pattern.size || !replacement.size || plausible_size(pattern) < pattern.size)
         return false;
+    struct hints *hints = search->hints;
     uint32_t slot = hash_bytes(place, replacement) % TRIED_SLOTS;
-    for (uint32_t m = 0; m < input.count; m++) {
-        struct bytes bytes = input.bytes[m];
-        for (size_t at = 0; at + pattern.size <= bytes.size && found < PLACES_PER_HINT; at++) {
-            if (bytes.data[at] != pattern.data[0] ||
-                memcmp(bytes.data + at, pattern.data, pattern.size))
-                continue;
-            if (hints->count == HINT_LIMIT || (!found++ && !is_worth_trying(slot)))
-                return true;
-            struct hint *hint = &hints->list[hints->count++];
-            *hint = (struct hint){
-                slot, input.messages[m], at, MIN(old_size, bytes.size - at), replacement.size, {0}};
-            memcpy(hint->bytes, replacement.data, replacement.size);
-        }
+    for (const struct occurrence *at = search->first[key_of(pattern.data, pattern.size)];
+         at && found < PLACES_PER_HINT; at = at->next, search->steps++) {
+        struct bytes bytes = search->bytes[at->message];
+        size_t left = bytes.size - at->offset;
+        if (pattern.size > left || memcmp(bytes.data + at->offset, pattern.data, pattern.size))
+            continue;
+        if (hints->count == HINT_LIMIT || (!found++ && !is_worth_trying(slot)))
+            return true;
+        struct hint *hint = &hints->list[hints->count];
+        *hint = (struct hint){
+            slot, search->messages[at->message], at->offset, MIN(old_size, left), replacement.size,
+            {0}};
+        memcpy(hint->bytes, replacement.data, replacement.size);
+        hints->count++;
     }
     return found;
 }
@@ -165,56 +187,82 @@ static bool use_memory(const struct comparison *comparison, int side)
 
 static bool on_comparison(const struct comparison *comparison)
 {
+    search->steps += STEPS_PER_COMPARISON;
+    if (search->steps > STEP_LIMIT || search->hints->count == HINT_LIMIT)
+        sys_exit(0);
     __auto_type use = comparison->size ? use_integers : use_memory;
     bool found = use(comparison, 0);
     return use(comparison, 1) || found;
 }
 
-static void add_input(const struct world *world, const struct entry *entry, uint32_t index)
+static void add_input(uint32_t index)
 {
-    for (uint32_t i = 0; i < input.count; i++)
-        if (input.messages[i] == index)
+    for (uint32_t i = 0; i < search->count; i++)
+        if (search->messages[i] == index)
             return;
-    struct bytes bytes = patched_bytes(&entry->patch, world, index);
-    input.messages[input.count] = index;
-    input.bytes[input.count++] = bytes;
-    for (size_t i = 1; i < bytes.size; i++) {
-        unsigned pair = bytes.data[i - 1] << 8 | bytes.data[i];
-        input.pairs[pair / 64] |= 1UL << pair % 64;
-    }
+    struct bytes bytes = patched_bytes(&search->entry->patch, search->world, index);
+    if (search->count == SEARCHED_MESSAGES || bytes.size > SEARCHED_BYTES - search->size)
+        return;
+    search->messages[search->count] = index;
+    search->bytes[search->count++] = bytes;
+    search->size += bytes.size;
 }
 
-static void watch_operands(void)
+/* Backwards, so that each list starts with the first place in the most promising message. */
+static void index_input(void)
 {
+    struct occurrence *next = search->occurrences;
+    for (uint32_t m = search->count; m--;)
+        for (uint32_t at = search->bytes[m].size; at--;)
+            for (uint32_t size = 1; size <= MIN(2, search->bytes[m].size - at); size++, next++) {
+                const struct occurrence **first =
+                    &search->first[key_of(search->bytes[m].data + at, size)];
+                *next = (struct occurrence){*first, m, at};
+                *first = next;
+            }
+}
+
+/* From the unchanged run, later messages are left to their own anchors, where runs are shorter. */
+static void begin_search(void)
+{
+    const struct entry *entry = search->entry;
+    const struct message *messages = search->world->messages;
+    if (entry->patch.count)
+        add_input(entry->latest_message);
+    for (uint32_t i = 0; i < entry->target_count; i++) {
+        const struct message *target = &messages[entry->targets[i]];
+        bool is_later_rival = entry->patch.count && target->anchor > search->anchor->event &&
+                              target->weight >= messages[entry->latest_message].weight;
+        if (target->anchor == search->anchor->event || is_later_rival)
+            add_input(entry->targets[i]);
+    }
+    index_input();
     operands_watch(on_comparison);
 }
 
-void hints_gather(const struct world *world, const struct entry *entry, uint64_t timeout)
+void hints_gather(struct hints *hints, const struct world *world, const struct anchor *anchor,
+                  const struct entry *entry, uint64_t timeout)
 {
-    memset(&input, 0, sizeof input);
-    if (entry->patch.count)
-        add_input(world, entry, entry->latest_message);
-    for (uint32_t i = 0; i < entry->target_count; i++)
-        add_input(world, entry, entry->targets[i]);
     hints->count = hints->taken = 0;
-    hints->round++;
-    run_aside(entry->patch, timeout * WATCHED_SLOWDOWN, watch_operands);
+    search->hints = hints, search->world = world, search->anchor = anchor, search->entry = entry;
+    search->round = ++history->round;
+    run_aside(entry->patch, timeout * WATCHED_SLOWDOWN, begin_search);
 }
 
-bool hints_are_left(void)
+bool hints_are_left(struct hints *hints)
 {
     while (hints->taken < hints->count &&
-           hints->tried[hints->list[hints->taken].slot].count == NEVER_AGAIN)
+           history->tried[hints->list[hints->taken].slot].count == NEVER_AGAIN)
         hints->taken++;
     return hints->taken < hints->count;
 }
 
-const struct hint *hints_take(void)
+const struct hint *hints_take(struct hints *hints)
 {
     return &hints->list[hints->taken++];
 }
 
 void hints_give_up(const struct hint *hint)
 {
-    hints->tried[hint->slot].count = NEVER_AGAIN;
+    history->tried[hint->slot].count = NEVER_AGAIN;
 }

@@ -11,11 +11,19 @@ struct hint {
     uint8_t bytes[OPERAND_LIMIT];
 };
 
+/* Those that are waiting. */
+struct hints {
+    uint32_t count, taken;
+    struct hint list[HINT_LIMIT];
+};
+
 /* Before any fork. */
 void hints_start(void);
-/* Runs the entry once in a fork, and replaces the hints that are waiting. */
-void hints_gather(const struct world *world, const struct entry *entry, uint64_t timeout);
-bool hints_are_left(void);
-const struct hint *hints_take(void);
+void hints_start_lane(void);
+/* Runs the entry once in a fork, and replaces the hints. */
+void hints_gather(struct hints *hints, const struct world *world, const struct anchor *anchor,
+                  const struct entry *entry, uint64_t timeout);
+bool hints_are_left(struct hints *hints);
+const struct hint *hints_take(struct hints *hints);
 /* For a hint that made the run time out, as a limit on size will. */
 void hints_give_up(const struct hint *hint);

@@ -16,6 +16,11 @@ static struct {
     const struct world *world;
     uint32_t anchor_event, last_input;
     bool is_spent, is_fork;
+    /* For a snapshot inside a run: where to stop, and by message whether it came before that. */
+    uint32_t stop_message;
+    bool *is_past;
+    void (*resume)(void);
+    bool (*snapshot_fault)(uint64_t address);
     void *back[5];
     struct vector_state vectors;
 } runner;
@@ -35,7 +40,8 @@ static void on_input(uint32_t index)
 {
     const struct message *message = &runner.world->messages[index];
     struct run *run = runner.result;
-    if (index == runner.last_input || !message->weight || message->anchor < runner.anchor_event)
+    if (index == runner.last_input || !message->weight || message->anchor < runner.anchor_event ||
+        (runner.is_past && (runner.is_past[index] || !run_can_stop_at(runner.world, index))))
         return;
     runner.last_input = index;
     uint32_t slot = run->targets_seen++;
@@ -47,25 +53,50 @@ static void on_input(uint32_t index)
         run->targets[slot] = index;
 }
 
+/* When there is no more room, later writes take turns in the second half. */
+static void on_output(struct bytes start)
+{
+    struct run *run = runner.result;
+    if (run->output_size + start.size >= OUTPUT_LIMIT)
+        run->output[OUTPUT_LIMIT / 2] = OUTPUT_CUT, run->output_size = OUTPUT_LIMIT / 2 + 1;
+    memcpy(run->output + run->output_size, start.data, start.size);
+    run->output_size += start.size;
+    run->output[run->output_size++] = start.size < MODEL_START_SHOWN ? ' ' : OUTPUT_CUT;
+}
+
 void run_start(void)
 {
     runner.result = arena_shared(sizeof *runner.result);
-    model_hooks = (struct model_hooks){.end = on_end, .input = on_input};
+    model_hooks = (struct model_hooks){
+        .end = on_end, .input = on_input, .wrote = plan->blackbox ? NULL : on_output};
 }
 
-void run_prepare(const struct world *world, const struct anchor *anchor)
+void run_enter(const struct world *world, const struct anchor *anchor)
 {
     runner.world = world;
     runner.anchor_event = anchor->event;
+    runner.resume = gate_serve_call;
     /* The worker's own loop stays on the stack that it was called on. */
     gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
     replay_diverge();
     vectors_save(&runner.vectors);
+}
+
+static bool on_write_fault(uint64_t address)
+{
+    return coverage_on_write_fault(address) || runner.snapshot_fault(address);
+}
+
+void run_prepare(void)
+{
     coverage_collect();
-    if (!plan->fork_each_run) {
-        snapshot_take();
-        watchdog_start();
-    }
+    if (plan->fork_each_run)
+        return;
+    snapshot_take();
+    runner.snapshot_fault = gate_handlers.write_fault;
+    gate_handlers.write_fault = on_write_fault;
+    coverage_protect();
+    watchdog_start();
 }
 
 static NORETURN void enter_program(uint64_t timeout)
@@ -73,7 +104,47 @@ static NORETURN void enter_program(uint64_t timeout)
     task_reload();
     vectors_load(&runner.vectors);
     watchdog_begin_run(timeout);
-    gate_run(gate_serve_call);
+    gate_run(runner.resume);
+}
+
+bool run_can_stop_at(const struct world *world, uint32_t message)
+{
+    uint32_t kind = world->nodes[world->messages[message].node].kind;
+    return kind == NODE_STREAM || kind == NODE_SOCKET;
+}
+
+static void on_input_on_the_way(uint32_t index)
+{
+    if (index != runner.stop_message) {
+        runner.is_past[index] = true;
+        return;
+    }
+    watchdog_end_run();
+    task_load();
+    vectors_save(&runner.vectors);
+    runner.resume = model_retry;
+    __builtin_longjmp(runner.back, 1);
+}
+
+static __attribute__((noinline)) void run_until_back(uint64_t timeout)
+{
+    if (!__builtin_setjmp(runner.back))
+        enter_program(timeout);
+}
+
+bool run_prepare_inside(struct patch patch, uint32_t message, uint64_t timeout)
+{
+    model_patch = patch;
+    runner.stop_message = message;
+    runner.is_past = arena_private(runner.world->message_count);
+    model_hooks.input = on_input_on_the_way;
+    watchdog_start();
+    run_until_back(timeout);
+    model_hooks.input = on_input;
+    if (runner.resume != model_retry)
+        return false;
+    run_prepare();
+    return true;
 }
 
 /* Returns the wait status. */
@@ -104,10 +175,9 @@ void run_aside(struct patch patch, uint64_t timeout, void (*prepare)(void))
     fork_and_run(timeout, prepare);
 }
 
-static __attribute__((noinline)) void run_in_place(uint64_t timeout)
+static void run_in_place(uint64_t timeout)
 {
-    if (!__builtin_setjmp(runner.back))
-        enter_program(timeout);
+    run_until_back(timeout);
     runner.is_spent = !snapshot_restore();
 }
 
@@ -115,7 +185,7 @@ const struct run *run_once(struct patch patch, uint64_t timeout)
 {
     model_patch = patch;
     runner.last_input = UINT32_MAX;
-    runner.result->target_count = runner.result->targets_seen = 0;
+    runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
     (plan->fork_each_run ? run_in_fork : run_in_place)(timeout);
     return runner.result;
 }

@@ -1,18 +1,30 @@
-/* One run of the program from the anchor to its end. */
+/* One run of the program from a snapshot to its end. */
 #pragma once
 #include "fuzz/tuning.h"
 
+/* Stands in a run's output where the rest of a write was left out. */
+#define OUTPUT_CUT 0xff
+
 struct run {
     struct outcome outcome;
-    /* Some of the messages that it read and that could be changed from this anchor. */
+    /* Some of the messages that it read and that could be changed from this snapshot. */
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];
+    uint32_t output_size;
+    uint8_t output[OUTPUT_LIMIT]; /* the start of each write */
 };
 
-/* Before any fork. */
+/* Once for each lane. */
 void run_start(void);
 /* In a new worker, whose current thread waits at the anchor's call. */
-void run_prepare(const struct world *world, const struct anchor *anchor);
+void run_enter(const struct world *world, const struct anchor *anchor);
+/* Takes the snapshot there. */
+void run_prepare(void);
+/* Or else runs the patch until it first meets the message, and takes it then. Later runs may differ
+ * only in their targets. False if it never gets there. */
+bool run_prepare_inside(struct patch patch, uint32_t message, uint64_t timeout);
+bool run_can_stop_at(const struct world *world, uint32_t message);
+
 /* Leaves the run's coverage in the trace. */
 const struct run *run_once(struct patch patch, uint64_t timeout);
 /* False once this worker cannot make another run. */

@@ -6,6 +6,7 @@
 #include "fuzz/tuning.h"
 #include "intercept/gate.h"
 #include "load/memory.h"
+#include "model/epilogue.h"
 
 /* Zeroing more than this by hand is slower than a new worker. */
 #define DISCARD_LIMIT (16 * 1024 * 1024UL)
@@ -168,6 +169,12 @@ static long undoable_resize_heap(uint64_t old_end, uint64_t new_end)
     return 0;
 }
 
+static const uint64_t *written_pages(uint64_t *count)
+{
+    *count = snapshot.hot_count;
+    return snapshot.is_spent ? NULL : snapshot.hot;
+}
+
 void snapshot_take(void)
 {
     static const struct memory_backend undoable = {undoable_map, undoable_unmap, undoable_protect,
@@ -178,6 +185,7 @@ void snapshot_take(void)
     snapshot.copies = arena_private(HOT_PAGE_LIMIT * sizeof *snapshot.copies);
     memory_backend = &undoable;
     gate_handlers.write_fault = on_write_fault;
+    epilogue_written_pages = written_pages;
     set_all_protection(~PROT_WRITE);
 }
 

@@ -12,7 +12,10 @@
 #define SHORTEST_BATCH (10 * MILLISECOND)
 /* A worker's first run faults in the hot set, so a batch also lasts this many first runs. */
 #define BATCH_TO_WARM_UP_RATIO 16
-/* An anchor whose runs are nearly all inconclusive gets this much less. */
+/* One batch in this many starts with a snapshot taken inside an entry's run. */
+#define DESCENT_ODDS 3
+/* An anchor gets this much less while more than one of so many runs is inconclusive. */
+#define INCONCLUSIVE_ODDS 8UL
 #define INCONCLUSIVE_PENALTY 8
 /* An anchor that keeps finding new coverage gets up to this many times its share. */
 #define YIELD_BOOST 8
@@ -39,6 +42,8 @@
 #define TIMEOUT_FACTOR 10
 #define SHORTEST_TIMEOUT (20 * MILLISECOND)
 #define BASELINE_TIMEOUT (60 * SECOND)
+/* What is imported may take this many times as long again. */
+#define IMPORT_PATIENCE 4
 /* A fault is reported this often, in case its first inputs do not confirm. */
 #define REPORTS_PER_FAULT 3
 
@@ -57,10 +62,29 @@
 #define MISSES_PER_COMPARISON 4
 #define PLACES_PER_HINT 4
 #define HINT_LIMIT 2048
+#define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
+/* A watched run is cut off after this much work, counted in places of the input looked at. */
+#define STEP_LIMIT 20000000
+#define STEPS_PER_COMPARISON 1000
+
+/* So much of a run's output is looked at, and so many entries of an anchor are kept for it alone.
+ */
+#define OUTPUT_LIMIT 512
+#define OUTPUT_FIND_LIMIT 128
 
 /* Large inputs are slow and hard to mutate well, so most runs let a message grow only a little. */
 #define USUAL_GROWTH 32
 #define FULL_GROWTH_ODDS 32
-/* An entry that brought only a new count on a known edge gets this much less time. */
-#define COUNT_ONLY_PENALTY 16
+
+/* An entry gets this much less time once each of its edges is taken by a smaller one. */
+#define SUPERSEDED_PRICE 32
+/* In that, each changed message counts as this many bytes more. */
+#define CHANGE_COST 16
+/* One run in this many is sampled, to tell rare edges from common ones. */
+#define SAMPLING_ODDS 128
+#define RARE_ODDS 256
+#define COMMON_ODDS 16
+/* Choosing an entry looks at this many, or once in a while takes any. */
+#define NEWEST_SCANNED 16
+#define ENTRIES_SCANNED 128
 #define ANY_ENTRY_ODDS 16

@@ -137,16 +137,26 @@ static long check_peer(const struct object *object, const struct transfer *trans
     return domain == AF_UNIX ? -ENOTCONN : -EDESTADDRREQ;
 }
 
+static void show_start(const struct transfer *transfer)
+{
+    uint8_t start[MODEL_START_SHOWN];
+    size_t size = MIN(transfer->size, sizeof start);
+    if (vector_copy(transfer->vector, transfer->count, 0, start, size, false))
+        model_hooks.wrote((struct bytes){start, size});
+}
+
 long io_write(struct description *description, struct transfer *transfer)
 {
     struct object *object = description->object;
     require_access(description, O_RDONLY);
     if (model.following)
         transfer->size = MIN(transfer->size, (size_t)model.following->result);
+    else if (model_hooks.wrote && transfer->vector)
+        show_start(transfer);
     model.stalls = 0;
     switch (object->kind) {
     case NODE_FILE:
-        if (description->flags & O_APPEND)
+        if (description->flags & O_APPEND && transfer->size)
             description->offset = file_size(object);
         if (description->console)
             write_away(description, transfer);

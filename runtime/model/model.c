@@ -10,6 +10,7 @@
 #include "load/memory.h"
 #include "model/clock.h"
 #include "model/descriptors.h"
+#include "model/epilogue.h"
 #include "model/faults.h"
 #include "model/mapping.h"
 #include "model/names.h"
@@ -60,7 +61,7 @@ void *model_allocate(size_t size)
 
 void model_end(enum outcome_kind kind, uint32_t code)
 {
-    model_hooks.end(outcome_here(kind, code));
+    model_hooks.end(epilogue_run(outcome_here(kind, code)));
     __builtin_unreachable();
 }
 
@@ -211,6 +212,11 @@ void model_call(struct call *call)
     bool yield =
         tasks_are_many() && (call->number == SYS_sched_yield || ++calls % CALLS_BETWEEN_TURNS == 0);
     run_some_task(yield);
+}
+
+void model_retry(void)
+{
+    run_some_task(false);
 }
 
 bool model_could_preempt(void)

@@ -4,13 +4,18 @@
 #pragma once
 #include "base/event.h"
 
+#define MODEL_START_SHOWN 128
+
 struct model_hooks {
     /* Does not return. */
     void (*end)(struct outcome outcome);
     /* The program writes to the user's stdout (1) or stderr (2). May be NULL. */
     void (*output)(int console, struct bytes data);
-    /* The program receives some of a message. May be NULL. */
+    /* The program learns something of a message. For one of a stream, nothing has changed yet, so
+     * the call may be left here and taken up again with model_retry. May be NULL. */
     void (*input)(uint32_t message);
+    /* The start of whatever the program writes, wherever it goes. May be NULL. */
+    void (*wrote)(struct bytes start);
 };
 
 extern struct model_hooks model_hooks;
@@ -25,6 +30,7 @@ void model_diverge(uint32_t index);
 
 /* The gate's handlers from then on. */
 void model_call(struct call *call);
+void model_retry(void);
 void model_instruction(enum instruction instruction, uint64_t registers[4]);
 void model_fault(void);
 /* Whether a thread that has long made no call could be waiting for something else to run. */

@@ -129,7 +129,7 @@ static bool find_exact(struct path *path, bool follows_link, struct object **obj
     *object = change ? change->object : NULL;
     const struct name *end = model.world->names + model.world->name_count;
     if (name == end || strcmp(name->path, path->text))
-        return change;
+        return *object;
     while (name + 1 < end && name[1].since && name[1].since <= model.now)
         name++;
     if (change && change->time >= name->since)

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "model/model.h"
 #include "model/schedule.h"
 
 static uint64_t random_state PROGRAM_STATE;
@@ -129,6 +130,8 @@ long stream_read(struct description *description, struct transfer *transfer)
 uint64_t stream_waiting(struct object *object)
 {
     const struct message *message = stream_peek(object);
+    if (message && model_hooks.input)
+        model_hooks.input(index_of(message));
     return message ? message_bytes(index_of(message)).size - object->message_offset : 0;
 }
 

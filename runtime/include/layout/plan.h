@@ -43,6 +43,7 @@ struct binary {
     uint32_t first_counter;
     int32_t fd;
     uint32_t is_c_library;
+    uint32_t has_checks; /* its overlay is laid only if the plan has checks */
 };
 
 struct change {
@@ -56,6 +57,7 @@ struct patch {
     uint32_t count;
     uint32_t anchor; /* the earliest of its messages' anchors */
     uint32_t world;
+    uint32_t is_seed; /* it comes from a corpus, and is kept only if it adds coverage */
 };
 
 struct token {
@@ -82,9 +84,11 @@ struct plan {
     const char *const *errors; /* ERROR_LIMIT of them: "ENOENT (No such file or directory)" */
     const struct binary *binaries;
     const struct world *worlds; /* needed only where the model may have to answer */
-    const struct patch *queue;  /* what earlier campaigns kept */
+    const struct patch *queue;  /* to be run first; sorted by world, then anchor */
     const struct token *tokens; /* the user's, and then those found in the program */
     const char *program;
+    const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
+    const struct profiling *profiling; /* NULL unless gcov's data is wanted */
     struct patch patch;
     uint64_t size;
     uint64_t log_offset; /* when recording, the log follows the plan in its file */
@@ -112,6 +116,8 @@ struct plan {
     uint32_t hex;
     uint32_t timeout_ms;
     uint32_t depth;
+    uint32_t lane_count;
+    uint32_t only_imports;
     uint32_t fork_each_run;
     uint32_t blackbox;
     uint32_t repeatable; /* schedule by counting executions, not by the clock */

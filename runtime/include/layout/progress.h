@@ -2,6 +2,10 @@
 #pragma once
 #include "include/layout/tables.h"
 
+/* The kind of a report that holds a piece of another. Its world says who sent it. */
+#define REPORT_PIECE 255
+
+/* Each lane has its own, with its efforts, starting on a page. */
 struct progress {
     uint64_t execs;
     uint64_t edges;

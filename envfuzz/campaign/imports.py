@@ -1,0 +1,79 @@
+"""What a campaign runs before it mutates: the queue of earlier ones, and the user's corpus."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from envfuzz.campaign.weights import SIZE_LIMIT
+from envfuzz.errors import BadFileError, EnvfuzzError
+from envfuzz.inputs import Changes, Input, Inputs
+from envfuzz.messages import log
+from envfuzz.out import Out
+from envfuzz.plan import Plan
+from envfuzz.world.encode import size_limit
+
+# As CHANGE_LIMIT in the runtime.
+_CHANGE_LIMIT = 64
+
+
+def corpus_files(places: Sequence[Path]) -> list[Path]:
+    """Within a folder the smallest come first. What AFL keeps for itself is hidden, and skipped."""
+    files = []
+    for place in places:
+        if not place.exists():
+            raise BadFileError(f"cannot read the corpus {place}: there is no such folder")
+        inside = (
+            path
+            for path in place.rglob("*")
+            if path.is_file() and not any(p.startswith(".") for p in path.relative_to(place).parts)
+        )
+        files += sorted(inside, key=lambda p: (p.stat().st_size, p)) if place.is_dir() else [place]
+    return files
+
+
+def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) -> dict[str, int]:
+    """Returns the fields of struct plan."""
+    every = [(changes, False) for changes in _earlier_queue(out, inputs)]
+    every += [(changes, True) for changes in _seeds(inputs, corpus)] if corpus else []
+    every.sort(key=lambda each: (each[0].world, inputs.anchor(each[0])))
+    queue = plan.add_all(inputs.encode(plan, *each) for each in every)
+    return {"queue": queue, "queue_count": len(every)}
+
+
+def _earlier_queue(out: Out, inputs: Inputs) -> Iterator[Changes]:
+    for path in out.queue():
+        try:
+            changes = inputs.load(path)
+        except BadFileError as error:
+            log.warning(f"{error}; it is left out")
+            continue
+        if all(inputs[number].message.weight for number in changes.data):
+            yield changes
+
+
+def _seeded_messages(inputs: Inputs) -> list[Input]:
+    """The first takes a seed. The others are emptied, unless a peer sent them in a dialogue."""
+    wanted = [each for each in inputs if each.message.weight]
+    names = sorted({each.node.name for each in wanted} - {"fault://calls"})
+    if len(names) != 1:
+        raise EnvfuzzError(
+            f"a corpus seeds one source: choose it with --only, from {', '.join(names[:20])}"
+        )
+    first = next(each for each in wanted if each.node.name == names[0])
+    is_dialogue = any(first.node.socket)
+    return [first] if is_dialogue else [each for each in wanted if each.node is first.node]
+
+
+def _seeds(inputs: Inputs, files: Sequence[Path]) -> Iterator[Changes]:
+    first, *rest = _seeded_messages(inputs)
+    if len(rest) >= _CHANGE_LIMIT:
+        raise EnvfuzzError(
+            f"a corpus cannot replace so long a {first.node.name}: record a shorter one"
+        )
+    is_bounded = first.node.has_packets or first.message.limit or not first.node.can_grow
+    limit = min(size_limit(first.node, first.message), SIZE_LIMIT) if is_bounded else SIZE_LIMIT
+    if cut := sum(path.stat().st_size > limit for path in files):
+        log.warning(f"of {cut} of the corpus's files, only the first {limit:,} bytes are used")
+    for path in files:
+        with path.open("rb") as file:
+            data = {first.number: file.read(limit)} | {each.number: b"" for each in rest}
+        yield Changes(first.world, data)

@@ -1,0 +1,22 @@
+"""Putting together the reports that a campaign's processes send in pieces."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+from envfuzz import layout
+from envfuzz.runtime import Report, read_reports
+
+_REPORT = layout.structs["report"]
+
+
+def whole_reports(pieces: Iterable[Report]) -> Iterator[Report]:
+    """What a killed process left unfinished is dropped."""
+    unfinished: dict[int, bytearray] = {}
+    for piece in pieces:
+        if piece.kind != layout.REPORT_PIECE:
+            yield piece
+            continue
+        data = unfinished.setdefault(piece.world, bytearray())
+        data += piece.body
+        if len(data) >= _REPORT.size + _REPORT.unpack(data)["size"]:
+            yield from read_reports(io.BytesIO(unfinished.pop(piece.world)))

@@ -83,6 +83,7 @@ class Wanted:
     comparisons: bytes = b""
     location: Path | None = None
     """Where to read it, if not at `path`."""
+    accesses: bool = False
 
     @property
     def file(self) -> Path:
@@ -91,11 +92,11 @@ class Wanted:
 
 def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
     """Lists the objects in the plan with their overlays, rewriting those not yet cached."""
-    rewritten = [each for each in wanted if each.syscalls or each.edges]
+    rewritten = [each for each in wanted if each.syscalls or each.edges or each.accesses]
     # Patching libc is quick, and a message would mix with the program's own stderr.
-    level = logging.INFO if any(each.edges for each in wanted) else logging.DEBUG
+    level = logging.INFO if any(each.edges or each.accesses for each in wanted) else logging.DEBUG
     results = cached_overlays(
-        [(each.file, each.syscalls, each.edges) for each in rewritten],
+        [(each.file, each.syscalls, each.edges, each.accesses) for each in rewritten],
         cache=cache_folder(),
         progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
@@ -105,6 +106,7 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
         overlay = overlays.get(each)
         fields = {"path": plan.add_string(each.path), "fd": each.fd, "first_counter": counters}
         fields["is_c_library"] = is_c_library(each.path)
+        fields["has_checks"] = each.accesses and not each.edges and not each.syscalls
         fields["comparisons"] = plan.add(each.comparisons)
         fields["comparison_count"] = len(each.comparisons) // 4
         if isinstance(overlay, Overlay):

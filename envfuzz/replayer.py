@@ -9,6 +9,7 @@ from typing import Self
 
 from envfuzz import layout
 from envfuzz.binaries import Wanted, add_binaries
+from envfuzz.checks import Checks, choose_checked
 from envfuzz.errors import ReplayError
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
@@ -32,6 +33,7 @@ class Replayer:
         anchors: Mapping[Process, Anchors] | None = None,
     ) -> None:
         """`covered` has the modules that get counters, each with its comparisons."""
+        checked = choose_checked(recording.manifest, inputs, covered)
         self._inputs, covered = inputs, covered or {}
         self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
@@ -46,6 +48,7 @@ class Replayer:
                     self._own(b.open()),
                     covered.get(b.path, b""),
                     b.location,
+                    accesses=b.path in checked,
                 )
                 for b in binaries
             ]
@@ -60,6 +63,12 @@ class Replayer:
             self.plan.write(self._plan_fd)
             self._closing = stack.pop_all()
         self._base_size, self._base_fields = self.plan.size, dict(self.plan.fields)
+        self._checks = Checks(self) if checked else None
+        if self._checks and covered:
+            self._checks.warn_of_excused()
+            self._base_fields["checks"] = self._checks.add()
+            self.plan.write(self._plan_fd, self._base_size)
+            self._base_size, self._checks = self.plan.size, None
 
     def _own(self, fd: int) -> int:
         self._closing.callback(os.close, fd)
@@ -92,14 +101,24 @@ class Replayer:
                 self.plan.cut(self._base_size)
             yield process, read_reports(pipe)
 
-    def replay(self, changes: Changes | None = None, **fields: int) -> Outcome:
+    def replay_fields(self, changes: Changes | None, **fields: int) -> dict[str, int | bytes]:
         """`fields` are those of struct plan."""
         all_fields: dict[str, int | bytes] = {"mode": layout.MODE_REPLAY, **fields}
+        if (
+            changes
+            and "checks" not in fields
+            and self._checks
+            and self._checks.stop(changes, fields.get("timeout_ms"))
+        ):
+            all_fields["checks"] = self._checks.add()
         if changes:
             assert self._inputs
             all_fields |= {"has_patch": True, "patch": self._inputs.encode(self.plan, changes)}
+        return all_fields
+
+    def replay(self, changes: Changes | None = None, **fields: int) -> Outcome:
         outcome = None
-        with self.launch(all_fields) as (process, reports):
+        with self.launch(self.replay_fields(changes, **fields)) as (process, reports):
             for report in reports:
                 if report.kind == layout.REPORT_FAILURE:
                     raise ReplayError(report.text + self._lack)

@@ -12,6 +12,7 @@ from rewriter.elf.image import Image
 from rewriter.elf.marker import read_marker
 from rewriter.errors import FileAccessError, RewriteError
 from rewriter.output.overlay import write_adoption
+from rewriter.passes.accesses import check_accesses
 from rewriter.passes.edges import count_edges
 from rewriter.passes.syscalls import hook_syscalls
 from rewriter.report import Report
@@ -58,16 +59,22 @@ def instrument_many(
     return run_each(partial(instrument, syscalls=syscalls, edges=edges), files, started)
 
 
-def _apply(binary: Path, syscalls: bool, edges: bool, progress: Progress | None) -> Rewrite:
+def _apply(
+    binary: Path, syscalls: bool, edges: bool, progress: Progress | None, accesses: bool = False
+) -> Rewrite:
     rewrite = Rewrite(binary, progress=progress)
     if edges:
         count_edges(rewrite)
+    if accesses:
+        check_accesses(rewrite)
     if syscalls:
         hook_syscalls(rewrite)
     return rewrite
 
 
-def _build_overlay(binary: Path, syscalls: bool, edges: bool, output: Path) -> None:
+def _build_overlay(
+    binary: Path, output: Path, syscalls: bool, edges: bool, accesses: bool = False
+) -> None:
     image = Image(binary, read_input(binary))
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
@@ -78,4 +85,4 @@ def _build_overlay(binary: Path, syscalls: bool, edges: bool, output: Path) -> N
         write_adoption(image, marker, output)
     else:
         with _collector_paused():
-            _apply(binary, syscalls, edges, None)._write_overlay(output)
+            _apply(binary, syscalls, edges, None, accesses)._write_overlay(output)

@@ -67,13 +67,14 @@ def cached_overlay(binary: Path, *, syscalls: bool, edges: bool, cache: Path) ->
 
 
 def cached_overlays(
-    requests: Sequence[tuple[Path, bool, bool]],
+    requests: Sequence[tuple[Path, bool, bool] | tuple[Path, bool, bool, bool]],
     *,
     cache: Path,
     progress: Callable[[Path], None] | None = None,
 ) -> list[Overlay | RewriteError]:
     """One result for each (binary, syscalls, edges), with the misses rewritten in parallel.
 
+    A fourth item asks for checks on loads and stores.
     `progress` is called with each binary as its rewrite starts.
     """
     results: dict[int, Overlay | RewriteError] = {}
@@ -93,16 +94,16 @@ def cached_overlays(
         from rewriter._parallel import run_each
         from rewriter.instrumenting import _build_overlay
 
-        jobs = [(*requests[indices[0]], path) for path, indices in misses.items()]
+        jobs = [(requests[at[0]][0], path, *requests[at[0]][1:]) for path, at in misses.items()]
         outcomes = run_each(_build_overlay, jobs, progress)
-        for (binary, _, _, path), error_or_none in zip(jobs, outcomes, strict=True):
+        for (binary, path, *_), error_or_none in zip(jobs, outcomes, strict=True):
             result = error_or_none or _load(path) or FileAccessError(binary, f"{path} vanished")
             results.update(dict.fromkeys(misses[path], result))
     return [results[index] for index in range(len(requests))]
 
 
-def _entry_name(binary: Path, syscalls: bool, edges: bool) -> str:
-    digest = hashlib.sha256(_rewriter_digest() + bytes((syscalls, edges)))
+def _entry_name(binary: Path, syscalls: bool, edges: bool, accesses: bool = False) -> str:
+    digest = hashlib.sha256(_rewriter_digest() + bytes((syscalls, edges, accesses)))
     digest.update(read_input(binary))
     return f"{digest.hexdigest()[:40]}.overlay"
 

@@ -27,7 +27,7 @@ $(OBJECTS)/%.o: % Makefile
 	$(CC) $(FLAGS) $(REGISTERS) -c $< -o $@
 
 # Each comes after those that it uses.
-$(OUT)/layout.h: $(patsubst %,include/layout/%.h,log tables world plan reports progress)
+$(OUT)/layout.h: $(patsubst %,include/layout/%.h,log tables world plan reports progress probes)
 	@mkdir -p $(@D)
 	cat $^ >$@
 

@@ -3,6 +3,7 @@
 
 #include "base/plan.h"
 #include "base/report.h"
+#include "load/accesses.h"
 #include "load/memory.h"
 
 struct traps {
@@ -24,6 +25,8 @@ static struct {
     struct traps traps[OBJECT_LIMIT];
 } overlays PROGRAM_TABLE;
 
+static struct code codes[OBJECT_LIMIT] PROGRAM_TABLE;
+
 void overlay_start(const int *plan_fd, void (*hook)(void))
 {
     source.fd = plan_fd;
@@ -43,7 +46,12 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
 {
     mapping.kind = binary && binary->is_c_library ? MAPPING_C_LIBRARY : MAPPING_FILE;
     long result = memory_map(mapping, flags, fd, offset);
-    if (is_error(result) || !binary || !binary->region_count || !(mapping.protection & PROT_EXEC) ||
+    if (is_error(result) || !binary || !(mapping.protection & PROT_EXEC))
+        return result;
+    if (binary - plan->binaries < OBJECT_LIMIT)
+        codes[binary - plan->binaries] =
+            (struct code){mapping.start, mapping.end - mapping.start, offset};
+    if (!binary->region_count || (binary->has_checks && !plan->checks) ||
         binary->code_offset - offset >= mapping.end - mapping.start)
         return result;
     uint64_t bias = mapping.start + (binary->code_offset - offset) - binary->code_address;
@@ -87,7 +95,9 @@ static void lay(const struct binary *binary, const struct region *region, uint64
         result = memory_backend->map(start, size, READ_WRITE, ANONYMOUS, -1, 0);
         break;
     case REGION_HOOK_SLOT:
-        *(void (**)(void))start = source.hook;
+        ((void (**)(void))start)[0] = source.hook;
+        /* Slots are 16 bytes apart. */
+        ((void (**)(void))start)[1] = accesses_entry;
         break;
     case REGION_TRAPS:
         overlays.traps[overlays.traps_count++] =
@@ -113,6 +123,13 @@ void overlay_forget(void)
 {
     overlays.due = NULL;
     overlays.counters_count = overlays.traps_count = 0;
+    memset(codes, 0, MIN(plan->binary_count, OBJECT_LIMIT) * sizeof *codes);
+}
+
+const struct code *overlay_code(const struct binary *binary)
+{
+    size_t index = binary - plan->binaries;
+    return index < OBJECT_LIMIT && codes[index].size ? &codes[index] : NULL;
 }
 
 uint64_t overlay_trap_target(uint64_t address)

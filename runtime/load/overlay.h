@@ -12,6 +12,11 @@ struct counters {
     uint32_t count;
 };
 
+/* An executable mapping, and where it begins in its file. */
+struct code {
+    uint64_t start, size, offset;
+};
+
 /* hook is what patched syscall sites jump to. */
 void overlay_start(const int *plan_fd, void (*hook)(void));
 /* The plan's entry for an object, or NULL. */
@@ -23,6 +28,8 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
 void overlay_settle(void);
 void overlay_forget(void);
 
+/* The latest of an object, or NULL. */
+const struct code *overlay_code(const struct binary *binary);
 /* Where a trap that the rewriter placed continues, or 0. */
 uint64_t overlay_trap_target(uint64_t address);
 const struct counters *overlay_counters(size_t *count);

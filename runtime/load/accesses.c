@@ -1,0 +1,80 @@
+/* Deciding what comes of an access that has met the poison's value. */
+#include "load/accesses.h"
+
+#include "base/plan.h"
+#include "base/report.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "include/layout/probes.h"
+#include "load/announcement.h"
+#include "load/overlay.h"
+
+#define KIND_SIZE 7
+#define KIND_WRITES 8
+#define KIND_REPEATS 16
+#define NOP_SIZE 7
+#define LEARNED_LIMIT 1024
+
+struct accusation {
+    uint64_t address, size, is_write, inside_instruction;
+};
+
+void *accesses_judge(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
+                     struct accusation *accusation);
+
+static bool is_among(uint64_t site, const uint64_t *sites, size_t count)
+{
+    while (count && sites[count - 1] != site)
+        count--;
+    return count;
+}
+
+/* In one write, since all processes of a tree share the pipe. */
+static __attribute__((noinline)) void report_site(uint64_t site)
+{
+    struct text name = {0};
+    for (const struct binary *b = plan->binaries; b < plan->binaries + plan->binary_count; b++) {
+        const struct code *code = overlay_code(b);
+        if (code && site - code->start < code->size)
+            text_add(&name, "%s+0x%lx", b->path,
+                     site - code->start + code->offset - b->code_offset + b->code_address);
+    }
+    struct {
+        struct report head;
+        char text[sizeof name.data];
+    } report = {{.kind = REPORT_ACCESS, .size = name.size, .outcome.place = site}, {0}};
+    memcpy(report.text, name.data, name.size);
+    report_write(&report, sizeof report.head + name.size);
+}
+
+static void learn(uint64_t site)
+{
+    static uint64_t learned[LEARNED_LIMIT];
+    static size_t count;
+    if (count < LEARNED_LIMIT && !is_among(site, learned, count))
+        report_site(learned[count++] = site);
+}
+
+/* Returns where the program is to go instead, or NULL. */
+void *accesses_judge(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
+                     struct accusation *accusation)
+{
+    const struct checker *checker = announced_checker();
+    const struct checks *checks = plan->checks;
+    uint64_t size = (kind & KIND_REPEATS ? rcx : 1) << (kind & KIND_SIZE);
+    bool is_write = kind & KIND_WRITES;
+    if (!checker || !checks || checker->allows(address, size, is_write))
+        return NULL;
+    uint64_t site = (uint64_t)nop + NOP_SIZE + *(const int32_t *)(nop + NOP_SIZE - 4);
+    if (checks->mode == CHECKS_LEARN)
+        learn(site);
+    /* Until the program leaves the recording, it has to go on as it did then. */
+    if (!checker->is_swept || is_among(site, checks->excused, checks->excused_count))
+        return NULL;
+    if (checks->mode == CHECKS_SCOUT) {
+        report_site(site);
+        sys_exit(0);
+    }
+    *accusation = (struct accusation){address, size, is_write, site + 1};
+    return checker->condemn;
+}

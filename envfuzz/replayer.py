@@ -34,7 +34,7 @@ class Replayer:
     ) -> None:
         """`covered` has the modules that get counters, each with its comparisons."""
         checked = choose_checked(recording.manifest, inputs, covered)
-        self._inputs, covered = inputs, covered or {}
+        self.recording, self._inputs, covered = recording, inputs, covered or {}
         self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
         self._fds = [recording.file.fileno()]
@@ -91,10 +91,10 @@ class Replayer:
             try:
                 self.plan.fields = {**self._base_fields, **fields, "report_fd": write_end}
                 self.plan.write(self._plan_fd, self._base_size)
-                shows_output = bool(fields.get("verbosity"))
+                shows, obeys = bool(fields.get("verbosity")), bool(fields.get("inspects"))
                 every = [*self._fds, *fds, write_end]
                 process = stack.enter_context(
-                    launched(self._plan_fd, every, shows_output=shows_output)
+                    launched(self._plan_fd, every, shows_output=shows, takes_orders=obeys)
                 )
             finally:
                 os.close(write_end)
@@ -131,6 +131,8 @@ class Replayer:
             return outcome
         if status == -signal.SIGPIPE:
             return Outcome(layout.OUTCOME_KILLED, -status, 0, 0)
-        raise ReplayError(
-            f"the runtime ended with {signal_name(-status) if status < 0 else status}"
-        )
+        raise lost_runtime(status)
+
+
+def lost_runtime(status: int) -> ReplayError:
+    return ReplayError(f"the runtime ended with {signal_name(-status) if status < 0 else status}")

@@ -14,6 +14,9 @@ from envfuzz import layout
 RUNTIME = layout.NATIVE / "envfuzz-runtime"
 PLAN_VARIABLE = "ENVFUZZ_PLAN"
 
+FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
+FAULTS |= {signal.SIGSYS, signal.SIGABRT}
+
 _REPORT = layout.structs["report"]
 _CHANGE = layout.structs["change"]
 
@@ -24,6 +27,7 @@ class Outcome:
     code: int
     place: int
     caller: int
+    stack: int = 0
 
     @property
     def status(self) -> int:
@@ -31,6 +35,10 @@ class Outcome:
         if self.kind in (layout.OUTCOME_SIGNAL, layout.OUTCOME_KILLED):
             return 128 + self.code
         return self.code if self.kind == layout.OUTCOME_EXIT else 0
+
+
+def is_fault(outcome: Outcome) -> bool:
+    return outcome.kind == layout.OUTCOME_SIGNAL and outcome.code in FAULTS
 
 
 @dataclass(frozen=True)
@@ -76,14 +84,14 @@ def read_reports(pipe: BinaryIO) -> Iterator[Report]:
 
 @contextlib.contextmanager
 def launched(
-    plan_fd: int, other_fds: Sequence[int], *, shows_output: bool
+    plan_fd: int, other_fds: Sequence[int], *, shows_output: bool, takes_orders: bool = False
 ) -> Iterator[subprocess.Popen[bytes]]:
     """The runtime, with no descriptor but these. None of its processes outlives the block."""
     output = None if shows_output else subprocess.DEVNULL
     process = subprocess.Popen(
         [RUNTIME],
         env={PLAN_VARIABLE: str(plan_fd)},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if takes_orders else subprocess.DEVNULL,
         stdout=output,
         stderr=output,
         pass_fds=[plan_fd, *other_fds],
@@ -94,6 +102,9 @@ def launched(
     finally:
         kill(process)
         process.wait()
+        if process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.close()
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

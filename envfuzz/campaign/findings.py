@@ -1,57 +1,57 @@
 """Confirming and saving what the runtime reports."""
 
-import hashlib
 import queue
-import signal
 import threading
 
 from envfuzz import layout
 from envfuzz.errors import ReplayError
-from envfuzz.inputs import Changes, Inputs
-from envfuzz.messages import log
-from envfuzz.out import FINDING_KINDS, Out, write_whole
+from envfuzz.inputs import Inputs
+from envfuzz.out import FINDING_KINDS, Out
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import Outcome, Report, signal_name
+from envfuzz.runtime import Report, is_fault
+from envfuzz.triage.faults import HANG_MILLISECONDS, Examiner, Fault
+from envfuzz.triage.keeping import Keeper
 
-FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
-FAULTS |= {signal.SIGSYS, signal.SIGABRT}
-# A hang has to outlast the longer of these, without coverage, to count.
-_HANG_MILLISECONDS = 1000
+__all__ = ["Findings", "is_fault"]
+
+# A hang also has to outlast this many times --timeout.
 _HANG_FACTOR = 4
 # Confirming a hang takes a second, so no more than this many wait for it.
 _WAITING_HANGS = 4
-
-
-def is_fault(outcome: Outcome) -> bool:
-    return outcome.kind == layout.OUTCOME_SIGNAL and outcome.code in FAULTS
+_NEW, _REPEATED, _CLOSE, _HANG = range(4)
 
 
 class Findings:
     """A finding is saved only once a fresh process, with no coverage, has repeated it."""
 
     def __init__(self, out: Out, inputs: Inputs, replayer: Replayer, timeout: int) -> None:
-        self._out, self._inputs, self._replayer = out, inputs, replayer
-        self._timeout = max(_HANG_MILLISECONDS, _HANG_FACTOR * timeout)
-        self.counts = {kind: len(out.findings(kind)) for kind in FINDING_KINDS}
-        self._known = {
-            p.name.rsplit("_", 1)[0] for kind in FINDING_KINDS for p in out.findings(kind)
-        }
+        self._out, self._inputs = out, inputs
+        self._examiner = Examiner(replayer, max(HANG_MILLISECONDS, _HANG_FACTOR * timeout))
+        self._keeper = Keeper(out, inputs, replayer.recording.log, self._examiner)
+        self.counts = self._count()
         self.unconfirmed = 0
         self.crashed = threading.Event()
         """Set by a confirmed crash or abort, new or not."""
         self._waiting: queue.PriorityQueue[tuple[int, int, Report | None]] = queue.PriorityQueue()
         self._serial = 0
+        self._places: set[tuple[int, int, int]] = set()
         self._hang_slots = threading.Semaphore(_WAITING_HANGS)
 
+    def _count(self) -> dict[str, int]:
+        return {kind: len(self._out.findings(kind)) for kind in FINDING_KINDS}
+
     def submit(self, report: Report) -> None:
-        is_hang = report.outcome.kind == layout.OUTCOME_TIMEOUT
-        if not is_hang or self._hang_slots.acquire(blocking=False):
-            self._serial += 1
-            self._waiting.put((2 * is_hang, self._serial, report))
+        self._serial += 1
+        place = report.world, report.outcome.place, report.outcome.caller
+        if report.outcome.kind != layout.OUTCOME_TIMEOUT:
+            self._waiting.put((_REPEATED if place in self._places else _NEW, self._serial, report))
+            self._places.add(place)
+        elif self._hang_slots.acquire(blocking=False):
+            self._waiting.put((_HANG, self._serial, report))
 
     def close(self) -> None:
         """Faults that are waiting are still confirmed; hangs are not."""
-        self._waiting.put((1, 0, None))
+        self._waiting.put((_CLOSE, 0, None))
 
     def confirm_until_closed(self) -> None:
         while report := self._waiting.get()[2]:
@@ -61,30 +61,16 @@ class Findings:
 
     def _confirm(self, report: Report) -> None:
         changes = self._inputs.from_runtime(report.world, report.changes())
+        timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
         try:
-            outcome = self._replayer.replay(
-                changes, emulation=layout.EMULATION_SILENT, timeout_ms=self._timeout
-            )
+            fault = self._examiner.examine(changes)
         except ReplayError:
             self.unconfirmed += 1
             return
-        program = self._inputs.processes[report.world].program
-        if is_fault(outcome):
-            kind = "abort" if outcome.code == signal.SIGABRT else "crash"
-            label = "ABORT" if kind == "abort" else signal_name(outcome.code)
-            self._save(kind, label, (program, outcome.place, outcome.caller), changes)
-            self.crashed.set()
-        elif outcome.kind == report.outcome.kind == layout.OUTCOME_TIMEOUT:
-            self._save("hang", "HANG", (program, report.edges), changes)
-        elif report.outcome.kind != layout.OUTCOME_TIMEOUT:
+        if isinstance(fault, Fault) and (fault.signal or timed_out):
+            self._keeper.keep(fault, changes)
+            self.counts.update(self._count())
+            if fault.signal:
+                self.crashed.set()
+        elif not timed_out:
             self.unconfirmed += 1
-
-    def _save(self, kind: str, label: str, signature: object, changes: Changes) -> None:
-        stem = f"{label}_{hashlib.sha256(ascii(signature).encode()).hexdigest()[:8]}"
-        if stem in self._known:
-            return
-        path = self._out.path / kind / f"{stem}_m{self._inputs.first_message(changes)}.patch"
-        write_whole(path, self._inputs.to_patch(changes).encode())
-        self._known.add(stem)
-        self.counts[kind] += 1
-        log.info(f"found {path}")

@@ -64,6 +64,8 @@ void contain(void)
     allow(&filter, SYS_write, plan->report_fd);
     for (int fd = 1; fd <= 2 && plan->verbosity >= VERBOSITY_OUTPUT; fd++)
         allow(&filter, SYS_write, fd);
+    if (plan->inspects)
+        allow(&filter, SYS_read, 0);
     allow(&filter, SYS_clone, SIGCHLD);
     allow(&filter, SYS_setrlimit, RLIMIT_DATA);
     allow(&filter, SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH);

@@ -8,6 +8,7 @@
 #include "model/model.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
+#include "replay/inspect.h"
 #include "replay/mismatch.h"
 #include "replay/replay.h"
 #include "replay/turns.h"
@@ -17,6 +18,10 @@ static void (*relaxed_call)(struct call *call);
 
 static void on_end(struct outcome outcome)
 {
+    if (plan->inspects) {
+        inspect_end(outcome);
+        return;
+    }
     struct report report = {.kind = REPORT_OUTCOME, .outcome = outcome};
     if (replay.target || !cursor.process)
         report_write(&report, sizeof report);
@@ -46,6 +51,8 @@ static void compare_call(struct call *call)
 static void diverge(void)
 {
     replay_diverge();
+    if (plan->inspects)
+        inspect_watch();
     watchdog_start();
     watchdog_begin_run(plan->timeout_ms * MILLISECOND);
 }
@@ -68,7 +75,11 @@ void replay_single(int plan_fd)
     replay.on_mismatch = diverge;
     /* Nobody waits for the children of a replayed tree. */
     gate_release(SIGCHLD, SIG_IGN, 0);
+    if (plan->inspects)
+        gate_catch(INSPECT_SIGNAL, SA_RESTART);
     replay_prepare(plan_fd);
+    if (plan->inspects)
+        inspect_start(plan_fd);
     if (plan->has_patch) {
         replay.target = &plan->worlds[plan->patch.world];
         replay.stop = plan->patch.anchor;

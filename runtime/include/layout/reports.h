@@ -1,4 +1,4 @@
-/* What the runtime tells Python through its pipe. */
+/* What the runtime tells Python through its pipe, and what Python asks of an inspected replay. */
 #pragma once
 #include <stdint.h>
 
@@ -19,6 +19,7 @@ struct outcome {
     uint32_t code;
     uint64_t place;  /* the instruction that faulted, or 0 if it lies in no code */
     uint64_t caller; /* the call that led there, if that is in the C library */
+    uint64_t stack;  /* a hash of the return addresses nearest on the stack, stale ones included */
 };
 
 enum report_kind {
@@ -28,6 +29,8 @@ enum report_kind {
     REPORT_QUEUE = 3,    /* changes, each a struct change and then its bytes */
     REPORT_FINDING = 4,  /* changes */
     REPORT_BASELINE = 5, /* the anchor's unchanged run failed in the model */
+    REPORT_STOP = 6,     /* a struct stop, then its threads, its code and its output */
+    REPORT_MEMORY = 7,   /* the bytes that an order could read or write */
 };
 
 struct report {
@@ -37,4 +40,63 @@ struct report {
     uint32_t anchor;
     uint64_t edges; /* a hash of those that the run took */
     struct outcome outcome;
+};
+
+/* With plan.inspects, a single replay stops for these reasons and takes orders on its stdin. */
+enum stop_reason {
+    STOP_END = 0,   /* the report has the outcome; only after a timeout can it go on */
+    STOP_START = 1, /* a program has just been started */
+    STOP_FAULT = 2, /* which the program has not been told of yet */
+    STOP_STEP = 3,
+    STOP_INTERRUPT = 4, /* the runtime was sent SIGINT */
+};
+
+struct stop {
+    uint64_t fault_address;
+    uint64_t fault_error; /* the processor's error code */
+    uint64_t vectors;     /* the address of the current thread's XSAVE area */
+    int32_t fault_code;   /* si_code */
+    uint32_t fault_signal; /* 0 unless it stands at a fault */
+    uint32_t reason;
+    uint32_t program_count; /* started so far, by the process and its ancestors */
+    uint32_t thread_count;  /* the current one is first */
+    uint32_t code_count;
+    uint32_t output_size; /* the last that was written to descriptor 2 */
+};
+
+struct stopped_thread {
+    uint64_t registers[18]; /* in the order of struct sigcontext */
+    uint64_t address;       /* at which they can be changed */
+    uint64_t fs_base;
+    uint32_t id;
+};
+
+/* An executable mapping of one of the plan's binaries. */
+struct mapped_code {
+    uint64_t start;
+    uint64_t size;
+    uint64_t offset;
+    uint32_t binary;
+};
+
+#define ORDER_SIZE_LIMIT 65536
+
+enum order_kind {
+    ORDER_READ = 0,
+    ORDER_WRITE = 1, /* the bytes follow; read-only memory is written too */
+    ORDER_RESUME = 2,
+};
+
+enum resume_flag {
+    RESUME_STEPS = 1,
+    RESUME_STOPS_AT_FAULTS = 2,
+    RESUME_DELIVERS = 4,     /* the fault at hand; otherwise its instruction is tried again */
+    RESUME_SETS_TIMEOUT = 8, /* to size milliseconds from now; 0: never */
+};
+
+struct order {
+    uint32_t kind;
+    uint32_t flags;
+    uint64_t address;
+    uint64_t size;
 };

@@ -1,0 +1,1 @@
+"""From a patch to a fault: inspecting a replay, unwinding, bucketing, describing, minimising."""

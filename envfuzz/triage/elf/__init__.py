@@ -1,0 +1,1 @@
+"""What an ELF file says about an address: how to unwind from it, its function and its line."""

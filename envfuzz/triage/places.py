@@ -1,0 +1,45 @@
+"""From an address in a process to a place in a binary."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from envfuzz.binaries import Binary
+from envfuzz.triage.elf.module import Module
+from envfuzz.triage.inspection import MappedCode
+
+
+class Place(NamedTuple):
+    module: Module
+    address: int
+    """As linked."""
+
+    def __str__(self) -> str:
+        return f"{self.module.name}+{self.address:#x}"
+
+    @property
+    def function(self) -> range | None:
+        return self.module.function(self.address)
+
+    @property
+    def function_start(self) -> "Place":
+        extent = self.function
+        return Place(self.module, extent.start) if extent else self
+
+
+class Modules:
+    """Those of a recording, each opened when it is first needed."""
+
+    def __init__(self, binaries: Sequence[Binary]) -> None:
+        self._binaries = binaries
+        self._opened: dict[int, Module] = {}
+
+    def __getitem__(self, index: int) -> Module:
+        if index not in self._opened:
+            self._opened[index] = Module(self._binaries[index])
+        return self._opened[index]
+
+    def place(self, code: Sequence[MappedCode], address: int) -> Place | None:
+        for start, size, offset, binary in reversed(code):
+            if 0 <= address - start < size:
+                return Place(self[binary], address - self[binary].bias(start, offset))
+        return None

@@ -1,0 +1,21 @@
+"""How large a patch is."""
+
+from typing import NamedTuple
+
+from envfuzz.inputs import Changes, Inputs
+from envfuzz.recording.events import Log
+from envfuzz.triage.edits import changed_bytes, edits_between
+
+
+class Size(NamedTuple):
+    """In the order of what matters."""
+
+    messages: int
+    changed_bytes: int
+    length: int
+
+
+def size_of(changes: Changes, inputs: Inputs, log: Log) -> Size:
+    pairs = [(inputs[number].message.data(log), new) for number, new in changes.data.items()]
+    changed = sum(changed_bytes(edits_between(old, new)) for old, new in pairs)
+    return Size(len(pairs), changed, sum(len(new) for _, new in pairs))

@@ -7,25 +7,33 @@ from envfuzz.campaign.supervisor import FuzzResult, fuzz
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
 from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
 from envfuzz.out import Out
+from envfuzz.pack import pack
 from envfuzz.record import RecordOptions, record
 from envfuzz.replay import ReplayOptions, replay
+from envfuzz.triage.entries import Finding, triage
+from envfuzz.triage.minimizing import Minimized, minimize
 
 __all__ = [
     "HOOK_INCLUDE_DIR",
     "BadFileError",
     "CannotStartError",
     "EnvfuzzError",
+    "Finding",
     "FuzzOptions",
     "FuzzResult",
     "InstrumentOptions",
+    "Minimized",
     "RecordOptions",
     "ReplayError",
     "ReplayOptions",
     "fuzz",
     "instrument",
+    "minimize",
+    "pack",
     "record",
     "replay",
     "reset",
+    "triage",
 ]
 
 

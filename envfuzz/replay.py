@@ -12,7 +12,7 @@ from envfuzz.out import Out
 from envfuzz.recording.capture import Recording, read_capture
 from envfuzz.recording.listing import quoted
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import Outcome, signal_name
+from envfuzz.runtime import Outcome
 from envfuzz.selection import choose_processes
 from envfuzz.tables import Tables, load_tables
 
@@ -86,9 +86,5 @@ def _explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
             f"the run is inconclusive: the program called {tables.call_name(outcome.code)}, "
             "and the recording does not show what the kernel would answer"
         )
-    if is_wanted and outcome.kind == layout.OUTCOME_IDLE:
-        log.info("the program waits for more input than the recording holds")
-    elif is_wanted and outcome.kind == layout.OUTCOME_REPLACED:
-        log.info("the program goes on to run another, which a changed run does not follow")
-    elif is_wanted and outcome.kind == layout.OUTCOME_SIGNAL:
-        log.info(f"the program died of {signal_name(outcome.code)}")
+    if is_wanted and outcome.kind not in (layout.OUTCOME_EXIT, layout.OUTCOME_KILLED):
+        log.info(f"the program {outcome.describe(tables)}")

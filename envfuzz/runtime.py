@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from envfuzz import layout
+from envfuzz.tables import Tables
 
 RUNTIME = layout.NATIVE / "envfuzz-runtime"
 PLAN_VARIABLE = "ENVFUZZ_PLAN"
@@ -35,6 +36,17 @@ class Outcome:
         if self.kind in (layout.OUTCOME_SIGNAL, layout.OUTCOME_KILLED):
             return 128 + self.code
         return self.code if self.kind == layout.OUTCOME_EXIT else 0
+
+    def describe(self, tables: Tables) -> str:
+        """What follows "the program"."""
+        if self.kind == layout.OUTCOME_INCONCLUSIVE:
+            return f"calls {tables.call_name(self.code)}, which the model cannot answer"
+        return {
+            layout.OUTCOME_EXIT: f"exits with status {self.code}",
+            layout.OUTCOME_IDLE: "waits for more input than the recording holds",
+            layout.OUTCOME_TIMEOUT: "hangs",
+            layout.OUTCOME_REPLACED: "goes on to run another, which a changed run does not follow",
+        }.get(self.kind, f"died of {signal_name(self.code)}")
 
 
 def is_fault(outcome: Outcome) -> bool:

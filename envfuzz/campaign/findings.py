@@ -1,7 +1,10 @@
 """Confirming and saving what the runtime reports."""
 
+import itertools
 import queue
 import threading
+import time
+from collections import deque
 
 from envfuzz import layout
 from envfuzz.errors import ReplayError
@@ -16,9 +19,13 @@ __all__ = ["Findings", "is_fault"]
 
 # A hang also has to outlast this many times --timeout.
 _HANG_FACTOR = 4
-# Confirming a hang takes a second, so no more than this many wait for it.
-_WAITING_HANGS = 4
-_NEW, _REPEATED, _CLOSE, _HANG = range(4)
+# This part of a hang's time shows whether it is in a loop that is known already.
+_GLANCE_DIVISOR = 10
+# After a timeout has been looked into, the next waits this many times as long as that took:
+# the least after a new hang, and otherwise twice as many times as before.
+_LEAST_REST, _MOST_REST = 4, 32
+_WAITING_HANGS = 64
+_NEW, _REPEATED, _CLOSE, _WAKE = range(4)
 
 
 class Findings:
@@ -26,43 +33,63 @@ class Findings:
 
     def __init__(self, out: Out, inputs: Inputs, replayer: Replayer, timeout: int) -> None:
         self._out, self._inputs = out, inputs
-        self._examiner = Examiner(replayer, max(HANG_MILLISECONDS, _HANG_FACTOR * timeout))
+        self._hang_ms = max(HANG_MILLISECONDS, _HANG_FACTOR * timeout)
+        self._examiner = Examiner(replayer, self._hang_ms)
         self._keeper = Keeper(out, inputs, replayer.recording.log, self._examiner)
         self.counts = self._count()
         self.unconfirmed = 0
         self.crashed = threading.Event()
         """Set by a confirmed crash or abort, new or not."""
         self._waiting: queue.PriorityQueue[tuple[int, int, Report | None]] = queue.PriorityQueue()
-        self._serial = 0
+        self._serials = itertools.count()
         self._places: set[tuple[int, int, int]] = set()
-        self._hang_slots = threading.Semaphore(_WAITING_HANGS)
+        self._hangs: deque[Report] = deque(maxlen=_WAITING_HANGS)
+        self._hang_time, self._rest = 0.0, _LEAST_REST
 
     def _count(self) -> dict[str, int]:
         return {kind: len(self._out.findings(kind)) for kind in FINDING_KINDS}
 
     def submit(self, report: Report) -> None:
-        self._serial += 1
-        place = report.world, report.outcome.place, report.outcome.caller
-        if report.outcome.kind != layout.OUTCOME_TIMEOUT:
-            self._waiting.put((_REPEATED if place in self._places else _NEW, self._serial, report))
+        place, serial = (report.world, report.outcome.place, report.outcome.caller), self._serials
+        if report.outcome.kind == layout.OUTCOME_TIMEOUT:
+            self._hangs.append(report)
+            self._waiting.put((_WAKE, next(serial), None))
+        else:
+            self._waiting.put((_REPEATED if place in self._places else _NEW, next(serial), report))
             self._places.add(place)
-        elif self._hang_slots.acquire(blocking=False):
-            self._waiting.put((_HANG, self._serial, report))
 
     def close(self) -> None:
         """Faults that are waiting are still confirmed; hangs are not."""
         self._waiting.put((_CLOSE, 0, None))
 
     def confirm_until_closed(self) -> None:
-        while report := self._waiting.get()[2]:
-            self._confirm(report)
-            if report.outcome.kind == layout.OUTCOME_TIMEOUT:
-                self._hang_slots.release()
+        while True:
+            patience = max(self._hang_time - time.monotonic(), 0) if self._hangs else None
+            try:
+                urgency, _, report = self._waiting.get(timeout=patience)
+            except queue.Empty:
+                self._confirm_hang()
+                continue
+            if urgency == _CLOSE:
+                return
+            if report:
+                self._confirm(report)
+
+    def _confirm_hang(self) -> None:
+        start, known = time.monotonic(), self.counts["hang"]
+        self._confirm(self._hangs.popleft())
+        self._rest = _LEAST_REST if self.counts["hang"] > known else min(2 * self._rest, _MOST_REST)
+        end = time.monotonic()
+        self._hang_time = end + self._rest * (end - start)
 
     def _confirm(self, report: Report) -> None:
         changes = self._inputs.from_runtime(report.world, report.changes())
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
         try:
+            if timed_out and self.counts["hang"]:
+                glance = self._examiner.examine(changes, self._hang_ms // _GLANCE_DIVISOR)
+                if not isinstance(glance, Fault) or not self._keeper.wants(glance, changes):
+                    return
             fault = self._examiner.examine(changes)
         except ReplayError:
             self.unconfirmed += 1

@@ -11,7 +11,7 @@ from envfuzz.triage.instructions import calls_stub, never_returns
 from envfuzz.triage.places import Place
 from envfuzz.triage.unwinding import Frame
 
-# The innermost frames count by instruction, and one more by function.
+# The innermost frames count by line or instruction, and one more by function.
 _EXACT_FRAMES = 2
 # raise and its helpers, in a static program that has no symbols.
 _FRAMES_BEFORE_ABORT = 4
@@ -64,13 +64,20 @@ def is_library(place: Place | None) -> bool:
         return True
     symbol = place.module.symbols.at(place.address)
     name = symbol.name if symbol else ""
-    return bool(_SANITIZER.match(name) or (place.module.is_static and _STATIC_C_LIBRARY.match(name)))
+    return bool(
+        _SANITIZER.match(name) or (place.module.is_static and _STATIC_C_LIBRARY.match(name))
+    )
 
 
 def own_places(places: Sequence[Place | None]) -> list[Place]:
     first, caller, *_ = *places, None, None
     # Without symbols: all that a static program calls through a stub is mem* and str*.
-    if first and caller and caller.module.is_static and calls_stub(caller.module, caller.address + 1):
+    if (
+        first
+        and caller
+        and caller.module.is_static
+        and calls_stub(caller.module, caller.address + 1)
+    ):
         places = places[1:]
     library = {place: is_library(place) for place in set(places)}
     return [place for place in places if place and not library[place]]
@@ -95,7 +102,7 @@ def signature_of(
         known = [str(place.function_start) for place in places if place]
         return Signature(sort, tuple(known[-_EXACT_FRAMES - 1 :]) or ("nowhere",))
     exact = _EXACT_FRAMES + (_messengers(own) if was_raised else 0)
-    sites = [str(place) for place in own[:exact]]
+    sites = [place.site for place in own[:exact]]
     if is_broken and len(own) <= exact + 1:
         return Signature(sort, tuple(sites), str(own[-1].function_start))
     return Signature(sort, (*sites, *(str(p.function_start) for p in own[exact : exact + 1])))
@@ -129,5 +136,7 @@ def overflow_signature(frames: Sequence[Frame], inspection: Inspection) -> Signa
         return None
     memory = inspection.read(frames[-1].sp - 8, _STACK_SIZE_LIMIT)
     order = {place: depth for depth, (_, place, *_) in enumerate(frames)}
-    _, place = max(own, key=lambda each: (memory.rfind(each[0].to_bytes(8, "little")), order[each[1]]))
+    _, place = max(
+        own, key=lambda each: (memory.rfind(each[0].to_bytes(8, "little")), order[each[1]])
+    )
     return Signature("stack-overflow", (str(place.function_start) if place else "nowhere",))

@@ -162,14 +162,16 @@ def _memory_fault(
     elif instruction and name in ("call", "jmp") and not trap.has_address:
         # The processor stops before a jump to such an address, and after one to any other.
         if not access or is_canonical(access.address):
-            target = inspection.word(access.address) if access else registers.get(instruction.op_str)
+            target = (
+                inspection.word(access.address) if access else registers.get(instruction.op_str)
+            )
             kind, access = "wild-jump", Access("execute", target or 0)
             last = unwinder.place(pc + instruction.size - 1)
             places = [last, *places[1:]] if name == "call" else places[1:]
     elif access and len(frames) > 1 and sp - _BELOW_STACK <= access.address < frames[1].sp:
         kind = "stack-overflow"
-        if signature := overflow_signature(frames, inspection):
-            return Fault(kind, signature, frames, access)
+        if recursion := overflow_signature(frames, inspection):
+            return Fault(kind, recursion, frames, access)
     elif access and access.address < _NULL_PAGES:
         kind = "null-dereference"
     signature = signature_of("fault", places, is_broken=stack.is_broken)

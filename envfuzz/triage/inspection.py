@@ -103,7 +103,10 @@ def _read_stop(report: Report) -> Stop:
         report.outcome,
         trap if trap.signal else None,
         fields["program_count"],
-        [Thread(t["id"], read_context(t["registers"]), t["address"], t["fs_base"]) for t in threads],
+        [
+            Thread(t["id"], read_context(t["registers"]), t["address"], t["fs_base"])
+            for t in threads
+        ],
         [MappedCode(**code.unpack(body, at)) for at in range(code_start, output_start, code.size)],
         fields["vectors"],
         body[output_start:],

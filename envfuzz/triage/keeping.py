@@ -28,6 +28,11 @@ class Keeper:
         self._earlier = [path for kind in FINDING_KINDS for path in out.findings(kind)]
         """Files whose fault is known only by the id in their name."""
 
+    def wants(self, fault: Fault, changes: Changes) -> bool:
+        """Whether `keep` would write it."""
+        bucket = self._find(fault)
+        return not bucket or self._is_better(fault.signature, changes, bucket)
+
     def keep(self, fault: Fault, changes: Changes) -> None:
         signature = fault.signature
         name = f"{fault.label}_{signature.id}_m{self._inputs.first_message(changes)}.patch"

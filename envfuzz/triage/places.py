@@ -17,6 +17,14 @@ class Place(NamedTuple):
         return f"{self.module.name}+{self.address:#x}"
 
     @property
+    def site(self) -> str:
+        """Its source line if that is known, since a compiler makes many instructions of one."""
+        sources = self.module.sources.at(self.address)
+        if not all(each.file and each.line for each in sources):
+            return str(self)
+        return " ".join([self.module.name, *(f"{each.file}:{each.line}" for each in sources)])
+
+    @property
     def function(self) -> range | None:
         return self.module.function(self.address)
 

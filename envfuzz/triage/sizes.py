@@ -5,6 +5,7 @@ from typing import NamedTuple
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.recording.events import Log
 from envfuzz.triage.edits import changed_bytes, edits_between
+from envfuzz.triage.plurals import count
 
 
 class Size(NamedTuple):
@@ -13,6 +14,9 @@ class Size(NamedTuple):
     messages: int
     changed_bytes: int
     length: int
+
+    def __str__(self) -> str:
+        return f"{count(self.changed_bytes, 'changed byte')} in {count(self.messages, 'message')}"
 
 
 def size_of(changes: Changes, inputs: Inputs, log: Log) -> Size:

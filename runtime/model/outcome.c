@@ -4,6 +4,7 @@
 
 #include "base/guest.h"
 #include "intercept/thread.h"
+#include "load/announcement.h"
 #include "load/mappings.h"
 
 #define BYTES_SEARCHED (128 * 1024UL)
@@ -72,5 +73,6 @@ struct outcome outcome_here(enum outcome_kind kind, uint32_t code)
         outcome.place = place;
     if (count && (in_trampoline || !outcome.place || mapping->kind == MAPPING_C_LIBRARY))
         outcome.caller = callers[0];
+    outcome.caller ^= announced_signature();
     return outcome;
 }

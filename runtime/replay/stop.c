@@ -43,7 +43,8 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
     const struct task *task = current_task;
     for (uint32_t i = 0; i < stop.thread_count; i++, task = task->next) {
         const struct thread *thread = &task->thread;
-        struct stopped_thread entry = {{0}, (uint64_t)&thread->context, thread->fs_base, thread->id};
+        struct stopped_thread entry = {
+            {0}, (uint64_t)&thread->context, thread->fs_base, thread->id};
         memcpy(entry.registers, &thread->context, sizeof entry.registers);
         report_write(&entry, sizeof entry);
     }

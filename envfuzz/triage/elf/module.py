@@ -1,26 +1,16 @@
 """One binary of a recording, read only as far as it is asked about."""
 
 import contextlib
-import mmap
 import os
 from functools import cached_property
-from typing import IO, cast
-
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
+from pathlib import Path
 
 from envfuzz import layout
 from envfuzz.binaries import Binary, is_c_library
 from envfuzz.triage.elf.callframes import CallFrames
+from envfuzz.triage.elf.reading import DAMAGE, map_elf
+from envfuzz.triage.elf.sources import Sources
 from envfuzz.triage.elf.symbols import Symbols
-
-# What pyelftools raises at a file that a loader runs, but whose other parts are damaged.
-DAMAGE = (ELFError, ValueError, LookupError, OverflowError, AssertionError, AttributeError, TypeError)
-
-
-def map_elf(fd: int) -> tuple[mmap.mmap, ELFFile]:
-    data = mmap.mmap(fd, 0, prot=mmap.PROT_READ)
-    return data, ELFFile(cast(IO[bytes], data))
 
 
 class Module:
@@ -47,7 +37,11 @@ class Module:
     def bias(self, start: int, offset: int) -> int:
         """What is added to every address, if the file's code at `offset` is mapped at `start`."""
         for load in sorted(self._loads, key=lambda load: not load.p_flags & 1):
-            if load.p_offset - load.p_offset % layout.PAGE <= offset < load.p_offset + load.p_filesz:
+            if (
+                load.p_offset - load.p_offset % layout.PAGE
+                <= offset
+                < load.p_offset + load.p_filesz
+            ):
                 return int(start - offset - load.p_vaddr + load.p_offset)
         return start - offset
 
@@ -81,6 +75,10 @@ class Module:
     @cached_property
     def exports(self) -> Symbols:
         return self._symbols(".dynsym")
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.elf, Path(self.path), self.symbols, self.exports)
 
     def function(self, address: int) -> range | None:
         if row := self.call_frames.row(address):

@@ -53,9 +53,9 @@ enum stop_reason {
 
 struct stop {
     uint64_t fault_address;
-    uint64_t fault_error; /* the processor's error code */
-    uint64_t vectors;     /* the address of the current thread's XSAVE area */
-    int32_t fault_code;   /* si_code */
+    uint64_t fault_error;  /* the processor's error code */
+    uint64_t vectors;      /* the address of the current thread's XSAVE area */
+    int32_t fault_code;    /* si_code */
     uint32_t fault_signal; /* 0 unless it stands at a fault */
     uint32_t reason;
     uint32_t program_count; /* started so far, by the process and its ancestors */

@@ -15,8 +15,14 @@ void candidate_start(void)
     buffers = arena_private(2 * sizeof *buffers);
 }
 
+/* Of a large file, the parts that were read come first. */
 static uint32_t any_of_anchor(const struct breeder *b)
 {
+    if (b->anchor->message_count > 1 && b->parent->target_count) {
+        uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
+        if (b->world->messages[index].anchor == b->anchor->event)
+            return index;
+    }
     return b->anchor->messages[random_below(b->random, b->anchor->message_count)];
 }
 

@@ -172,6 +172,11 @@ void coverage_visit(void (*visit)(void *context, uint32_t edge), void *context)
                 visit(context, coverage.places[i] * BLOCK + j);
 }
 
+uint32_t coverage_size(void)
+{
+    return coverage.trace->count;
+}
+
 bool coverage_is_new(void)
 {
     return coverage.trace->is_new;

@@ -14,6 +14,8 @@ void coverage_collect(void);
 
 /* Whether the trace has an edge, or an edge's range of counts, that no kept run had. */
 bool coverage_is_new(void);
+/* In blocks of counters. */
+uint32_t coverage_size(void);
 /* A hash of just what is new. */
 uint64_t coverage_novelty(void);
 /* Returns the number of new edges. */

@@ -96,8 +96,12 @@ void judge(struct site *site, const struct candidate *candidate, const struct ru
     progress->execs++;
     site->efforts[candidate->mutated_message].execs++;
     site->runs++;
-    if (plan->repeatable)
+    if (plan->repeatable) {
         progress->digest = hash_step(progress->digest, run_hash(outcome));
+        lane->nominal_time += outcome.kind == OUTCOME_TIMEOUT
+                                  ? SHORTEST_TIMEOUT
+                                  : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK;
+    }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();
     if (outcome.kind == OUTCOME_INCONCLUSIVE) {

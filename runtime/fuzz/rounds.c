@@ -80,6 +80,7 @@ static void run_worker(struct site *site, uint64_t deadline)
     if (status) {
         lane->progress->lost_workers++;
         lane->progress->execs = MAX(lane->progress->execs, execs + 1);
+        lane->nominal_time += SHORTEST_BATCH;
         lane->descent.is_on = false;
     }
     site->is_broken |= !site->has_baseline && !was_killed(status);

@@ -7,6 +7,7 @@
 #include "fuzz/coverage.h"
 #include "fuzz/snapshot.h"
 #include "model/model.h"
+#include "model/paging.h"
 #include "model/tasks.h"
 #include "replay/replay.h"
 #include "replay/watchdog.h"
@@ -79,6 +80,7 @@ void run_enter(const struct world *world, const struct anchor *anchor)
     /* The worker's own loop stays on the stack that it was called on. */
     gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
     replay_diverge();
+    paging_start();
     vectors_save(&runner.vectors);
 }
 
@@ -143,6 +145,7 @@ bool run_prepare_inside(struct patch patch, uint32_t message, uint64_t timeout)
     model_hooks.input = on_input;
     if (runner.resume != model_retry)
         return false;
+    paging_settle(0, RUNTIME_START);
     run_prepare();
     return true;
 }

@@ -77,7 +77,7 @@ struct progress *lane_progress(uint32_t number)
 
 uint64_t lane_now(void)
 {
-    return plan->repeatable ? lane->progress->execs * NOMINAL_RUN : sys_now();
+    return plan->repeatable ? lane->nominal_time : sys_now();
 }
 
 bool lane_is_over(void)

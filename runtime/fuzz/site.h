@@ -51,7 +51,7 @@ struct lane {
     struct random random;
     struct descent descent;
     uint64_t max_execs;
-    uint64_t start, walk_time, watching_time, latest_warm_up;
+    uint64_t nominal_time, start, walk_time, watching_time, latest_warm_up;
     uint32_t site_count;
     struct site sites[]; /* sorted by world, then event */
 };

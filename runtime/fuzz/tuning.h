@@ -19,8 +19,10 @@
 #define INCONCLUSIVE_PENALTY 8
 /* An anchor that keeps finding new coverage gets up to this many times its share. */
 #define YIELD_BOOST 8
-/* What one run counts for when the campaign has to be repeatable. */
-#define NOMINAL_RUN (20 * MICROSECOND)
+/* When the campaign has to be repeatable, a run counts for this, and each block of its trace too.
+ */
+#define NOMINAL_RUN (10 * MICROSECOND)
+#define NOMINAL_BLOCK (MICROSECOND / 2)
 
 /* An entry is mutated for this many runs, or this long, before another is chosen. */
 #define RUNS_PER_TURN 256
@@ -56,7 +58,7 @@
 /* Watching an entry's comparisons takes a run of its own, and may take this share of the time. */
 #define WATCHING_SHARE 8
 #define WATCHED_SLOWDOWN 20
-#define NOMINAL_WATCHED_RUN (200 * NOMINAL_RUN)
+#define NOMINAL_WATCHED_RUN (4 * MILLISECOND)
 /* A comparison is watched this often in a run, or until it has been of no use so often in a row. */
 #define HITS_PER_COMPARISON 128
 #define MISSES_PER_COMPARISON 4

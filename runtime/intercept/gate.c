@@ -14,6 +14,7 @@
 #define KERNEL_SA_RESTORER 0x04000000
 #define CODE_USER_DISPATCH 2
 #define PAGE_FAULT_WRITE 2
+#define PAGE_FAULT_FETCH 16
 #define PLAIN_FLAGS 0x202
 
 extern const char runtime_text_start[], runtime_text_end[];
@@ -77,6 +78,13 @@ void gate_divert(ucontext_t *interrupted, void (*next)(void))
     registers[REG_EFL] = PLAIN_FLAGS;
 }
 
+static bool may_try_again(uint64_t address, uint64_t error)
+{
+    __auto_type handler =
+        error & PAGE_FAULT_WRITE ? gate_handlers.write_fault : gate_handlers.read_fault;
+    return handler && !(error & PAGE_FAULT_FETCH) && handler(address);
+}
+
 static void on_signal(int number, siginfo_t *info, ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;
@@ -92,8 +100,7 @@ static void on_signal(int number, siginfo_t *info, ucontext_t *interrupted)
         else
             registers[REG_RAX] = -ENOSYS;
     } else if (number == SIGSEGV && info->si_code == SEGV_ACCERR &&
-               registers[REG_ERR] & PAGE_FAULT_WRITE && gate_handlers.write_fault &&
-               gate_handlers.write_fault((uint64_t)info->si_addr)) {
+               may_try_again((uint64_t)info->si_addr, registers[REG_ERR])) {
         return;
     } else if (place >= (uint64_t)guest_access_start && place < (uint64_t)guest_access_end) {
         registers[REG_RIP] = (greg_t)guest_access_failed;

@@ -25,12 +25,13 @@ struct gate_handlers {
     void (*after_instruction)(void);
     /* Of current->fault. */
     void (*fault)(void);
-    /* These three run in signal context. */
+    /* The rest run in signal context. */
     void (*signal)(siginfo_t *info, ucontext_t *interrupted);
     /* Sees each SIGTRAP first. True if it was meant for it. May be NULL. */
     bool (*trap)(ucontext_t *interrupted);
-    /* True if the write may now be tried again. May be NULL. */
+    /* True if the access may now be tried again. May be NULL. */
     bool (*write_fault)(uint64_t address);
+    bool (*read_fault)(uint64_t address);
 };
 
 extern struct gate_handlers gate_handlers;

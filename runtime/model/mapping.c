@@ -7,6 +7,7 @@
 #include "load/overlay.h"
 #include "intercept/thread.h"
 #include "model/files.h"
+#include "model/paging.h"
 
 /* A kernel with the default overcommit policy refuses this much at once on any usual machine. */
 #define ABSURD_SIZE (1UL << 40)
@@ -70,12 +71,15 @@ static long answer_mmap(const struct call *call)
     if (is_error(start))
         return size < ABSURD_SIZE ? checked(start) : start;
     struct mapping mapping = {start, start + size, protection, memory_kind(flags)};
+    paging_settle(start, size);
     if (is_object) {
         const struct binary *binary = &plan->binaries[object->node->binary - 1];
         return checked(overlay_map(binary, mapping, MAP_PRIVATE, binary->fd, offset));
     }
     if (object && object->kind == NODE_FILE)
-        return map_copy(mapping, object, offset);
+        return !(flags & MAP_FIXED) && paging_defer(mapping, object, offset)
+                   ? start
+                   : map_copy(mapping, object, offset);
     return checked(memory_map(mapping, ANONYMOUS, -1, 0));
 }
 
@@ -84,6 +88,7 @@ static long answer_mprotect(const struct call *call)
     const struct mapping *first = mappings_at(call->args[0]);
     if (first && call->args[2] & PROT_WRITE && !(first->protection & PROT_WRITE))
         charge(call->args[1]);
+    paging_settle(call->args[0], call->args[1]);
     return memory_mprotect(call->args[0], call->args[1], call->args[2]);
 }
 
@@ -105,6 +110,8 @@ static long answer_mremap(const struct call *call)
     long target = memory_place_remap(call);
     if (is_error(target))
         return target;
+    paging_settle(start, old_size);
+    paging_settle(target, new_size);
     struct mapping old = *mappings_at(start);
     bool stays = (uint64_t)target == start;
     if (new_size > old_size && (old.kind != MAPPING_ANONYMOUS || old.protection != READ_WRITE))

@@ -29,6 +29,15 @@ static struct object *new_socket(int domain, int type, int protocol)
     return object;
 }
 
+/* Families are optional parts of a kernel, so one that the recording never used is left out. */
+static bool was_used(uint32_t domain)
+{
+    for (uint32_t i = 0; i < model.world->node_count; i++)
+        if (model.world->nodes[i].kind == NODE_SOCKET && model.world->nodes[i].domain == domain)
+            return true;
+    return false;
+}
+
 static long answer_socket(const struct call *call)
 {
     int domain = call->args[0], type = call->args[1] & ~SOCKET_FLAGS, protocol = call->args[2];
@@ -36,9 +45,9 @@ static long answer_socket(const struct call *call)
     long refusal = object ? UNANSWERABLE : recall(call);
     if (refusal != UNANSWERABLE)
         return refusal;
-    /* The kernel always answers on these, and the recording does not say what. */
+    /* On the others it is the kernel that answers, and the recording does not say what. */
     if (!object && domain != AF_UNIX && domain != AF_INET && domain != AF_INET6)
-        return UNANSWERABLE;
+        return was_used(domain) ? UNANSWERABLE : -EAFNOSUPPORT;
     return descriptor_open(object ?: new_socket(domain, type, protocol),
                            O_RDWR | (call->args[1] & SOCKET_FLAGS));
 }

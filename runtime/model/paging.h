@@ -1,0 +1,12 @@
+/* Large read-only mappings of files are filled as they are touched, so a run pays only for what it
+ * looks at, and the fuzzer learns which messages those are. */
+#pragma once
+#include "load/mappings.h"
+#include "model/objects.h"
+
+/* Until this is called, nothing is deferred. */
+void paging_start(void);
+/* Makes the mapping. False if it has to be copied at once. */
+bool paging_defer(struct mapping mapping, const struct object *file, uint64_t offset);
+/* Fills every mapping that reaches into this range, whose protection is about to change. */
+void paging_settle(uint64_t start, uint64_t size);

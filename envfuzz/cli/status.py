@@ -1,41 +1,135 @@
 """What `fuzz` shows while it runs, and when it ends."""
 
 import contextlib
+import json
+import logging
+import os
 import shlex
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from envfuzz.messages import log
+from envfuzz.cli.figures import counted, duration
+from envfuzz.cli.history import History
+from envfuzz.cli.symptoms import symptoms
+from envfuzz.messages import log, printable
 from envfuzz.out import FINDING_KINDS, Out
 
 _STATUS_SECONDS = 5
+_NOUNS = {"crashes": "crash", "aborts": "abort", "hangs": "hang"}
 
-
-def _line(stats: dict[str, Any]) -> str:
-    runs = f"{stats['execs']:,} runs ({stats['execs_per_sec']:,.0f}/s)"
-    counts = ", ".join(
-        f"{stats[name]:,} {name}" for name in ("edges", "crashes", "aborts", "hangs")
-    )
-    return f"{stats['seconds']:.0f} s: {runs}, {counts}"
+_Stats = dict[str, Any]
 
 
 @contextlib.contextmanager
-def display(out: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+def display(out: Path) -> Iterator[Callable[[_Stats], None]]:
     """Yields the function to call with each new stats.json."""
-    next_status = _STATUS_SECONDS
+    if not sys.stderr or not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+        yield _Lines().show
+        return
+    terminal = _Terminal(Out(out))
+    log.handlers = [terminal]
+    try:
+        yield terminal.show
+    finally:
+        log.handlers = terminal.others
+        terminal.finish()
 
-    def show(stats: dict[str, Any]) -> None:
-        nonlocal next_status
-        if stats["seconds"] >= next_status:
-            next_status += _STATUS_SECONDS
-            log.info(_line(stats))
 
-    yield show
-
-
-def summarise(out: Path, stats: dict[str, Any]) -> None:
+def summarise(out: Path, stats: _Stats) -> None:
     log.info(_line(stats))
-    if found := [path for kind in FINDING_KINDS for path in Out(out).findings(kind)]:
-        where = [] if out == Path("out") else ["--out", str(out)]
-        log.info(f"to see a finding: {shlex.join(['env-fuzz', 'replay', *where, str(found[0])])}")
+    for name, text in symptoms(stats).items():
+        log.warning(f"{name}: {text}")
+    if stats["unconfirmed"]:
+        log.info(f"not saved: {counted(stats['unconfirmed'], 'fault')} that did not happen again")
+    steps = {"report": "one HTML page of the campaign", "fuzz": "goes on from here"}
+    if any(Out(out).findings(kind) for kind in FINDING_KINDS):
+        steps = {"triage": "each fault, with its backtrace and its input"} | steps
+    where = "" if out == Path("out") else printable(f" --out {shlex.quote(str(out))}")
+    lines = (
+        f"env-fuzz {name + where:{len(where) + 6}}  # {purpose}" for name, purpose in steps.items()
+    )
+    log.info("\n  ".join(["what to run next:", *lines]))
+
+
+def _line(stats: _Stats) -> str:
+    runs = f"{counted(stats['execs'], 'run')} ({stats['execs_per_sec']:,.0f}/s)"
+    edges = [] if stats["blackbox"] else [counted(stats["edges"], "edge")]
+    found = [counted(stats[name], noun) for name, noun in _NOUNS.items() if stats[name]]
+    return f"{duration(stats['seconds'])}: {', '.join([runs, *edges, *(found or ['no findings'])])}"
+
+
+class _Lines:
+    """For a pipe or a log file. Each warning comes once."""
+
+    def __init__(self) -> None:
+        self._due = _STATUS_SECONDS
+        self._warned: set[str] = set()
+
+    def show(self, stats: _Stats) -> None:
+        if stats["seconds"] < self._due:
+            return
+        self._due = (stats["seconds"] // _STATUS_SECONDS + 1) * _STATUS_SECONDS
+        log.info(_line(stats))
+        for name, text in symptoms(stats).items():
+            if name not in self._warned:
+                self._warned.add(name)
+                log.warning(f"{name}: {text}")
+
+
+class _Terminal(logging.Handler):
+    """Keeps the screen below the messages, which may come from any thread."""
+
+    def __init__(self, out: Out) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        super().__init__()
+        self.others = log.handlers
+        self._out, self._history = out, History(out.timeline)
+        self._drawing = threading.RLock()
+        self._live = Live(
+            console=Console(stderr=True, force_terminal=True),
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            vertical_overflow="crop",
+        )
+        self._stats: _Stats = {}
+        self._command = ""
+        with contextlib.suppress(OSError):
+            self._command = os.fsdecode((out.path / "COMMAND.cmd").read_bytes()).strip()
+
+    def show(self, stats: _Stats) -> None:
+        with self._drawing:
+            self._stats = stats
+            self._history.add(stats)
+            self._live.start()
+            self._draw()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with self._drawing:
+            if self._stats:
+                self._live.update("", refresh=True)
+            for handler in self.others:
+                handler.handle(record)
+            self._draw()
+
+    def finish(self) -> None:
+        """The screen stays, with the last figures."""
+        with self._drawing, contextlib.ExitStack() as stack:
+            stack.callback(self._live.stop)
+            if self._stats:
+                with contextlib.suppress(OSError, ValueError):
+                    self._stats = json.loads(self._out.stats.read_bytes())
+                self._history.add(self._stats)
+                self._draw(is_last=True)
+
+    def _draw(self, is_last: bool = False) -> None:
+        from envfuzz.cli.screen import Screen
+
+        if self._stats:
+            screen = Screen(self._command, self._stats, self._history, is_last)
+            self._live.update(screen, refresh=True)

@@ -35,7 +35,7 @@ $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@
 
 include preload/preload.mk
--include driver/driver.mk
+include driver/driver.mk
 include sanitize/sanitize.mk
 
 -include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)

@@ -1,0 +1,1 @@
+"""Fuzzing `LLVMFuzzerTestOneInput`, with libFuzzer's conventions."""

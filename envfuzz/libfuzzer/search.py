@@ -1,0 +1,144 @@
+"""The campaign on a harness. What it finds counts once the harness has failed on it for real."""
+
+import contextlib
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from envfuzz.campaign.options import FuzzOptions
+from envfuzz.campaign.supervisor import Stats, fuzz
+from envfuzz.errors import CannotStartError
+from envfuzz.libfuzzer.corpus import Corpus
+from envfuzz.libfuzzer.flags import INPUT_LIMIT, Flags
+from envfuzz.libfuzzer.harness import Harness
+from envfuzz.libfuzzer.native import run_files
+from envfuzz.libfuzzer.take import options_for, record_harness
+from envfuzz.libfuzzer.verdicts import is_fatal, report, say, write_artifact
+from envfuzz.messages import log
+from envfuzz.out import FINDING_KINDS, Out
+from envfuzz.patch import Patch, read_patch
+
+# Seeds that are run before the snapshot, so that tables are built and files are seen only once.
+_WARM_UPS = 8
+# How often the harness is recorded again because of a fault that only the recording has.
+_RETAKES = 8
+# Seconds past -max_total_time that confirming a finding may take.
+_OVERTIME = 10
+
+
+class Search:
+    def __init__(
+        self, harness: Harness, corpus: Corpus, seeds: list[Path], out: Path, flags: Flags
+    ) -> None:
+        """The harness has passed each of the seeds, of which there is at least one."""
+        self._harness, self._corpus, self._out, self._flags = harness, corpus, out, flags
+        self._seeds = [_within_limit(path, corpus) for path in seeds]
+        step = -len(seeds) // _WARM_UPS
+        self._warm_ups = self._seeds[::step]
+        self._recorded = self._seeds[0]
+        self._lessons: list[Path] = []
+        self._examined: set[Path] = set()
+        self._is_due_again = False
+        self._deadline = float("inf")
+        self._printed: tuple[int, int, int] | None = None
+        self.status: int | None = None
+        self.runs, self.seconds, self.edges = 0, 0.0, 0
+
+    def run(self, runs: int | None) -> None:
+        """Until a fatal finding, a limit or an interrupt."""
+        flags = self._flags
+        while True:
+            self._record()
+            left = flags.max_total_time - self.seconds if flags.max_total_time else None
+            self._deadline = time.monotonic() + left if left else float("inf")
+            max_execs = runs - self.runs if runs else None
+            options = replace(self._options(), max_time=left, max_execs=max_execs)
+            stats = fuzz(self._out, options, self._on_stats, self._on_entry).stats
+            self.runs, self.edges = self.runs + stats["execs"], stats["edges"]
+            self.seconds += stats["seconds"]
+            self._examine_findings()
+            is_spent = bool(runs and self.runs >= runs) or bool(left and stats["seconds"] >= left)
+            if self.status is not None or is_spent or not self._is_due_again:
+                return
+
+    def _record(self) -> None:
+        self._examined, self._is_due_again = set(), False
+        data, rest = self._recorded.read_bytes(), (self._out, self._flags)
+        if self._warm_ups:
+            with contextlib.suppress(CannotStartError):
+                return record_harness(self._harness, self._warm_ups + self._lessons, data, *rest)
+        # The harness cannot be run twice in a process, so each run has to be its first.
+        self._warm_ups = []
+        data = self._lessons[-1].read_bytes() if self._lessons else data
+        return record_harness(self._harness, [], data or self._recorded.read_bytes(), *rest)
+
+    def _options(self) -> FuzzOptions:
+        flags = self._flags
+        return replace(
+            options_for(self._harness, self._out),
+            corpus=self._seeds + self._corpus.added,
+            max_len=self._corpus.max_len,
+            seed=flags.seed,
+            jobs=flags.workers or flags.fork or flags.jobs or 1,
+            dictionaries=[Path(flags.dict)] if flags.dict else [],
+            stop_on_crash=not flags.ignore_crashes and len(self._lessons) < _RETAKES,
+        )
+
+    def _on_entry(self, patch: Patch) -> None:
+        self._corpus.add(patch.entries[0].data)
+
+    def _on_stats(self, stats: Stats) -> None:
+        self._print_progress(stats)
+        self._examine_findings()
+        if self.status is not None or self._is_due_again:
+            raise KeyboardInterrupt
+
+    def _print_progress(self, stats: Stats) -> None:
+        """As libFuzzer does: at news, and whenever the number of runs has doubled."""
+        runs, size = self.runs + stats["execs"], len(self._seeds) + len(self._corpus.added)
+        last, now = self._printed, (stats["edges"], size, runs.bit_length())
+        if self._flags.verbosity and now != last and stats["edges"]:
+            event = "INITED" if not last else "NEW" if now[:2] != last[:2] else "pulse"
+            rate = f"exec/s: {stats['execs_per_sec']:.0f}"
+            say(f"#{runs}\t{event:6} cov: {stats['edges']} corp: {size} {rate}")
+            self._printed = now
+
+    def _examine_findings(self) -> None:
+        for kind in FINDING_KINDS:
+            for path in Out(self._out).findings(kind):
+                if path not in self._examined and self.status is None:
+                    self._examined.add(path)
+                    self._examine(read_patch(path).entries[0].data, kind == "hang")
+
+    def _examine(self, data: bytes, is_hang: bool) -> None:
+        flags, path = self._flags, self._corpus.stash(data)
+        timeout = flags.timeout or None
+        left = max(self._deadline - time.monotonic(), 0) + _OVERTIME
+        if is_cut_short := left < (timeout or float("inf")):
+            timeout = int(left)
+        if is_hang:
+            log.info(f"an input is slow; seeing whether it ends within -timeout={flags.timeout}")
+        failure = next(run_files(self._harness, [path], flags, timeout=timeout), None)
+        if failure and failure.kind == "timeout" and is_cut_short:
+            log.warning("-max_total_time is up, and that input is still running")
+            write_artifact("slow-unit", data, replace(flags, exact_artifact_path=""))
+        elif failure:
+            status = report(failure, flags)
+            write_artifact(failure.kind, data, flags)
+            self.status = status if is_fatal(failure, flags) else None
+        elif not is_hang:
+            self._learn_from(path)
+
+    def _learn_from(self, path: Path) -> None:
+        """The fault came of a file that the recording lacks, or of what warming up left behind."""
+        if len(self._lessons) < _RETAKES:
+            log.info("a fault did not happen for real; recording the harness again with that input")
+            self._lessons.append(path)
+            self._is_due_again = True
+        else:
+            log.warning("a fault did not happen for real, and is passed over")
+
+
+def _within_limit(path: Path, corpus: Corpus) -> Path:
+    is_long = path.stat().st_size > INPUT_LIMIT
+    return corpus.stash(path.read_bytes()[:INPUT_LIMIT]) if is_long else path

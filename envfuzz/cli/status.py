@@ -6,8 +6,8 @@ import logging
 import os
 import shlex
 import sys
-import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -80,16 +80,19 @@ class _Lines:
 
 
 class _Terminal(logging.Handler):
-    """Keeps the screen below the messages, which may come from any thread."""
+    """Keeps the screen below the messages, which may come from any thread.
+
+    It draws in a thread of its own, where Ctrl-C cannot leave a frame half drawn.
+    """
 
     def __init__(self, out: Out) -> None:
-        from rich.console import Console
+        from rich.console import Console, RenderableType
         from rich.live import Live
 
         super().__init__()
         self.others = log.handlers
         self._out, self._history = out, History(out.timeline)
-        self._drawing = threading.RLock()
+        self._painter = ThreadPoolExecutor(1)
         self._live = Live(
             console=Console(stderr=True, force_terminal=True),
             auto_refresh=False,
@@ -97,39 +100,38 @@ class _Terminal(logging.Handler):
             redirect_stderr=False,
             vertical_overflow="crop",
         )
-        self._stats: _Stats = {}
+        self._screen: RenderableType = ""
         self._command = ""
         with contextlib.suppress(OSError):
             self._command = os.fsdecode((out.path / "COMMAND.cmd").read_bytes()).strip()
 
     def show(self, stats: _Stats) -> None:
-        with self._drawing:
-            self._stats = stats
-            self._history.add(stats)
-            self._live.start()
-            self._draw()
+        self._painter.submit(self._draw, stats).result()
 
     def emit(self, record: logging.LogRecord) -> None:
-        with self._drawing:
-            if self._stats:
-                self._live.update("", refresh=True)
-            for handler in self.others:
-                handler.handle(record)
-            self._draw()
+        self._painter.submit(self._say, record).result()
 
     def finish(self) -> None:
         """The screen stays, with the last figures."""
-        with self._drawing, contextlib.ExitStack() as stack:
-            stack.callback(self._live.stop)
-            if self._stats:
-                with contextlib.suppress(OSError, ValueError):
-                    self._stats = json.loads(self._out.stats.read_bytes())
-                self._history.add(self._stats)
-                self._draw(is_last=True)
+        with self._painter:
+            self._painter.submit(self._draw_last).result()
 
-    def _draw(self, is_last: bool = False) -> None:
+    def _say(self, record: logging.LogRecord) -> None:
+        self._live.update("", refresh=self._live.is_started)
+        for handler in self.others:
+            handler.handle(record)
+        self._live.update(self._screen, refresh=self._live.is_started)
+
+    def _draw(self, stats: _Stats, is_last: bool = False) -> None:
         from envfuzz.cli.screen import Screen
 
-        if self._stats:
-            screen = Screen(self._command, self._stats, self._history, is_last)
-            self._live.update(screen, refresh=True)
+        self._history.add(stats)
+        self._live.start()
+        self._screen = Screen(self._command, stats, self._history, is_last)
+        self._live.update(self._screen, refresh=True)
+
+    def _draw_last(self) -> None:
+        if self._live.is_started:
+            with contextlib.suppress(OSError, ValueError):
+                self._draw(json.loads(self._out.stats.read_bytes()), is_last=True)
+            self._live.stop()

@@ -2,17 +2,21 @@
 #include "model/epilogue.h"
 
 #include "base/guest.h"
+#include "base/plan.h"
 #include "intercept/gate.h"
 #include "load/announcement.h"
 #include "model/answer.h"
+#include "model/profiles.h"
 #include "model/tasks.h"
 
 #define PLAIN_FLAGS 0x202
+#define RED_ZONE 128
 
 const uint64_t *(*epilogue_written_pages)(uint64_t *count);
 
 static struct {
     struct outcome outcome;
+    uint64_t stack;
     bool has_begun;
 } epilogue PROGRAM_STATE;
 
@@ -27,14 +31,18 @@ static void come_back(void)
     gate_run(go_on);
 }
 
+static struct task *living_task(void)
+{
+    return current_task->has_exited ? current_task->next : current_task;
+}
+
 /* The function has the process to itself: no other thread runs, and no signal comes. */
 static void call_program(uint64_t function, uint64_t stack, uint64_t first, uint64_t second)
 {
     uint64_t rsp = ROUND_DOWN(stack, 16) - 8;
     if (!guest_copy((void *)rsp, &(uint64_t){(uint64_t)come_back}, 8))
         return;
-    if (current_task->has_exited)
-        current = &current_task->next->thread;
+    current = &living_task()->thread;
     task_load();
     tasks_drop_others();
     current_task->wait = (struct wait){0};
@@ -55,8 +63,27 @@ static void sweep(void)
     call_program((uint64_t)checker.sweep, (uint64_t)checker.stack, (uint64_t)pages, count);
 }
 
+/* However one dumper ends, the next is called. A run that faulted stopped within a block, from
+ * which gcov would work out wrong counts. */
+static struct outcome write_profiles(struct outcome outcome)
+{
+    if (!epilogue.has_begun && outcome.kind == OUTCOME_SIGNAL)
+        return outcome;
+    if (!epilogue.has_begun) {
+        epilogue.has_begun = true;
+        epilogue.outcome = outcome;
+        epilogue.stack = living_task()->thread.context.rsp - RED_ZONE;
+    }
+    for (uint64_t dumper; (dumper = profiles_next_dumper());)
+        call_program(dumper, epilogue.stack, 0, 0);
+    profiles_report();
+    return epilogue.outcome;
+}
+
 struct outcome epilogue_run(struct outcome outcome)
 {
+    if (plan->profiling)
+        return write_profiles(outcome);
     if (outcome.kind == OUTCOME_SIGNAL || outcome.kind == OUTCOME_INCONCLUSIVE)
         return outcome;
     if (!epilogue.has_begun) {

@@ -1,4 +1,5 @@
-/* What a run that ends well still has to do, however it ends: the heap checker's last sweep. */
+/* What a run that ends well still has to do, however it ends: the heap checker's last sweep, or
+ * writing gcov's data. */
 #pragma once
 #include "include/basics.h"
 

@@ -6,6 +6,7 @@
 #include "model/files.h"
 #include "model/names.h"
 #include "model/process.h"
+#include "model/profiles.h"
 #include "model/recall.h"
 
 #define KERNEL_LARGEFILE 0100000
@@ -59,6 +60,9 @@ static long answer_open(const struct call *call)
     struct open_how how = how_to_open(call, index);
     int flags = how.flags;
     struct path path;
+    struct object *profile = profiles_open(call, index, flags);
+    if (profile)
+        return descriptor_open(profile, flags | KERNEL_LARGEFILE);
     /* Only refusals are kept as answers: no permission, no such device and the like. */
     long result = model.following ? UNANSWERABLE : recall(call);
     if (result != UNANSWERABLE)

@@ -1,0 +1,171 @@
+"""gcov's data for the queue of a program that was built with --coverage.
+
+Each entry is replayed. The program's own code writes its counts into the model's files, the
+runtime reports those, and they are added up here.
+"""
+
+import mmap
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from envfuzz import layout
+from envfuzz.binaries import Binary
+from envfuzz.errors import EnvfuzzError, ReplayError
+from envfuzz.gcda import Profile
+from envfuzz.inputs import Changes, Inputs
+from envfuzz.messages import log
+from envfuzz.out import Out, write_whole
+from envfuzz.recording.capture import read_capture
+from envfuzz.replayer import Replayer
+from envfuzz.tables import load_tables
+
+_SUFFIX = ".gcda"
+# gcc's and clang's. Each writes its module's counts, and does nothing when called again.
+_DUMPERS = ("__gcov_exit", "llvm_writeout_and_clear")
+_TIMEOUT_MILLISECONDS = 10_000
+
+
+@dataclass(frozen=True)
+class GcovResult:
+    files: Sequence[Path]
+    """The .gcda files. Each has a copy of its .gcno beside it."""
+    runs: int
+    """Those that gave counts."""
+
+
+def gcov(
+    out: Path = Path("out"), to: Path | None = None, patches: Sequence[Path] = ()
+) -> GcovResult:
+    """Adds up the unchanged run and the queue, or else the patches, in `to` (default out/gcov)."""
+    folder, tables = Out(out), load_tables()
+    recording = read_capture(folder.recording)
+    binaries = recording.manifest.binaries
+    inputs = Inputs(recording, tables)
+    every = [inputs.load(path) for path in patches or folder.queue()]
+    with Replayer(recording, tables, inputs) as replayer:
+        collector = _Collector(replayer, _find_dumpers(binaries))
+        for patch in () if patches else _unchanged_runs(inputs):
+            collector.run(None, {"has_patch": True, "patch": patch})
+        silent = sum(not collector.run(changes, {}) for changes in every)
+    if not collector.profiles:
+        raise EnvfuzzError(
+            "no run wrote gcov's data: each crashed or hung, or the program is stripped and "
+            "does not exit"
+        )
+    if silent:
+        log.warning(
+            f"{silent} of {len(every)} patches gave no counts: they crash or hang, "
+            "or their process is stripped or was not built with --coverage"
+        )
+    for (path, problem), count in collector.problems.items():
+        log.warning(f"{path} is left out of {count} of the runs: {problem}")
+    return GcovResult(_write(collector.profiles, to or out / "gcov"), collector.runs)
+
+
+def _find_dumpers(binaries: Sequence[Binary]) -> list[bytes]:
+    """Each a struct dumper."""
+    counting = {index: each for index, each in enumerate(binaries) if _counts(each.location)}
+    if not counting:
+        raise EnvfuzzError(
+            "nothing in the recording was built with --coverage: "
+            "build the program with it, and record again"
+        )
+    return [
+        layout.structs["dumper"].pack(binary=index, offset=offset)
+        for index, binary in counting.items()
+        for offset in _dumper_offsets(binary.location)
+    ]
+
+
+def _counts(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+        return all(content.find(mark) >= 0 for mark in (f"{_SUFFIX}\0".encode(), b"GCOV_PREFIX"))
+
+
+def _dumper_offsets(path: Path) -> Iterator[int]:
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        table = elf.get_section_by_name(".symtab")
+        if not isinstance(table, SymbolTableSection):
+            log.warning(f"{path} is stripped, so it is counted only in runs that call exit")
+            return
+        for symbol in (each for name in _DUMPERS for each in table.get_symbol_by_name(name) or ()):
+            if symbol["st_shndx"] != "SHN_UNDEF":
+                yield from elf.address_offsets(symbol["st_value"])
+
+
+def _unchanged_runs(inputs: Inputs) -> Iterator[bytes]:
+    """For each process, an empty struct patch that hands it to the model as late as will do:
+    where it began to write its counts, or else at its last input."""
+    last_inputs: dict[int, int] = {}
+    for each in inputs:
+        last_inputs[each.world] = max(last_inputs.get(each.world, 0), each.message.anchor)
+    for world, process in enumerate(inputs.processes):
+        files = {i for i, node in enumerate(process.nodes) if node.name.endswith(_SUFFIX)}
+        events = enumerate(process.event_nodes)
+        opens = (index for index, node in events if node in files and index > process.loaded_at)
+        if (anchor := next(opens, last_inputs.get(world))) is not None:
+            yield layout.structs["patch"].pack(world=world, anchor=anchor)
+
+
+class _Collector:
+    def __init__(self, replayer: Replayer, dumpers: Sequence[bytes]) -> None:
+        self._replayer, self._dumpers = replayer, dumpers
+        self.profiles: dict[Path, Profile] = {}
+        self.problems: Counter[tuple[Path, str]] = Counter()
+        self.runs = 0
+
+    def run(self, changes: Changes | None, more_fields: Mapping[str, int | bytes]) -> bool:
+        """Whether it gave counts."""
+        plan = self._replayer.plan
+        profiling = layout.structs["profiling"].pack(
+            dumpers=plan.add_all(self._dumpers), dumper_count=len(self._dumpers)
+        )
+        fields = self._replayer.replay_fields(
+            changes,
+            profiling=plan.add(profiling),
+            checks=0,
+            emulation=layout.EMULATION_SILENT,
+            timeout_ms=_TIMEOUT_MILLISECONDS,
+        )
+        added = 0
+        with self._replayer.launch({**fields, **more_fields}) as (_, reports):
+            for report in reports:
+                if report.kind == layout.REPORT_FAILURE:
+                    raise ReplayError(report.text)
+                if report.kind == layout.REPORT_PROFILE:
+                    path, _nul, data = report.body.partition(b"\0")
+                    added += self._add(Path(os.fsdecode(path)), data)
+        self.runs += bool(added)
+        return bool(added)
+
+    def _add(self, path: Path, data: bytes) -> bool:
+        try:
+            profile = Profile(data)
+            if self.profiles.setdefault(path, profile) is not profile:
+                self.profiles[path].add(profile)
+        except ValueError as error:
+            self.problems[path, str(error)] += 1
+            return False
+        return True
+
+
+def _write(profiles: Mapping[Path, Profile], to: Path) -> list[Path]:
+    """The model's paths are absolute and free of `..`, so none leads out of the folder."""
+    root = os.path.commonpath([path.parent for path in profiles])
+    files = []
+    for path, profile in sorted(profiles.items()):
+        files.append(to / path.relative_to(root))
+        write_whole(files[-1], profile.encode())
+        notes = path.with_suffix(".gcno")
+        if notes.is_file():
+            write_whole(files[-1].with_suffix(".gcno"), notes.read_bytes())
+        else:
+            log.warning(f"{notes} is missing: gcov needs the compiler's copy beside {files[-1]}")
+    return files

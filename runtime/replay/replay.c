@@ -297,7 +297,7 @@ static void start_first_process(void)
 {
     enter_process(0);
     start_program(peek());
-    after_instruction();
+    gate_handlers.after_instruction();
 }
 
 void replay_run(void)

@@ -28,6 +28,8 @@ class ReplayOptions:
     hex: bool = False
     process: str | None = None
     """Replay this process alone: its number, or a glob for its program."""
+    debug: bool = False
+    """Run one process under gdb, on the caller's stdio. The exit status is then gdb's."""
 
 
 def replay(
@@ -39,7 +41,9 @@ def replay(
     default = layout.EMULATION_SILENT if patches else layout.EMULATION_FATAL
     emulation = default if options.emulate is None else options.emulate
     is_alone = options.process or recording.manifest.follow in ("parent", "child")
-    inputs = Inputs(recording, tables) if patches or emulation or is_alone else None
+    inputs = (
+        Inputs(recording, tables) if patches or emulation or is_alone or options.debug else None
+    )
     changes = None
     if inputs and patches:
         changes = _combine(inputs, patches)
@@ -49,10 +53,13 @@ def replay(
         wanted = [options.process] if options.process else []
         process = choose_processes(inputs.processes, wanted, recording.manifest)[-1]
         changes = Changes(inputs.processes.index(process), {})
+    fields = {"emulation": emulation, "verbosity": options.log, "hex": options.hex}
     with Replayer(recording, tables, inputs) as replayer:
-        outcome = replayer.replay(
-            changes, emulation=emulation, verbosity=options.log, hex=options.hex
-        )
+        if options.debug:
+            from envfuzz.triage.gdb.session import debug
+
+            return debug(replayer, changes or Changes(0, {}), tables, fields)
+        outcome = replayer.replay(changes, **fields)
     _explain(outcome, tables, is_wanted=bool(patches) and options.log > 0)
     return outcome.status
 

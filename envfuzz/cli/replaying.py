@@ -9,6 +9,7 @@ from envfuzz.cli.console import command
 
 
 @command()
+@click.option("-d", "--debug", is_flag=True, help="Run it in gdb, up to the fault.")
 @click.option(
     "-e",
     "--emulate",
@@ -31,6 +32,7 @@ def replay(patches: tuple[Path, ...], out: Path, **settings: Any) -> int:
     \b
     Example:
       env-fuzz replay out/crash/SIGSEGV_1a2b3c4d_m3.patch
+      env-fuzz replay -d out/crash/SIGSEGV_1a2b3c4d_m3.patch
     """
     from envfuzz.replay import ReplayOptions, replay
 

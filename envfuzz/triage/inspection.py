@@ -189,7 +189,11 @@ class Inspection:
 
     def add_breakpoint(self, address: int) -> bool:
         """It works only with RESUME_STOPS_AT_FAULTS."""
-        if (byte := self.read(address, 1)) and self.write(address, _BREAKPOINT):
+        if (
+            address not in self._covered
+            and (byte := self.read(address, 1))
+            and self.write(address, _BREAKPOINT)
+        ):
             self._covered[address] = byte
         return address in self._covered
 

@@ -23,9 +23,13 @@ static void forget_code(uint64_t start, uint64_t size)
 
 static long map(uint64_t start, uint64_t size, int protection, int flags, int fd, uint64_t offset)
 {
-    /* The trampolines beside the code are still mapped: a recorded checkpoint may be in one. */
-    if (fd == overlay_fd && mappings_at(start))
+    /* Code stays as it is in its file, unless it is to be checked. The trampolines beside it are
+     * still mapped: a recorded checkpoint may be in one. */
+    const struct mapping *code = fd == overlay_fd ? mappings_at(start) : NULL;
+    if (code && (!plan->checks || code->kind == MAPPING_C_LIBRARY))
         return start;
+    if (code)
+        return memory_direct.map(start, size, protection, flags, fd, offset);
     long result = memory_direct.map(start, size, protection, flags, fd, offset);
     if (is_error(result))
         return result;

@@ -1,0 +1,1 @@
+"""A replay as a target of gdb's remote protocol, which needs no ptrace."""

@@ -1,0 +1,88 @@
+"""Running gdb on a replay."""
+
+import contextlib
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+
+from envfuzz.errors import EnvfuzzError
+from envfuzz.inputs import Changes
+from envfuzz.messages import log
+from envfuzz.replayer import Replayer
+from envfuzz.runtime import is_fault
+from envfuzz.tables import Tables
+from envfuzz.triage.elf.debugfiles import debug_folders
+from envfuzz.triage.gdb.connection import Connection
+from envfuzz.triage.gdb.stub import Stub
+from envfuzz.triage.gdb.target import Target
+
+_POLL_SECONDS = 0.1
+
+
+def debug(replayer: Replayer, changes: Changes, tables: Tables, fields: Mapping[str, int]) -> int:
+    """Returns gdb's exit status. `fields` are those of struct plan."""
+    if not (gdb := shutil.which("gdb")):
+        raise EnvfuzzError("cannot debug: gdb is not installed")
+    with contextlib.ExitStack() as stack:
+        target = stack.enter_context(contextlib.closing(Target(replayer, changes, fields)))
+        listener, address = stack.enter_context(_listening())
+        has_fault = is_fault(target.end.outcome) or target.end.is_timeout
+        if has_fault:
+            log.info("gdb stops at the fault; to stop earlier, set a breakpoint and type run")
+        commands = [*_settings(target), f"target extended-remote {address}"]
+        commands.append("run" if has_fault else "starti")
+        arguments = [word for command in commands for word in ("-ex", command)]
+        stack.enter_context(_deaf_to_interrupts())
+        program = target.program.binary.location.absolute()
+        with subprocess.Popen([gdb, "-q", *arguments, program]) as process:
+            while process.poll() is None:
+                if select.select([listener], [], [], _POLL_SECONDS)[0]:
+                    with listener.accept()[0] as peer:
+                        Stub(Connection(peer), target, tables).serve()
+                    break
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _settings(target: Target) -> Iterator[str]:
+    binary = target.program.binary
+    root = str(binary.location.absolute()).removesuffix(binary.path) if binary.packed else "/"
+    yield f"set sysroot {root}"
+    # The name by which a program asks for its loader is a link, which a packed folder lacks.
+    yield f"set solib-search-path {target.loader.binary.location.absolute().parent}"
+    yield f"set debug-file-directory {':'.join(map(str, debug_folders()))}"
+    yield "set can-use-hw-watchpoints 0"
+    yield "set breakpoint pending on"
+    yield "set confirm off"
+
+
+@contextlib.contextmanager
+def _listening() -> Iterator[tuple[socket.socket, str]]:
+    """In a private folder, named through /proc since a socket's path has to be short."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        fd = os.open(folder, os.O_PATH)
+        try:
+            address = f"/proc/{os.getpid()}/fd/{fd}/gdb"
+            listener.bind(address)
+            listener.listen()
+            yield listener, address
+        finally:
+            os.close(fd)
+
+
+@contextlib.contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Ctrl-C is for gdb."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -65,6 +65,10 @@ class Image:
             self.initial_size = max(self.initial_size, end)
         self._settled.add(offset, offset + size)
 
+    def end(self, offset: int) -> None:
+        """A later, longer reading of a file in /proc does not continue this one."""
+        self._settled.add(offset, _ALL)
+
     def copy(self, offset: int, in_log: int, size: int) -> None:
         """What the recorder saw, whether or not the program reads it."""
         if not self.is_written:

@@ -50,6 +50,8 @@ def _learn_file(process: Process, event: Event, name: str, channel: Channel, ima
     if name in READS:
         (transfer,) = transfers(event, name)
         image.read(event.args[3] if is_positioned else offset, transfer.offset, transfer.size)
+        if not event.result and process.node_of(channel).flags & layout.NODE_SIZE_UNTRUE:
+            image.end(event.args[3] if is_positioned else offset)
         image.is_input &= not event.flags & layout.EVENT_FROM_LOADER
     elif name in WRITES:
         offset = image.size if channel.flags & os.O_APPEND else offset

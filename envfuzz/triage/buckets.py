@@ -1,6 +1,7 @@
 """When two stacks are of one fault."""
 
 import hashlib
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ _FRAMES_BEFORE_ABORT = 4
 _LEAST_RECURSIONS = 8
 _STACK_SIZE_LIMIT = 256 << 20
 _SANITIZER = re.compile(r"_ZN\d+__(\w{1,3}san|sanitizer)|___?(\w{1,3}san|sanitizer|interceptor)_")
+_SANITIZER_FILE = re.compile(r"lib(\w{1,2}san\.so|clang_rt)")
 _STATIC_C_LIBRARY = re.compile(
     r"_[^Z]|_ZN?K?(St|10__cxxabiv1|9__gnu_cxx)|(abort|raise|pthread_kill|bcopy|bzero"
     r"|(raw|w)?mem(r?chr|cmp|p?cpy|mem|move|set)|(m|c|re)alloc|c?free|malloc_\w+|\w+_chunk"
@@ -67,6 +69,25 @@ def is_library(place: Place | None) -> bool:
     return bool(
         _SANITIZER.match(name) or (place.module.is_static and _STATIC_C_LIBRARY.match(name))
     )
+
+
+def _is_checker(place: Place) -> bool:
+    symbol = place.module.symbols.at(place.address)
+    is_linked_in = symbol and _SANITIZER.match(symbol.name)
+    return bool(
+        place.module.is_heap_checker or is_linked_in or _SANITIZER_FILE.match(place.module.name)
+    )
+
+
+def without_checker(frames: Sequence[Frame]) -> Sequence[Frame]:
+    """From the function that the program called, or from the program's own load or store."""
+    inner = itertools.takewhile(is_library, (frame.place for frame in frames))
+    for depth, place in reversed(list(enumerate(inner))):
+        if place and _is_checker(place):
+            symbol = place.module.exports.at(place.address)
+            was_called = symbol and not symbol.name.startswith(("__asan_", "__ubsan_"))
+            return frames[depth + (not was_called) :] or frames
+    return frames
 
 
 def own_places(places: Sequence[Place | None]) -> list[Place]:

@@ -11,7 +11,7 @@ from envfuzz.inputs import Changes
 from envfuzz.messages import log
 from envfuzz.out import FINDING_KINDS
 from envfuzz.runtime import signal_name
-from envfuzz.triage.buckets import Signature, own_places
+from envfuzz.triage.buckets import Signature, own_places, without_checker
 from envfuzz.triage.diffs import InputDiff, diff_of
 from envfuzz.triage.elf.sources import Source
 from envfuzz.triage.faults import Access, Fault
@@ -145,7 +145,7 @@ class Describer:
             signal=signal_name(fault.signal) if fault.signal else None,
             access=fault.access,
             message=fault.message,
-            backtrace=self._calls(fault.frames),
+            backtrace=self._calls(without_checker(fault.frames)),
             stack_is_overwritten=fault.is_cut,
             allocated=self._calls(fault.sites.get("allocated", [])),
             freed=self._calls(fault.sites.get("freed", [])),

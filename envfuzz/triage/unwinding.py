@@ -107,6 +107,9 @@ class Unwinder:
                 trap, registers = Trap(number, code, address, error), read_context(context)
                 stack.interruptions.append(Interruption(len(stack.frames), trap, registers))
                 values, is_caller = _by_number(registers), False
+            elif row and place and place.module.is_heap_checker:
+                # It is entered from loads and stores too, as though they were calls.
+                continue
             elif not self.follows_call(pc) or values[RSP] == sp:
                 # A coroutine's first function returns to the start of one that ends it.
                 place = self.place(pc)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envfuzz import layout
 from envfuzz.binaries import Binary, is_c_library
+from envfuzz.sanitize import CHECKER
 from envfuzz.triage.elf.callframes import CallFrames
 from envfuzz.triage.elf.reading import DAMAGE, map_elf
 from envfuzz.triage.elf.sources import Sources
@@ -20,6 +21,7 @@ class Module:
         self.binary, self.path = binary, binary.path
         self.name = os.path.basename(binary.path)
         self.is_c_library = is_c_library(binary.path)
+        self.is_heap_checker = self.name.startswith(CHECKER.name)
         with open(binary.open(), "rb") as file:
             self._data, self.elf = map_elf(file.fileno())
         header, size = self.elf.structs.Elf_Phdr, self.elf["e_phentsize"]

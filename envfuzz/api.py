@@ -5,6 +5,7 @@ from pathlib import Path
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.supervisor import FuzzResult, fuzz
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
+from envfuzz.export.exporting import Exported, export
 from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
 from envfuzz.out import Out
 from envfuzz.pack import pack
@@ -18,6 +19,7 @@ __all__ = [
     "BadFileError",
     "CannotStartError",
     "EnvfuzzError",
+    "Exported",
     "Finding",
     "FuzzOptions",
     "FuzzResult",
@@ -26,6 +28,7 @@ __all__ = [
     "RecordOptions",
     "ReplayError",
     "ReplayOptions",
+    "export",
     "fuzz",
     "instrument",
     "minimize",

@@ -64,6 +64,8 @@ class Fault:
     output: bytes = b""
     is_cut: bool = False
     """The stack is overwritten beyond the last frame."""
+    is_checked: bool = False
+    """It shows only with checks on loads and stores."""
 
     @property
     def folder(self) -> str:
@@ -86,7 +88,7 @@ class Examiner:
             stop = inspection.run_to_end()
             unwinder = Unwinder(inspection, self._modules)
             if is_fault(stop.outcome):
-                return _diagnose(inspection, unwinder)
+                return replace(_diagnose(inspection, unwinder), is_checked=inspection.has_checks)
             if not stop.is_timeout:
                 return stop.outcome
             frames, signature = find_loop(inspection, unwinder.unwind(stop.registers).frames)

@@ -116,8 +116,10 @@ def _read_stop(report: Report) -> Stop:
 class Inspection:
     """Its process runs only during `resume`."""
 
-    def __init__(self, process: subprocess.Popen[bytes], reports: Iterator[Report]) -> None:
-        self._process, self._reports = process, reports
+    def __init__(
+        self, process: subprocess.Popen[bytes], reports: Iterator[Report], has_checks: bool
+    ) -> None:
+        self._process, self._reports, self.has_checks = process, reports, has_checks
         self._pages: dict[int, bytes] = {}
         self._covered: dict[int, bytes] = {}
         """The byte under each breakpoint."""
@@ -211,5 +213,6 @@ class Inspection:
 def inspected(replayer: Replayer, changes: Changes, **fields: int) -> Iterator[Inspection]:
     """Stopped at the start of the first program. `fields` are those of struct plan."""
     fields = {"emulation": layout.EMULATION_SILENT, "inspects": True} | fields
-    with replayer.launch(replayer.replay_fields(changes, **fields)) as (process, reports):
-        yield Inspection(process, reports)
+    all_fields = replayer.replay_fields(changes, **fields)
+    with replayer.launch(all_fields) as (process, reports):
+        yield Inspection(process, reports, bool(all_fields.get("checks")))

@@ -46,7 +46,7 @@ def minimize(
         raise EnvfuzzError(f"{to} exists: choose another name with --to")
     with workbench(out) as bench:
         changes, content = bench.inputs.load(patch), patch.read_bytes()
-        search = _Search(bench, changes, fault_of(bench, patch, changes), max_time)
+        search = _Search(bench, changes, _fault_of(bench, patch, changes), max_time)
         before, is_complete = search.size, False
         try:
             search.run()
@@ -63,14 +63,22 @@ def minimize(
         return Minimized(to or patch, before, search.size, original, is_complete)
 
 
-def fault_of(bench: Workbench, patch: Path, changes: Changes) -> Fault:
+def _fault_of(bench: Workbench, patch: Path, changes: Changes) -> Fault:
     fault = bench.examiner.examine(changes)
     if not isinstance(fault, Fault):
         raise EnvfuzzError(f"{patch} gives no fault: the program {fault.describe(bench.tables)}")
     return fault
 
 
-def _reduce(items: Sequence[_Item], suffices: Callable[[list[_Item]], bool]) -> list[_Item]:
+def gives_same_fault(bench: Workbench, changes: Changes, fault: Fault) -> bool:
+    try:
+        new = bench.examiner.examine(changes)
+    except ReplayError:
+        return False
+    return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)
+
+
+def reduced(items: Sequence[_Item], suffices: Callable[[list[_Item]], bool]) -> list[_Item]:
     """Leaves out ever shorter stretches, down to single items."""
     kept, step = list(items), len(items)
     while step:
@@ -103,7 +111,7 @@ class _Search:
                 self._shrink_message(number)
 
     def _drop_messages(self, every: dict[int, bytes]) -> None:
-        _reduce(list(every), lambda numbers: self._gives_fault({n: every[n] for n in numbers}))
+        reduced(list(every), lambda numbers: self._gives_fault({n: every[n] for n in numbers}))
 
     def _shrink_message(self, number: int) -> None:
         old = self._bench.recorded(number)
@@ -113,7 +121,7 @@ class _Search:
 
         # In a binary format what matters is where bytes are, and in a text what they follow.
         for align in (edits_between, edits_in_place):
-            edits = _reduce(align(old, self.best.data.get(number, old)), suffice)
+            edits = reduced(align(old, self.best.data.get(number, old)), suffice)
             for index in range(len(edits)):
                 _shrink_edit(old, edits, index, suffice)
 
@@ -133,13 +141,7 @@ class _Search:
         if time.monotonic() > self._notice_time:
             self._notice_time = time.monotonic() + _NOTICE_SECONDS
             log.info(f"down to {self.size} after {len(self._verdicts):,} replays")
-        try:
-            fault = self._bench.examiner.examine(changes)
-        except ReplayError:
-            return False
-        return isinstance(fault, Fault) and all(
-            getattr(fault, each) == getattr(self._fault, each) for each in ("signature", "signal")
-        )
+        return gives_same_fault(self._bench, changes, self._fault)
 
 
 def _shrink_edit(
@@ -159,7 +161,7 @@ def _shrink_edit(
                 mixed[place] = data[place]
             return works(Edit(start, end, bytes(mixed)))
 
-        _reduce(range(len(data)), keeping)
+        reduced(range(len(data)), keeping)
         return
     if len(data) < end - start and works(Edit(start, start + len(data), data)):
         return
@@ -167,7 +169,7 @@ def _shrink_edit(
     data = edits[index].data
     _halve(len(data), lambda n: works(Edit(start, end, data[n:])))
     if len(data := edits[index].data) <= _LONGEST_SIFTED:
-        data = bytes(_reduce(data, lambda kept: works(Edit(start, end, bytes(kept)))))
+        data = bytes(reduced(data, lambda kept: works(Edit(start, end, bytes(kept)))))
     _halve(end - start, lambda n: works(Edit(start, end - n, data)))
     end = edits[index].end
     _halve(end - start, lambda n: works(Edit(start + n, end, data)))

@@ -1,9 +1,12 @@
 """Patches written by hand, and what triage says of them."""
 
 import json
+import os
+import subprocess
 from pathlib import Path
+from urllib.parse import quote
 
-from driver import env_fuzz
+from driver import env_fuzz, require
 
 from envfuzz.inputs import Inputs
 from envfuzz.recording.capture import read_capture
@@ -12,22 +15,18 @@ from envfuzz.tables import load_tables
 PROGRAMS = Path(__file__).with_name("programs")
 
 
-def messages(ending):
-    """The numbers and source of the messages whose source ends so."""
+def messages(part):
+    """The numbers and source of the messages whose source has this in its name."""
     inputs = Inputs(read_capture(Path("out/RECORD.pcap.gz")), load_tables())
-    return [(each.number, each.node.name) for each in inputs if each.node.name.endswith(ending)]
+    return [(each.number, each.node.name) for each in inputs if part in each.node.name]
 
 
 def write_patch(name, *changes):
     """Each change is one of `messages`, and its new bytes."""
-    Path(name).write_bytes(
-        b"".join(
-            f"PATCH id=#{number} len={len(data)} port=0 src={source} data=\n".encode()
-            + data
-            + b"\n"
-            for (number, source), data in changes
-        )
-    )
+    with open(name, "wb") as file:
+        for (number, source), data in changes:
+            head = f"PATCH id=#{number} len={len(data)} port=0 src={quote(os.fsencode(source))}"
+            file.write(head.encode() + b" data=\n" + data + b"\n")
     return name
 
 
@@ -38,6 +37,20 @@ def stdin_patches(*contents):
 
 def triage(*patches, **options):
     return json.loads(env_fuzz("triage", "--json", *patches, **options).stdout)["findings"]
+
+
+def run_export(folder, *starter):
+    """In a network that has loopback alone."""
+    inner = [
+        "sh",
+        "-c",
+        f'{require("ip")} link set lo up && "$@"',
+        "-",
+        *starter,
+        f"{folder}/run.sh",
+    ]
+    flags = "-rn" if os.geteuid() else "-n"
+    return subprocess.run([require("unshare"), flags, *inner], capture_output=True, timeout=120)
 
 
 def marked(source, mark):

@@ -33,7 +33,7 @@ class Target:
         self.is_running = False
         with inspected(replayer, changes, **self._fields | {"verbosity": 0}) as trial:
             self.end = trial.run_to_end()
-        self.has_checks = bool(replayer.plan.fields.get("checks"))
+        self.has_checks = trial.has_checks
         """Whether its fault shows only in rewritten code, where a breakpoint would do harm."""
         self.start()
         place = self.modules.place(self.inspection.stop.code, self._entry)

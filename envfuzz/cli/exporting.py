@@ -1,0 +1,30 @@
+"""`export`."""
+
+from pathlib import Path
+
+import click
+
+from envfuzz.cli.console import command
+from envfuzz.messages import log
+
+
+@command()
+@click.option("--to", type=Path, required=True, metavar="DIR", help="A new or empty folder.")
+@click.argument("patch", type=Path)
+def export(patch: Path, out: Path, to: Path) -> int:
+    """Write a finding's inputs as real files, with a run.sh for the original program.
+
+    Nothing is run. A changed input can make a program do anything, so run DIR/run.sh only where
+    that does no harm.
+
+    \b
+    Example:
+      env-fuzz export out/crash/SIGSEGV_1a2b3c4d_m3.patch --to repro
+    """
+    from envfuzz.export.exporting import export
+
+    result = export(patch, to, out)
+    for note in result.notes:
+        log.info(note)
+    log.info(f"wrote {result.script}, which runs the program for real; read {to} before sharing it")
+    return 0

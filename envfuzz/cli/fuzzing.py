@@ -1,5 +1,6 @@
 """`fuzz`, `run` and `reset`."""
 
+import functools
 import signal
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,9 @@ fuzz_options = options(
         metavar="N",
         help="Fuzz on N processors.",
     ),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Fuzz on the workers of this Dask scheduler."
+    ),
     click.option("--faults", is_flag=True, help="Also make calls and allocations fail."),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(
@@ -80,12 +84,15 @@ def _fuzz(out: Path, settings: dict[str, Any]) -> int:
     from envfuzz.campaign.options import FuzzOptions
     from envfuzz.campaign.supervisor import fuzz
     from envfuzz.cli.status import display, summarise
+    from envfuzz.cluster import fuzz_on_cluster
 
+    address = settings.pop("cluster")
+    campaign = fuzz if address is None else functools.partial(fuzz_on_cluster, address)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
         with display(out) as show:
-            result = fuzz(out, FuzzOptions(**settings), show)
+            result = campaign(out, FuzzOptions(**settings), show)
     except KeyboardInterrupt:
         return 0
     summarise(out, result.stats)

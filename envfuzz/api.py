@@ -4,6 +4,7 @@ from pathlib import Path
 
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.supervisor import FuzzResult, fuzz
+from envfuzz.cluster import fuzz_on_cluster
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
 from envfuzz.export.exporting import Exported, export
 from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
@@ -30,6 +31,7 @@ __all__ = [
     "ReplayOptions",
     "export",
     "fuzz",
+    "fuzz_on_cluster",
     "instrument",
     "minimize",
     "pack",

@@ -3,6 +3,7 @@
 #include "base/plan.h"
 #include "base/sys.h"
 #include "fuzz/campaign.h"
+#include "intercept/thread.h"
 #include "probe.h"
 #include "record/exec.h"
 #include "record/start.h"
@@ -37,6 +38,7 @@ void runtime_main(uint64_t *stack)
     while (*end)
         end++;
     invocation.auxiliary = (uint64_t *)end + 1;
+    thread_read_capabilities(invocation.auxiliary);
     char *ours = end[-1];
     end[-1] = NULL;
 

@@ -4,6 +4,8 @@
 #include "base/report.h"
 #include "base/sys.h"
 
+#define SHARED_PLACES 1024
+
 static uint64_t scratch_used;
 static size_t state_used PROGRAM_STATE;
 
@@ -14,10 +16,18 @@ static void *map_at(uint64_t address, size_t size, int flags, int fd, uint64_t o
     return (void *)require(result, "reserve memory for the runtime");
 }
 
+/* What is shared outlives a run that goes wild, so it lies where the program cannot know. Only
+ * high bits of the address vary, and so caches behave the same each time. */
+static uint64_t shared_start(void)
+{
+    static uint64_t start;
+    return start = start ?: SHARED_START + (hash_step(0, sys_now()) % SHARED_PLACES << 28);
+}
+
 static void *map_next(size_t size, int flags, int fd, uint64_t offset)
 {
     size = ROUND_UP(MAX(size, 1), PAGE);
-    uint64_t address = SCRATCH_START + scratch_used;
+    uint64_t address = (flags & MAP_SHARED ? shared_start() : SCRATCH_START) + scratch_used;
     scratch_used += size + PAGE;
     return map_at(address, size, flags, fd, offset);
 }

@@ -1,6 +1,8 @@
 /* Running from a snapshot, or in a fork for each run. */
 #include "fuzz/run.h"
 
+#include <sys/time.h>
+
 #include "base/arena.h"
 #include "base/plan.h"
 #include "base/sys.h"
@@ -16,6 +18,7 @@ static struct {
     struct run *result; /* shared */
     const struct world *world;
     uint32_t anchor_event, last_input;
+    uint64_t allowed, allowed_at;
     bool is_spent, is_fork;
     /* For a snapshot inside a run: where to stop, and by message whether it came before that. */
     uint32_t stop_message;
@@ -101,8 +104,19 @@ void run_prepare(void)
     watchdog_start();
 }
 
+/* A run can wreck the watchdog. This signal has no handler, so it ends a worker that is stuck. */
+static void postpone_death(uint64_t timeout)
+{
+    if (timeout <= runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)
+        return;
+    runner.allowed = timeout, runner.allowed_at = watchdog_ticks();
+    struct itimerval limit = {.it_value.tv_sec = (2 * timeout + STUCK_TIME) / SECOND};
+    sys(setitimer, ITIMER_VIRTUAL, &limit, NULL);
+}
+
 static NORETURN void enter_program(uint64_t timeout)
 {
+    postpone_death(timeout);
     task_reload();
     vectors_load(&runner.vectors);
     watchdog_begin_run(timeout);

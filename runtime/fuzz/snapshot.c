@@ -10,6 +10,7 @@
 
 /* Zeroing more than this by hand is slower than a new worker. */
 #define DISCARD_LIMIT (16 * 1024 * 1024UL)
+#define SWEEP_SIZE (64 * PAGE)
 /* Runs after a cooling in which the hot set settles to its usual size. */
 #define WARMING_RUNS 4
 
@@ -22,13 +23,15 @@ static struct {
     /* The heap is not really shrunk between runs, so growing it again costs no syscall. */
     uint64_t heap_mapped_end, heap_used_end;
     bool is_spent, is_zeroing;
-    uint32_t hot_count, undo_count;
+    uint32_t hot_count, undo_count, swept_count;
     uint32_t usual_hot_count, runs_since_cooling;
     uint64_t wasted_copies;
     uint64_t *hot;
     uint8_t (*copies)[PAGE];
     /* Memory of the snapshot whose protection this run has changed. */
     struct range undo[UNDO_LIMIT];
+    /* Memory in which every page that is not hot is zero. */
+    struct range swept[32];
 } snapshot;
 
 /* Mappings made after the snapshot are real, and are simply unmapped again. */
@@ -144,14 +147,46 @@ static void zero_pages(uint64_t start, uint64_t end)
     snapshot.is_zeroing = false;
 }
 
+/* Zeroing a range makes its other pages hot, so the next time only hot ones need a look. This is
+ * what makes the end of a thread cheap, when its stack and guard page are discarded. */
+static bool zero_swept(uint64_t start, uint64_t end, bool is_readable)
+{
+    uint32_t i = 0;
+    while (i < snapshot.swept_count &&
+           (start < snapshot.swept[i].start || end > snapshot.swept[i].end))
+        i++;
+    if (i == snapshot.swept_count)
+        return false;
+    for (i = 0; i < snapshot.hot_count; i++) {
+        if (snapshot.hot[i] < start || snapshot.hot[i] >= end)
+            continue;
+        if (!is_readable)
+            return false;
+        zero_pages(snapshot.hot[i], snapshot.hot[i] + PAGE);
+    }
+    return true;
+}
+
 static long undoable_discard(uint64_t start, uint64_t size)
 {
-    if (!is_fresh(start) && size <= DISCARD_LIMIT && mappings_at(start)->protection == READ_WRITE) {
-        zero_pages(start, start + size);
+    int protection = mappings_at(start)->protection;
+    bool is_usual = protection == READ_WRITE;
+    if (is_fresh(start) || snapshot.is_spent)
+        return memory_direct.discard(start, size);
+    if (zero_swept(start, start + size, is_usual))
         return 0;
+    if (size > DISCARD_LIMIT) {
+        snapshot.is_spent = true;
+        return memory_direct.discard(start, size);
     }
-    snapshot.is_spent |= !is_fresh(start);
-    return memory_direct.discard(start, size);
+    if (!is_usual)
+        undoable_protect(start, size, READ_WRITE);
+    zero_pages(start, start + size);
+    if (!is_usual)
+        undoable_protect(start, size, protection);
+    if (snapshot.swept_count < COUNT(snapshot.swept) && (size > SWEEP_SIZE || !is_usual))
+        snapshot.swept[snapshot.swept_count++] = (struct range){start, start + size};
+    return 0;
 }
 
 static long undoable_resize_heap(uint64_t old_end, uint64_t new_end)
@@ -200,6 +235,7 @@ static void restore_reprotected_pages(void)
         }
         sys(mprotect, page, PAGE, READ_WRITE);
         memcpy((void *)page, snapshot.copies[i], PAGE);
+        snapshot.swept_count = 0;
         snapshot.hot[i] = snapshot.hot[--snapshot.hot_count];
         memcpy(snapshot.copies[i], snapshot.copies[snapshot.hot_count], PAGE);
     }
@@ -232,6 +268,7 @@ static void cool_if_due(void)
         return;
     unmap_between(snapshot.frontier.heap, snapshot.heap_mapped_end);
     snapshot.heap_mapped_end = snapshot.frontier.heap;
+    snapshot.swept_count = 0;
     snapshot.hot_count = snapshot.runs_since_cooling = snapshot.wasted_copies = 0;
     set_all_protection(~PROT_WRITE);
 }

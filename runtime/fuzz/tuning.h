@@ -44,6 +44,8 @@
 #define TIMEOUT_FACTOR 10
 #define SHORTEST_TIMEOUT (20 * MILLISECOND)
 #define BASELINE_TIMEOUT (60 * SECOND)
+/* A worker that has begun no run for this long, beyond the timeout, has been wrecked. */
+#define STUCK_TIME (3 * SECOND)
 /* What is imported may take this many times as long again. */
 #define IMPORT_PATIENCE 4
 /* A fault is reported this often, in case its first inputs do not confirm. */

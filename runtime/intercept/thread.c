@@ -1,7 +1,9 @@
 /* The processor state of a thread beyond its general registers. */
 #include "intercept/thread.h"
 
+#include <asm/hwcap2.h>
 #include <asm/prctl.h>
+#include <elf.h>
 #include <cpuid.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -19,12 +21,21 @@ struct thread *current PROGRAM_STATE;
 
 static struct {
     uint64_t fs_base;
+    bool can_write_base;
     uint32_t components; /* 0 if the processor has only FXSAVE */
 } processor;
 
+void thread_read_capabilities(const uint64_t *auxiliary)
+{
+    for (; *auxiliary; auxiliary += 2)
+        processor.can_write_base |= *auxiliary == AT_HWCAP2 && auxiliary[1] & HWCAP2_FSGSBASE;
+}
+
 void thread_set_fs_base(uint64_t base)
 {
-    if (base != processor.fs_base)
+    if (base != processor.fs_base && processor.can_write_base && base < USER_END)
+        __asm__ volatile("wrfsbase %0" : : "r"(base));
+    else if (base != processor.fs_base)
         sys(arch_prctl, ARCH_SET_FS, base);
     processor.fs_base = base;
 }

@@ -35,6 +35,8 @@ static inline struct call thread_call(void)
     return (struct call){(int)c->rax, {c->rdi, c->rsi, c->rdx, c->r10, c->r8, c->r9}, 0};
 }
 
+/* From the auxiliary vector that the kernel gave the runtime. */
+void thread_read_capabilities(const uint64_t *auxiliary);
 void thread_set_fs_base(uint64_t base);
 /* Of arch_prctl's requests only those for the thread pointer are honoured. */
 long thread_arch_prctl(int request, uint64_t argument);

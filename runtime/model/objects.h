@@ -17,7 +17,8 @@ struct object {
     /* How far the program has read the node's messages. */
     uint32_t next_message;
     uint64_t message_offset;
-    bool is_claimed; /* a call has made it, so no later call can stand for it */
+    const struct message *early; /* one that has come before its time */
+    bool is_claimed;             /* a call has made it, so no later call can stand for it */
     /* The bytes of a file that has been written to, or those waiting in a pipe. */
     uint8_t *data;
     uint64_t size, capacity;

@@ -36,17 +36,21 @@ static bool is_dropped(const struct object *object, const struct message *messag
     return message->size && !has_packets(object) && !message_bytes(index_of(message)).size;
 }
 
+/* For the next message of the object. */
+static bool has_come(const struct object *object, const struct message *message)
+{
+    return message->arrival <= model.horizon || object->message_offset || object->early == message;
+}
+
+/* The program may have been told that a dropped message is there, so the next takes its place. */
 static const struct message *next_message(struct object *object)
 {
     const struct message *message;
-    while ((message = message_at(object, object->next_message)) && is_dropped(object, message))
+    while ((message = message_at(object, object->next_message)) && is_dropped(object, message)) {
+        object->early = has_come(object, message) ? message + 1 : NULL;
         object->next_message++;
+    }
     return message;
-}
-
-static bool has_come(const struct object *object, const struct message *message)
-{
-    return message->arrival <= model.horizon || object->message_offset;
 }
 
 const struct message *stream_peek(struct object *object)
@@ -149,7 +153,7 @@ struct readiness stream_readiness(struct description *description, bool wants_in
     uint32_t come = object->next_message;
     bool ends = has_ended(object);
     for (; message &&
-           (message->arrival <= model.horizon || (message == first && object->message_offset));
+           (message->arrival <= model.horizon || (message == first && has_come(object, first)));
          message = message_at(object, ++come))
         ends |= message->flags & MESSAGE_END && !object_has_flag(object, NODE_TERMINAL);
     if (message && wants_input)

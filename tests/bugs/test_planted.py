@@ -3,11 +3,11 @@
 import os
 import random
 import signal
-import socket
 import subprocess
 from pathlib import Path
 
 import pytest
+from bugs.clients import record_server
 from driver import ENV_FUZZ, env_fuzz, fuzz
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -39,17 +39,24 @@ def test_chain_of_byte_comparisons(compiled, flags):
 
 
 def test_tcp_message(compiled):
-    command = [ENV_FUZZ, "record", compiled("bugs/tcp_message.c")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
-        port = int(recorder.stdout.readline())
-        with socket.create_connection(("127.0.0.1", port)) as client:
-            for request in (b"HELLO\n", b"TAKE 12\n", b"BYE\n"):
-                client.sendall(request)
-                assert client.recv(3) == b"OK\n"
-    assert recorder.returncode == 0
+    port = record_server([compiled("bugs/tcp_message.c")], [b"HELLO\n", b"TAKE 12\n", b"BYE\n"])
     assert f"port={port} src=ip://127.0.0.1:{port} ".encode() in find(
         "abort", "ABORT", signal.SIGABRT
     )
+
+
+def test_two_messages_in_one_connection(compiled):
+    requests = [b"USER guest", b"PING", b"PING", b"SLOT 17", b"BYE"]
+    record_server([compiled("bugs/two_messages.c")], requests)
+    patch = find("crash", "SIGSEGV", signal.SIGSEGV)
+    assert b"USER operator" in patch
+    assert b"31337" in patch
+
+
+def test_output_guides_where_edges_do_not(compiled):
+    env_fuzz("record", compiled("bugs/talkative.c"), input=b"12345")
+    assert fuzz("--seed", 1, "--max-execs", 200_000, "--blackbox")["crashes"] == 0
+    assert b"\x83\x91\xa7\xc5\xd9" in find("crash", "SIGSEGV", signal.SIGSEGV)
 
 
 def test_later_input_changes_in_the_same_run(compiled):

@@ -1,0 +1,26 @@
+"""Programs with no fault give no finding."""
+
+from pathlib import Path
+
+import pytest
+from bugs.clients import record_server
+from driver import env_fuzz, fuzz
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+RUNS = 1_000_000
+
+
+@pytest.mark.parametrize("topic", ["files", "sockets", "waiting"])
+def test_control(compiled, topic):
+    command = [compiled("bugs/controls.c"), topic]
+    if topic == "sockets":
+        record_server(command, [b"one", b"two"], [b"three"])
+    else:
+        Path("input").write_text("abcdefgh")
+        env_fuzz("record", *command, input=b"\0\0")
+    stats = fuzz("--max-execs", RUNS, "--timeout", 5000, timeout=300)
+    assert (stats["execs"], stats["stability"]) == (RUNS, 100)
+    assert stats["queue"] > 2
+    for count in ("crashes", "aborts", "hangs", "unconfirmed", "inconclusive", "lost_workers"):
+        assert not stats[count], stats

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -31,10 +32,8 @@ def run_each(
 
     futures: list[Future[Result | RewriteError]] = []
     # Forked workers have the libraries loaded, and do not run the caller's main module again.
-    # Ctrl-C ends them silently, and the caller gets the one KeyboardInterrupt.
     context = multiprocessing.get_context("fork")
-    quiet = (signal.SIGINT, signal.SIG_DFL)
-    with ProcessPoolExecutor(workers, context, signal.signal, quiet) as pool:
+    with ProcessPoolExecutor(workers, context, _start_worker) as pool:
         try:
             for job in jobs:
                 running = [future for future in futures if not future.done()]
@@ -51,6 +50,19 @@ def run_each(
         else RewriteError(job[0], "a rewriting process was killed, perhaps for lack of memory")
         for index, job in enumerate(jobs)
     ]
+
+
+def _start_worker() -> None:
+    # Ctrl-C ends it silently, and the caller gets the one KeyboardInterrupt.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker whose caller was killed would wait for ever, holding the caller's locks."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _was_killed(future: Future[Any]) -> bool:

@@ -1,5 +1,6 @@
 """timeline.csv: how the campaigns of one folder have got on, end to end."""
 
+import os
 import re
 from typing import Any
 
@@ -13,10 +14,14 @@ _GROWTH = 1.005
 class Timeline:
     def __init__(self, out: Out) -> None:
         self._path = out.timeline
-        text = self._path.read_text(errors="replace") if self._path.exists() else ""
+        found = self._path.read_bytes() if self._path.exists() else b""
+        # A full disk may have cut the last row short.
+        if (whole := found[: found.rfind(b"\n") + 1]) != found:
+            os.truncate(self._path, len(whole))
+        text = whole.decode(errors="replace")
         rows = re.findall(r"^(\d+\.\d+),(\d+),.*\n", text, re.MULTILINE)
         self._seconds, self._execs = (float(rows[-1][0]), int(rows[-1][1])) if rows else (0.0, 0)
-        self._start = _HEADER if not text else "" if text.endswith("\n") else "\n"
+        self._start = "" if text else _HEADER
         self._due = 0.0
 
     def add(self, stats: dict[str, Any], is_last: bool = False) -> None:

@@ -1,6 +1,7 @@
 /* What the lanes have in common, and keeping them going. */
 #include "fuzz/campaign.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -16,12 +17,21 @@
 #include "fuzz/site.h"
 #include "replay/replay.h"
 
+/* A supervisor that died before this was asked for shows in that reports have no reader. */
+static void die_with_parent(void)
+{
+    struct pollfd reports = {.fd = plan->report_fd};
+    sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    if (sys(poll, &reports, 1, 0) > 0)
+        sys_exit(STATUS_FAILURE);
+}
+
 static long start_lane(uint32_t number, uint64_t seed, int plan_fd)
 {
     long pid = require(sys(clone, SIGCHLD), "fork");
     if (pid)
         return pid;
-    sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    die_with_parent();
     sites_start_lane(number, seed);
     coverage_start_lane();
     candidate_start();
@@ -33,7 +43,7 @@ static long start_lane(uint32_t number, uint64_t seed, int plan_fd)
 
 void campaign_run(int plan_fd)
 {
-    sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    die_with_parent();
     sites_start();
     coverage_start();
     outputs_start();

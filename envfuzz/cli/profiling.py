@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from envfuzz.cli.console import command
-from envfuzz.cli.figures import counted
+from envfuzz.figures import counted
 from envfuzz.messages import log, printable
 
 

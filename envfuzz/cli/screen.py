@@ -11,9 +11,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.panel import Panel
 from rich.text import Text
 
-from envfuzz.cli.figures import amount, duration, share
+from envfuzz.campaign.symptoms import symptoms
 from envfuzz.cli.history import History
-from envfuzz.cli.symptoms import symptoms
+from envfuzz.figures import amount, duration, share
 from envfuzz.messages import printable
 
 _WIDEST = 110

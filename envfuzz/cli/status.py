@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from envfuzz.cli.figures import counted, duration
+from envfuzz.campaign.symptoms import symptoms
 from envfuzz.cli.history import History
-from envfuzz.cli.symptoms import symptoms
+from envfuzz.figures import counted, duration
 from envfuzz.messages import log, printable
 from envfuzz.out import FINDING_KINDS, Out
 

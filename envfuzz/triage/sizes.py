@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from envfuzz.figures import counted
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.recording.events import Log
 from envfuzz.triage.edits import changed_bytes, edits_between
-from envfuzz.triage.plurals import count
 
 
 class Size(NamedTuple):
@@ -16,7 +16,9 @@ class Size(NamedTuple):
     length: int
 
     def __str__(self) -> str:
-        return f"{count(self.changed_bytes, 'changed byte')} in {count(self.messages, 'message')}"
+        return (
+            f"{counted(self.changed_bytes, 'changed byte')} in {counted(self.messages, 'message')}"
+        )
 
 
 def size_of(changes: Changes, inputs: Inputs, log: Log) -> Size:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from envfuzz.figures import counted
 from envfuzz.messages import printable
 from envfuzz.triage.diffs import InputDiff
 from envfuzz.triage.entries import Call, Finding
-from envfuzz.triage.plurals import count
 
 _WIDEST_NAME = 40
 
@@ -30,7 +30,7 @@ def remarks(call: Call) -> str:
 
 
 def summary(diff: InputDiff) -> str:
-    size = count(diff.old_size, "byte")
+    size = counted(diff.old_size, "byte")
     size += f", now {diff.new_size:,}" * (diff.new_size != diff.old_size)
     return f"message #{diff.message}, {size}; {diff.changed_bytes:,} changed"
 
@@ -64,7 +64,7 @@ def _stack(calls: Sequence[Call]) -> Iterator[str]:
     width = max((len(name) for name in names if len(name) <= _WIDEST_NAME), default=0)
     for index, (call, name) in enumerate(zip(calls, names, strict=True)):
         if index and (gap := call.depth - calls[index - 1].depth - 1) > 0:
-            yield f"    ... {count(gap, 'frame')} of the same recursion"
+            yield f"    ... {counted(gap, 'frame')} of the same recursion"
         line = f"    #{call.depth:<2} {name:{width}}  {printable(call.where)}{remarks(call)}"
         yield click.style(line, dim=True) if call.library else line
 
@@ -80,4 +80,4 @@ def _diff(diff: InputDiff) -> Iterator[str]:
             )
             yield f"    {click.style(sign, colour)} {''.join(texts)}"
     if diff.hunks_left_out:
-        yield f"    ... and {count(diff.hunks_left_out, 'more place')}"
+        yield f"    ... and {counted(diff.hunks_left_out, 'more place')}"

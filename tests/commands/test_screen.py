@@ -20,10 +20,10 @@ from driver import ENV_FUZZ, env_fuzz
 from rich.cells import cell_len
 from rich.console import Console
 
+from envfuzz.campaign.symptoms import symptoms
 from envfuzz.cli.history import History
 from envfuzz.cli.screen import Screen
 from envfuzz.cli.status import display
-from envfuzz.cli.symptoms import symptoms
 from envfuzz.messages import log
 
 HOSTILE = "[red]a\x1b]0;owned\x07\x9b2J:smile:"

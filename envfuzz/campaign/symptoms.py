@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from envfuzz.cli.figures import share
+from envfuzz.figures import share
 
 # A share of fewer runs than this says little.
 _ENOUGH_RUNS = 200

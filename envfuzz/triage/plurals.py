@@ -1,5 +1,0 @@
-"""Numbers with their nouns."""
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -12,6 +12,7 @@ from envfuzz.out import Out
 from envfuzz.pack import pack
 from envfuzz.record import RecordOptions, record
 from envfuzz.replay import ReplayOptions, replay
+from envfuzz.report.page import report
 from envfuzz.triage.entries import Finding, triage
 from envfuzz.triage.minimizing import Minimized, minimize
 
@@ -37,6 +38,7 @@ __all__ = [
     "pack",
     "record",
     "replay",
+    "report",
     "reset",
     "triage",
 ]

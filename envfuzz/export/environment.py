@@ -1,5 +1,6 @@
 """The variables of an export."""
 
+import itertools
 import os
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from envfuzz import layout
 from envfuzz.export.launch import Launch
 from envfuzz.inputs import Changes
+from envfuzz.pack import content_of
 from envfuzz.triage.faults import Fault
 from envfuzz.triage.minimizing import gives_same_fault, reduced
 from envfuzz.triage.workbench import Workbench
@@ -22,7 +24,7 @@ _ALWAYS_KEPT = re.compile(
 def environment_of(
     bench: Workbench, launch: Launch, changes: Changes, fault: Fault | None
 ) -> dict[str, str]:
-    """An export is made to be shared, so values that a replay shows not to matter are emptied."""
+    """An export is made to be shared, so values that do not matter are emptied."""
     entries = (each.partition("=") for each in launch.start.strings(layout.START_ENVIRONMENT))
     variables = {name: value for name, equals, value in entries if name and equals}
     numbers = {
@@ -30,10 +32,11 @@ def environment_of(
         for each in bench.inputs
         if each.world == changes.world and each.node.name.startswith(_SCHEME)
     }
+    changed = {name for name, number in numbers.items() if number in changes.data}
     doubtful = [
         name
-        for name, number in numbers.items()
-        if variables.get(name) and number not in changes.data and not _ALWAYS_KEPT.fullmatch(name)
+        for name, value in variables.items()
+        if value and name not in changed and not _ALWAYS_KEPT.fullmatch(name)
     ]
 
     def suffice(kept: list[str]) -> bool:
@@ -42,12 +45,27 @@ def environment_of(
         return fault is not None and gives_same_fault(bench, trial, fault)
 
     # A replay does not run children, so it cannot show what they need.
-    if len(launch.family) == 1:
-        variables |= dict.fromkeys(set(doubtful) - set(reduced(doubtful, suffice)), "")
-    for name, number in numbers.items():
-        if number in changes.data:
-            variables[name] = os.fsdecode(changes.data[number].partition(b"\0")[0])
+    is_testable = fault and len(launch.family) == 1 and numbers.keys() >= set(doubtful)
+    kept = (
+        reduced(doubtful, suffice) if is_testable else _mentioned(doubtful, bench, launch, changes)
+    )
+    variables |= dict.fromkeys(set(doubtful) - set(kept), "")
+    for name in changed:
+        variables[name] = os.fsdecode(changes.data[numbers[name]].partition(b"\0")[0])
     return _without_hooks(variables)
+
+
+def _mentioned(names: list[str], bench: Workbench, launch: Launch, changes: Changes) -> set[str]:
+    """Those that occur in the code, the arguments or the input, as one that is asked for does."""
+    nodes = (node for process in launch.family for node in process.nodes)
+    inputs = (m for node in nodes if not node.name.startswith(_SCHEME) for m in node.messages)
+    texts = itertools.chain(
+        map(content_of, bench.recording.manifest.binaries),
+        (message.data(bench.recording.log) for message in inputs),
+        (os.fsencode(" ".join(process.command)) for process in launch.family),
+        changes.data.values(),
+    )
+    return {name for text in texts for name in names if os.fsencode(name) in text}
 
 
 def _without_hooks(variables: dict[str, str]) -> dict[str, str]:

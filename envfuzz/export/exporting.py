@@ -120,9 +120,9 @@ class _Draft:
             files.write_file(folder / "stdin", node, node.channel.path)
             redirection = ['<"$here/stdin"']
         if talk.is_one_pipe:
-            if STDIN not in talk.peers:
-                return [], redirection
             sent = b"".join(files.data(step.message) for step in talk.steps if step.message)
+            if not sent:
+                return [], redirection or ["</dev/null"]
             (folder / "stdin").write_bytes(sent)
             return ['cat "$here/stdin" |'], []
         if not self._fault or self._fault.signal:

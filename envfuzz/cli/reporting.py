@@ -1,0 +1,25 @@
+"""`report`."""
+
+from pathlib import Path
+
+import click
+
+from envfuzz.cli.console import command
+from envfuzz.messages import printable
+
+
+@command()
+@click.option("--to", type=Path, metavar="FILE", help="The page.  [default: report.html in --out]")
+def report(out: Path, to: Path | None) -> int:
+    """Write one self-contained HTML page: coverage over time, findings and input sources.
+
+    The page's path is printed.
+
+    \b
+    Example:
+      xdg-open "$(env-fuzz report)"
+    """
+    from envfuzz.report.page import report
+
+    print(printable(str(report(out, to))), flush=True)
+    return 0

@@ -187,14 +187,60 @@ static void use_token(struct mutation *m)
         memcpy(place, token->data, token->size);
 }
 
+/* Fills what room there is, which finds fixed buffers and deep recursion. */
+static void repeat_block(struct mutation *m)
+{
+    uint32_t size = block_size(m, MIN(m->size, 16)), at = below(m, m->size - size + 1);
+    uint32_t added = below(m, (m->limit - m->size) / size + 1) * size;
+    if (resize(m, at + size, 0, added))
+        for (uint32_t i = 0; i < added; i++)
+            m->data[at + size + i] = m->data[at + i];
+}
+
+/* Goes on as the donor does, from the same place or any other. Or ends there. */
+static void change_tail(struct mutation *m)
+{
+    uint32_t at = 1 + below(m, m->size), from = below(m, 2) ? at : below(m, m->donor.size + 1);
+    uint32_t size = MIN(m->donor.size - MIN(from, m->donor.size), m->limit - at);
+    m->size = at + (below(m, 4) ? size : 0);
+    memcpy(m->data + at, m->donor.data + from, m->size - at);
+}
+
+/* Some stretch that follows one delimiter, or the start, and takes in the next. */
+static struct bytes any_field(struct mutation *m, struct bytes text, uint8_t delimiter)
+{
+    uint32_t start = below(m, text.size), end = start;
+    while (start && text.data[start - 1] != delimiter)
+        start--;
+    while (end < text.size && text.data[end++] != delimiter)
+        continue;
+    return (struct bytes){text.data + start, end - start};
+}
+
+/* Removes, adds or replaces a whole line, statement or field, so that text stays well-formed. */
+static void change_field(struct mutation *m)
+{
+    uint8_t piece[256], delimiter = '\n';
+    for (int tries = below(m, 4) ? 8 : 0; tries && (tries == 8 || is_in_word(delimiter)); tries--)
+        delimiter = m->data[below(m, m->size)];
+    struct bytes own = {m->data, m->size}, old = any_field(m, own, delimiter);
+    struct bytes new = any_field(m, m->donor.size && below(m, 2) ? m->donor : own, delimiter);
+    uint32_t at = old.data - m->data, way = below(m, 4),
+             size = way ? MIN(new.size, sizeof piece) : 0;
+    memcpy(piece, new.data, size);
+    if (resize(m, at, way == 1 ? 0 : old.size, size))
+        memcpy(m->data + at, piece, size);
+}
+
 void mutate(struct mutation *m)
 {
     /* An edit is listed once for each share that it gets. */
     static void (*const edits[])(struct mutation *) = {
-        flip_bit,       set_byte,       set_byte,   set_printable,         set_printable,
-        change_integer, change_integer, copy_block, change_number_in_text, change_number_in_text,
-        delete_block,   delete_block,   copy_block, splice_block,          fill_block,
-        insert_byte,    use_token,      use_token,
+        flip_bit,       set_byte,       set_byte,    set_printable,         set_printable,
+        change_integer, change_integer, copy_block,  change_number_in_text, change_number_in_text,
+        delete_block,   delete_block,   copy_block,  splice_block,          fill_block,
+        insert_byte,    use_token,      use_token,   change_field,          change_field,
+        change_field,   repeat_block,   change_tail,
     };
     static const uint8_t stack_sizes[] = {1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 8, 16};
     if (!m->size)

@@ -35,7 +35,7 @@ class Flags:
     jobs: int = _flag(0, "As -fork.")
     workers: int = _flag(0, "As -fork.")
     sanitize: int = _flag(0, "If 1, make heap errors abort a harness that was built without ASan.")
-    detect_leaks: int = _flag(1, "If 0, LeakSanitizer does not check files and seeds.")
+    detect_leaks: int = _flag(1, "If 0, LeakSanitizer is off.")
     close_fd_mask: int = _flag(0, "Discard the harness's stdout (1), stderr (2) or both (3).")
     verbosity: int = _flag(1, "If 0, print no progress.")
     print_final_stats: int = _flag(0, "If 1, print stat:: lines at the end.")

@@ -2,16 +2,17 @@
 
 import contextlib
 import time
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.supervisor import Stats, fuzz
-from envfuzz.errors import CannotStartError
+from envfuzz.errors import BadFileError, CannotStartError
 from envfuzz.libfuzzer.corpus import Corpus
 from envfuzz.libfuzzer.flags import INPUT_LIMIT, Flags
 from envfuzz.libfuzzer.harness import Harness
-from envfuzz.libfuzzer.native import run_files
+from envfuzz.libfuzzer.native import Failure, run_files
 from envfuzz.libfuzzer.take import options_for, record_harness
 from envfuzz.libfuzzer.verdicts import is_fatal, report, say, write_artifact
 from envfuzz.messages import log
@@ -38,6 +39,7 @@ class Search:
         self._recorded = self._seeds[0]
         self._lessons: list[Path] = []
         self._examined: set[Path] = set()
+        self._entries: deque[bytes] = deque()
         self._is_due_again = False
         self._deadline = float("inf")
         self._printed: tuple[int, int, int] | None = None
@@ -56,7 +58,7 @@ class Search:
             stats = fuzz(self._out, options, self._on_stats, self._on_entry).stats
             self.runs, self.edges = self.runs + stats["execs"], stats["edges"]
             self.seconds += stats["seconds"]
-            self._examine_findings()
+            self._examine_news()
             is_spent = bool(runs and self.runs >= runs) or bool(left and stats["seconds"] >= left)
             if self.status is not None or is_spent or not self._is_due_again:
                 return
@@ -76,7 +78,7 @@ class Search:
         flags = self._flags
         return replace(
             options_for(self._harness, self._out),
-            corpus=self._seeds + self._corpus.added,
+            corpus=self._seeds + self._corpus.added + self._length_probes(),
             max_len=self._corpus.max_len,
             seed=flags.seed,
             jobs=flags.workers or flags.fork or flags.jobs or 1,
@@ -84,12 +86,19 @@ class Search:
             stop_on_crash=not flags.ignore_crashes and len(self._lessons) < _RETAKES,
         )
 
+    def _length_probes(self) -> list[Path]:
+        """Mutation grows inputs slowly, so these find what a harness does only with long ones."""
+        longest = self._corpus.max_len
+        lengths = {longest >> shift for shift in range(longest.bit_length())}
+        return [self._corpus.stash(bytes(length)) for length in sorted(lengths)]
+
     def _on_entry(self, patch: Patch) -> None:
-        self._corpus.add(patch.entries[0].data)
+        self._entries.append(patch.entries[0].data)
 
     def _on_stats(self, stats: Stats) -> None:
-        self._print_progress(stats)
-        self._examine_findings()
+        self._examine_news()
+        if self.status is None:
+            self._print_progress(stats)
         if self.status is not None or self._is_due_again:
             raise KeyboardInterrupt
 
@@ -103,31 +112,55 @@ class Search:
             say(f"#{runs}\t{event:6} cov: {stats['edges']} corp: {size} {rate}")
             self._printed = now
 
-    def _examine_findings(self) -> None:
+    def _examine_news(self) -> None:
         for kind in FINDING_KINDS:
             for path in Out(self._out).findings(kind):
                 if path not in self._examined and self.status is None:
-                    self._examined.add(path)
-                    self._examine(read_patch(path).entries[0].data, kind == "hang")
+                    self._examine_finding(path, kind == "hang")
+        # Only a real run shows a sleep, a deadlock, a leak or a call of _exit.
+        entries = [self._entries.popleft() for _ in range(len(self._entries))]
+        paths = [self._corpus.stash(data) for data in dict.fromkeys(entries) if data]
+        for path in self._passing(paths):
+            self._corpus.add(path.read_bytes())
 
-    def _examine(self, data: bytes, is_hang: bool) -> None:
-        flags, path = self._flags, self._corpus.stash(data)
-        timeout = flags.timeout or None
+    def _examine_finding(self, finding: Path, is_hang: bool) -> None:
+        try:
+            path = self._corpus.stash(read_patch(finding).entries[0].data)
+        except BadFileError:
+            # It has just been renamed, and comes up again under the new name.
+            return
+        self._examined.add(finding)
+        if is_hang:
+            log.info(f"an input is slow; seeing if it ends within -timeout={self._flags.timeout}")
+        if self._passing([path]) and not is_hang:
+            self._learn_from(path)
+
+    def _passing(self, paths: list[Path]) -> list[Path]:
+        """Runs them for real, and reports those that fail."""
+        timeout = self._flags.timeout or None
         left = max(self._deadline - time.monotonic(), 0) + _OVERTIME
         if is_cut_short := left < (timeout or float("inf")):
             timeout = int(left)
-        if is_hang:
-            log.info(f"an input is slow; seeing whether it ends within -timeout={flags.timeout}")
-        failure = next(run_files(self._harness, [path], flags, timeout=timeout), None)
-        if failure and failure.kind == "timeout" and is_cut_short:
-            log.warning("-max_total_time is up, and that input is still running")
+        failed = set()
+        for failure in run_files(self._harness, paths, self._flags, timeout=timeout):
+            failed.add(failure.path)
+            is_undecided = failure.kind == "timeout" and is_cut_short
+            if self.status is None:
+                self._report(failure, is_undecided)
+            if self.status is not None or is_undecided:
+                paths = paths[: paths.index(failure.path)]
+                break
+        return [path for path in paths if path not in failed]
+
+    def _report(self, failure: Failure, is_undecided: bool) -> None:
+        flags, data = self._flags, failure.path.read_bytes()
+        if is_undecided:
+            log.warning("-max_total_time is up, and an input is still running")
             write_artifact("slow-unit", data, replace(flags, exact_artifact_path=""))
-        elif failure:
+        else:
             status = report(failure, flags)
             write_artifact(failure.kind, data, flags)
             self.status = status if is_fatal(failure, flags) else None
-        elif not is_hang:
-            self._learn_from(path)
 
     def _learn_from(self, path: Path) -> None:
         """The fault came of a file that the recording lacks, or of what warming up left behind."""

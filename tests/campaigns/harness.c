@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifndef FAULT
 #define FAULT NONE
@@ -12,6 +13,8 @@ enum {
     NONE,
     CRASH,
     HANG,
+    SLEEP,
+    LEAK,
     OVERFLOW,
     UNDEFINED,
     EXIT,
@@ -20,6 +23,7 @@ enum {
 };
 
 static volatile int is_ready, has_seen_f, depth;
+static void *volatile lost;
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
@@ -36,6 +40,10 @@ static void misbehave(size_t size)
         __builtin_trap();
     while (FAULT == HANG)
         depth++;
+    if (FAULT == SLEEP)
+        sleep(3600);
+    for (int i = 0; FAULT == LEAK && i < 8; i++)
+        lost = malloc(size);
     if (FAULT == UNDEFINED)
         depth = depth + INT32_MAX;
     if (FAULT == EXIT)

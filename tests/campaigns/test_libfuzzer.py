@@ -94,9 +94,16 @@ def test_rejected_inputs_stay_out_of_the_corpus(harness):
     assert not any(path.read_bytes().startswith(b"F") for path in corpus.iterdir())
 
 
-def test_timeout(harness):
-    libfuzzer(harness("HANG"), "-seed=1", "-timeout=1", status=70)
+@pytest.mark.parametrize("fault", ["HANG", "SLEEP"])
+def test_timeout(harness, fault):
+    libfuzzer(harness(fault), folder("corpus"), "-seed=1", "-timeout=1", status=70)
     assert artifact("timeout").startswith(b"Fuzz")
+    assert not any(path.read_bytes().startswith(b"Fuzz") for path in Path("corpus").iterdir())
+
+
+def test_leak(harness):
+    libfuzzer(harness("LEAK", "-fsanitize=address"), *ENOUGH, status=77)
+    assert artifact("leak").startswith(b"Fuzz")
 
 
 def test_exit_is_a_crash(harness):

@@ -40,7 +40,8 @@ class Inputs:
     def __init__(self, recording: Recording, tables: Tables) -> None:
         self.identity = recording.manifest.identity
         self.locations = {binary.path: binary.location for binary in recording.manifest.binaries}
-        self.processes: Sequence[Process] = build_worlds(recording.log, tables)
+        with recording.interpreted():
+            self.processes: Sequence[Process] = build_worlds(recording.log, tables)
         self._nodes: list[tuple[int, int, Node]] = []
         self.count = 0
         for world, process in enumerate(self.processes):

@@ -56,7 +56,8 @@ class Replayer:
             add_binaries(self.plan, wanted)
             if inputs:
                 paths = [binary.path for binary in binaries]
-                add_worlds(self.plan, inputs.processes, recording.log, paths, anchors or {})
+                with recording.interpreted():
+                    add_worlds(self.plan, inputs.processes, recording.log, paths, anchors or {})
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
             self._plan_fd = self._own(os.memfd_create("envfuzz-plan"))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from envfuzz import layout
 from envfuzz.tables import Tables
@@ -74,6 +74,15 @@ class Report:
             offset += _CHANGE.size + change["size"]
             changes[change["message"]] = self.body[offset - change["size"] : offset]
         return changes
+
+
+def log_flaw(file: IO[bytes]) -> str:
+    """What is wrong with the structure of the log that fills this file, if anything."""
+    size = {"ENVFUZZ_CHECK": str(os.fstat(file.fileno()).st_size)}
+    checker = subprocess.run([RUNTIME], env=size, stdin=file, stdout=subprocess.PIPE, text=True)
+    if checker.returncode:
+        raise MemoryError
+    return checker.stdout
 
 
 def runtime_text(raw: bytes) -> str:

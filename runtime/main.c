@@ -8,8 +8,10 @@
 #include "record/exec.h"
 #include "record/start.h"
 #include "replay/single.h"
+#include "replay/soundness.h"
 
 #define PLAN_VARIABLE "ENVFUZZ_PLAN="
+#define CHECK_VARIABLE "ENVFUZZ_CHECK="
 #define PROBE_VARIABLE "ENVFUZZ_PROBE="
 
 NORETURN void runtime_main(uint64_t *stack);
@@ -23,9 +25,9 @@ static char *value_of(char *variable, const char *name)
     return variable && !strncmp(variable, name, strlen(name)) ? variable + strlen(name) : NULL;
 }
 
-static int parse_number(const char *digits)
+static long parse_number(const char *digits)
 {
-    int number = 0;
+    long number = 0;
     for (; *digits; digits++)
         number = number * 10 + *digits - '0';
     return number;
@@ -44,6 +46,8 @@ void runtime_main(uint64_t *stack)
 
     if (value_of(ours, PROBE_VARIABLE))
         probe_run();
+    if ((value = value_of(ours, CHECK_VARIABLE)))
+        soundness_run(parse_number(value));
     if ((value = value_of(ours, HANDOVER_VARIABLE)))
         record_after_exec(value, invocation);
     if (!(value = value_of(ours, PLAN_VARIABLE)) || plan_map(parse_number(value))) {

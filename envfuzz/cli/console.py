@@ -63,6 +63,8 @@ def command(**settings: Any) -> Callable[[Function], click.Command]:
                 os._exit(141)
             except EnvfuzzError as error:
                 log.error(str(error))
+            except MemoryError:
+                log.error("there is not enough memory")
             except OSError as error:
                 log.error(": ".join(str(each) for each in (error.filename, error.strerror) if each))
             sys.exit(FAILURE)

@@ -1,8 +1,10 @@
 """The capture file: a gzipped pcap that holds a manifest and the log in frames of its own."""
 
+import contextlib
 import gzip
 import json
 import mmap
+import os
 import struct
 import tempfile
 import zlib
@@ -17,6 +19,7 @@ from envfuzz.messages import log as messages
 from envfuzz.recording.events import Log
 from envfuzz.recording.packets import frame
 from envfuzz.recording.processor import describe_lack
+from envfuzz.runtime import log_flaw
 
 VERSION = 1
 
@@ -41,12 +44,23 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Recording:
+    path: Path
     manifest: Manifest
     file: IO[bytes]
     """The log alone, for the runtime to map."""
     log: Log
     processor_lack: str = ""
     """Names the features that the recording's processor had and this one lacks, if any."""
+
+    @contextlib.contextmanager
+    def interpreted(self) -> Iterator[None]:
+        """Around code that takes events at their word: well-formed ones can still make no sense."""
+        try:
+            yield
+        except (AssertionError, LookupError, ValueError, ArithmeticError, struct.error) as error:
+            raise BadFileError(
+                f"cannot read the recording {self.path}: its events contradict each other ({error})"
+            ) from error
 
 
 def write_capture(
@@ -91,7 +105,7 @@ def read_capture(path: Path) -> Recording:
         cause = "it is cut short"
     except (zlib.error, gzip.BadGzipFile):
         cause = "it is damaged, or is not a gzip file"
-    except (KeyError, TypeError, json.JSONDecodeError):
+    except (KeyError, TypeError, UnicodeError, json.JSONDecodeError):
         cause = "its manifest is damaged"
     except ValueError as error:
         cause = str(error)
@@ -122,16 +136,27 @@ def _read(path: Path) -> Recording:
     if not log.tell():
         raise EOFError
     log.flush()
-    fields = json.loads(manifest)
-    fields["binaries"] = [_locate(each, path.parent) for each in fields["binaries"]]
+    if flaw := log_flaw(log):
+        raise ValueError(f"it is damaged: {flaw}")
+    fields = _decode(manifest, path.parent, log.tell())
     mapped = mmap.mmap(log.fileno(), 0, prot=mmap.PROT_READ)
     if lack := describe_lack(mapped):
         messages.warning(f"{lack}: a program that uses such an instruction dies of SIGILL here")
-    return Recording(Manifest(**fields), log, mapped, lack)
+    return Recording(path, fields, log, mapped, lack)
+
+
+def _decode(text: bytearray, out: Path, log_size: int) -> Manifest:
+    fields = json.loads(text)
+    manifest = Manifest(**fields | {"binaries": [_locate(b, out) for b in fields["binaries"]]})
+    words = [manifest.identity, manifest.follow, *manifest.command]
+    words += [word for binary in manifest.binaries for word in (binary.path, binary.sha256)]
+    if b"\0" in b"".join(map(os.fsencode, words)) or manifest.process_count not in range(log_size):
+        raise TypeError
+    return manifest
 
 
 def _locate(fields: dict[str, Any], out: Path) -> Binary:
-    binary = Binary(fields["path"], fields["sha256"], fields["hooked"])
+    binary = Binary(fields["path"], fields["sha256"], bool(fields["hooked"]))
     copy = binary.place_in(out).absolute()
     return replace(binary, packed=copy) if copy.is_file() else binary
 

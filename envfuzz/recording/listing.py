@@ -43,7 +43,8 @@ def _call(event: Event, tables: Tables) -> str:
     name = tables.call_name(event.number)
     shown = [_value(event, index, kind) for index, kind in enumerate(types)]
     for part in event.parts():
-        if part.shape <= layout.SHAPE_MESSAGE_DATA and not part.index:
+        is_whole = part.shape <= layout.SHAPE_MESSAGE_DATA and not part.index
+        if is_whole and part.argument < len(shown):
             shown[part.argument] = _excerpt(event, part)
     if layout.ARGUMENT_REQUEST in types:
         index = types.index(layout.ARGUMENT_REQUEST) - 1

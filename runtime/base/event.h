@@ -1,4 +1,4 @@
-/* Reading an event of the log. Python has checked that its parts lie inside it. */
+/* Reading an event of the log. replay/soundness.c has checked its structure. */
 #pragma once
 #include "base/parts.h"
 

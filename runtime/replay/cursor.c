@@ -37,7 +37,7 @@ static void step(void)
 
 const struct event *cursor_peek(void)
 {
-    for (; cursor.next < log_end(); step())
+    for (; cursor.next < log_end() && cursor.next->size; step())
         if (cursor.next->process == cursor.process && cursor.next->kind != EVENT_UNFINISHED)
             return cursor.next;
     return NULL;

@@ -232,8 +232,10 @@ def go():
 
 
 def calculate(program, window, keys, **settings):
+    """With no network, since a calculator may fetch exchange rates."""
     with x_server() as environment:
-        with recording(require(program), env=environment | settings, stop=None) as result:
+        options = {"env": environment | settings, "stop": None, "is_cut_off": True}
+        with recording(require(program), **options) as result:
             type_into(environment, window, *keys)
         return result, "*/.X11-unix/*"
 

@@ -86,17 +86,22 @@ class Wanted:
     accesses: bool = False
 
     @property
+    def has_counters(self) -> bool:
+        """Checks always come with counters, so that one rewrite serves campaign and replay."""
+        return self.edges or self.accesses
+
+    @property
     def file(self) -> Path:
         return self.location or Path(self.path)
 
 
 def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
     """Lists the objects in the plan with their overlays, rewriting those not yet cached."""
-    rewritten = [each for each in wanted if each.syscalls or each.edges or each.accesses]
+    rewritten = [each for each in wanted if each.syscalls or each.has_counters]
     # Patching libc is quick, and a message would mix with the program's own stderr.
-    level = logging.INFO if any(each.edges or each.accesses for each in wanted) else logging.DEBUG
+    level = logging.INFO if any(each.has_counters for each in wanted) else logging.DEBUG
     results = cached_overlays(
-        [(each.file, each.syscalls, each.edges, each.accesses) for each in rewritten],
+        [(each.file, each.syscalls, each.has_counters, each.accesses) for each in rewritten],
         cache=cache_folder(),
         progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
@@ -112,8 +117,9 @@ def add_binaries(plan: Plan, wanted: Sequence[Wanted]) -> None:
         if isinstance(overlay, Overlay):
             elf = read_elf(each.file)
             fields |= {"code_offset": elf.code_offset, "code_address": elf.code_address}
-            fields |= _add_regions(plan, overlay, each.edges)
-            counters += sum(r.size for r in overlay.regions if r.kind == RegionKind.COUNTERS)
+            fields |= _add_regions(plan, overlay, each.has_counters)
+            sizes = (r.size for r in overlay.regions if r.kind == RegionKind.COUNTERS)
+            counters += sum(sizes) if each.edges else 0
             counters += -counters % _COUNTER_ALIGNMENT
         elif overlay:
             log.warning(f"{overlay}; going on without that")

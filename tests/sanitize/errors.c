@@ -33,15 +33,12 @@ static NOINLINE void drop_block(void)
     sink++;
 }
 
-static void ignore(int number)
-{
-    _exit(number);
-}
-
 int main(int count, char **arguments)
 {
     char input[64];
-    signal(SIGABRT, ignore);
+#ifndef LEAVES_SIGABRT
+    signal(SIGABRT, _exit);
+#endif
     if (count > 2)
         size = atol(arguments[2]);
     make_block();

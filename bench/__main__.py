@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-PARTS = ("fuzzing", "harness", "scaling", "restoring", "depth", "recording", "rewriting", "hooks")
+PARTS = ("fuzzing", "harness", "scaling", "restoring", "depth", "recording", "rewriting", "hooks", "sanitizing")
 
 for part in sys.argv[1:] or PARTS:
     print(f"{part}:", flush=True)

@@ -7,6 +7,7 @@ from envfuzz.campaign.supervisor import FuzzResult, fuzz
 from envfuzz.cluster import fuzz_on_cluster
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
 from envfuzz.export.exporting import Exported, export
+from envfuzz.gcov import GcovResult, gcov
 from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
 from envfuzz.out import Out
 from envfuzz.pack import pack
@@ -25,6 +26,7 @@ __all__ = [
     "Finding",
     "FuzzOptions",
     "FuzzResult",
+    "GcovResult",
     "InstrumentOptions",
     "Minimized",
     "RecordOptions",
@@ -33,6 +35,7 @@ __all__ = [
     "export",
     "fuzz",
     "fuzz_on_cluster",
+    "gcov",
     "instrument",
     "minimize",
     "pack",

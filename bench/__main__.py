@@ -3,7 +3,17 @@
 import importlib
 import sys
 
-PARTS = ("fuzzing", "harness", "scaling", "restoring", "depth", "recording", "rewriting", "hooks", "sanitizing")
+PARTS = (
+    "fuzzing",
+    "harness",
+    "scaling",
+    "restoring",
+    "depth",
+    "recording",
+    "rewriting",
+    "hooks",
+    "sanitizing",
+)
 
 for part in sys.argv[1:] or PARTS:
     print(f"{part}:", flush=True)

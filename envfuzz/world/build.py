@@ -110,6 +110,8 @@ class _Builder:
             process.own_code.add(event.string(layout.START_NAME))
         elif event.kind == layout.EVENT_END:
             process.end = event
+        elif event.kind == layout.EVENT_PREEMPTED:
+            process.was_preempted = True
         elif event.kind == layout.EVENT_SIGNAL:
             learn_signal(process, event, event.data(0))
         elif event.kind == layout.EVENT_INSTRUCTION and event.number == layout.INSTRUCTION_CPUID:

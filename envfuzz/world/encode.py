@@ -88,6 +88,7 @@ def _world(
         fault_node=process.faults.index,
         first_variable_node=process.first_variable_node,
         variable_count=process.variable_count,
+        was_preempted=process.was_preempted,
         child_node=process.children.index,
     )
 

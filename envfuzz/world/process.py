@@ -54,6 +54,7 @@ class Process:
     is_loading: bool = False
     end: Event | None = None
     end_time: int = 0
+    was_preempted: bool = False
     first_message: int = 0
 
     def __post_init__(self) -> None:

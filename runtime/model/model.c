@@ -224,6 +224,11 @@ bool model_could_preempt(void)
     return tasks_are_many() || timers_next_signal();
 }
 
+bool model_is_known_to_spin(void)
+{
+    return model.world->was_preempted;
+}
+
 void model_preempt(void)
 {
     current_task->is_preempted = true;

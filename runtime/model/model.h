@@ -35,5 +35,6 @@ void model_instruction(enum instruction instruction, uint64_t registers[4]);
 void model_fault(void);
 /* Whether a thread that has long made no call could be waiting for something else to run. */
 bool model_could_preempt(void);
+bool model_is_known_to_spin(void);
 /* Lets that happen, with the thread stopped between two instructions. */
 void model_preempt(void);

@@ -5,6 +5,7 @@
 #include "model/io.h"
 #include "model/process.h"
 #include "model/schedule.h"
+#include "model/streams.h"
 
 #define ALWAYS_REPORTED (POLLERR | POLLHUP | POLLNVAL)
 #define SELECT_LIMIT 65536
@@ -14,6 +15,8 @@ static uint32_t ready_events(int fd, uint32_t wanted)
     struct description *description = descriptor_find(fd);
     if (!description)
         return POLLNVAL;
+    if (wanted & POLLIN && wanted & POLLOUT)
+        stream_expect_write(description->object);
     uint32_t events = io_readiness(description, wanted & (POLLIN | POLLRDNORM | POLLRDHUP)).events;
     events |= (events & POLLIN ? POLLRDNORM : 0) | (events & POLLOUT ? POLLWRNORM : 0);
     return events & (wanted | ALWAYS_REPORTED);

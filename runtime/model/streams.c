@@ -131,6 +131,14 @@ long stream_read(struct description *description, struct transfer *transfer)
     return (has_packets(object) ? read_packet : read_bytes)(object, message, transfer);
 }
 
+void stream_expect_write(struct object *object)
+{
+    const struct message *message = object->kind == NODE_SOCKET ? next_message(object) : NULL;
+    if (message && message->prompt && message->prompt <= object->socket.bytes_sent &&
+        !(message->flags & MESSAGE_END))
+        object->early = message;
+}
+
 uint64_t stream_waiting(struct object *object)
 {
     const struct message *message = stream_peek(object);

@@ -9,10 +9,13 @@
 #define TICK (4 * MILLISECOND)
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
 #define SPIN_TICKS 2
+/* Where such a turn falls is a matter of chance. So in a program that has not been seen to spin, a
+ * thread is taken to be computing for this long, or for half of the timeout. */
+#define PATIENT_TICKS (250 * MILLISECOND / TICK)
 
 static volatile struct {
     uint64_t ticks, last_tick;
-    uint32_t silent_ticks;
+    uint32_t silent_ticks, patience;
     bool is_running;
 } watchdog;
 
@@ -26,6 +29,7 @@ void watchdog_begin_run(uint64_t nanoseconds)
 {
     watchdog.last_tick = nanoseconds ? watchdog.ticks + nanoseconds / TICK + 1 : UINT64_MAX;
     watchdog.silent_ticks = 0;
+    watchdog.patience = MIN(PATIENT_TICKS, (nanoseconds ?: UINT64_MAX) / TICK / 2);
     watchdog.is_running = true;
 }
 
@@ -59,8 +63,9 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
         return;
     if (watchdog.ticks > watchdog.last_tick) {
         gate_divert(interrupted, time_out);
-    } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt()) {
-        watchdog.silent_ticks = 0;
+    } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt() &&
+               (watchdog.silent_ticks >= watchdog.patience || model_is_known_to_spin())) {
+        watchdog.silent_ticks = watchdog.patience = 0;
         gate_divert(interrupted, model_preempt);
     }
 }

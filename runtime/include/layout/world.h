@@ -155,4 +155,5 @@ struct world {
     uint32_t fault_node;
     uint32_t first_variable_node;
     uint32_t variable_count;
+    uint32_t was_preempted; /* a thread went so long without a call that the recorder stepped in */
 };

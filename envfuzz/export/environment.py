@@ -17,7 +17,7 @@ _SCHEME = "env://"
 # These say where things are, or what the terminal and the language are.
 _ALWAYS_KEPT = re.compile(
     r"PATH|HOME|PWD|SHELL|USER|TERM|TMPDIR|TZ|LANG(UAGE)?|DISPLAY|XAUTHORITY|(LC|LD|XDG)_\w+"
-    r"|GLIBC_TUNABLES|\w+SAN_OPTIONS|\w*(PATH|HOME)"
+    r"|GLIBC_TUNABLES|\w+SAN_OPTIONS"
 )
 
 

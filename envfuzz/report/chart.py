@@ -13,7 +13,7 @@ from envfuzz.report.markup import tag
 
 _ROW = re.compile(r"^(\d+\.\d+),(\d+),(\d+),(\d+),(\d+)\b.*\n", re.MULTILINE)
 _WIDTH, _HEIGHT = 960, 260
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 28, 14, 28
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 44, 14, 28
 _MOST_TICKS = 6
 _TIME_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, *(60 * n for n in (1, 2, 5, 10, 15, 30)))
 _HOUR, _DAY = 3600, 86400
@@ -35,7 +35,7 @@ def read_timeline(path: Path) -> list[Moment]:
 
 def _round_step(span: float) -> int:
     steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
-    return int(next(step for step in steps if span <= step * (_MOST_TICKS - 1)))
+    return int(next(step for step in steps if span <= step * _MOST_TICKS))
 
 
 def _time_step(span: float) -> float:

@@ -59,7 +59,7 @@ def _details(finding: Finding, out: Path) -> Iterator[Content]:
             yield tag("p.quiet", "The rest of the stack is overwritten.")
     for diff in finding.inputs:
         yield from _diff(diff)
-    if finding.stderr and finding.stderr != facts["Message"]:
+    if finding.stderr not in ([], facts["Message"]) and not finding.allocated:
         yield tag("h3", "The last on stderr")
         yield tag("div.block", _lines(finding.stderr))
     words = [*["--out", str(out)] * (out != Path("out")), str(finding.patch)]

@@ -160,6 +160,8 @@ class Describer:
             if seen[pc] > _RECURSIONS_SHOWN or len(calls) >= _FRAMES_SHOWN:
                 continue
             sources = place.module.sources.at(place.address) if place else [Source(None)]
+            if calls and (sources[-1].function or "").startswith("__libc_start_"):
+                break
             module, offset = (place.module.path, place.address) if place else (None, None)
             for count, source in enumerate(sources, 1):
                 marks = count < len(sources), place not in own, is_guess

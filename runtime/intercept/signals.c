@@ -6,6 +6,7 @@
 #define RED_ZONE 128
 #define AUTODISARM (1U << 31)
 #define SMALLEST_SIGNAL_STACK 2048
+#define DEEPEST_HANDLER (1UL << 20)
 #define USER_SEGMENTS 0x002b000000000033UL
 /* Arithmetic, direction and alignment flags: those that a frame may change. */
 #define CHANGEABLE_FLAGS 0x40cd5UL
@@ -159,6 +160,8 @@ static bool enter_handler(const struct fault *cause, uint64_t mask_in_force)
 
     context->rip = (uint64_t)action->handler;
     context->rsp = (uint64_t)place;
+    if (cause == &current->fault)
+        current->fault_frame = (uint64_t)place;
     context->rdi = number;
     context->rsi = (uint64_t)&place->info;
     context->rdx = (uint64_t)&place->flags;
@@ -205,4 +208,20 @@ bool signal_sigreturn(void)
     else
         vectors_reset();
     return true;
+}
+
+int signal_being_handled(struct context *interrupted)
+{
+    struct frame frame;
+    if (current->fault_frame - current->context.rsp > DEEPEST_HANDLER ||
+        !guest_copy(&frame, (void *)current->fault_frame, sizeof frame))
+        return 0;
+    int number = frame.info.si_signo;
+    if (frame.segments != USER_SEGMENTS || number < 1 || number > SIGNAL_LIMIT)
+        return 0;
+    *interrupted = frame.context;
+    /* A handler that has jumped out to recover is ready for the next fault. */
+    bool is_ready =
+        actions[number].handler != SIG_DFL && !(current->signal_mask & SIGNAL_BIT(number));
+    return is_ready ? 0 : number;
 }

@@ -34,3 +34,6 @@ long signal_sigaltstack(const struct call *call);
 bool signal_enter_handler(const siginfo_t *info, uint64_t mask_in_force);
 bool signal_enter_fault_handler(void);
 bool signal_sigreturn(void);
+
+/* The signal of the fault whose handler the thread is in, or 0. Fills in where that fault was. */
+int signal_being_handled(struct context *interrupted);

@@ -23,6 +23,7 @@ struct thread {
     uint32_t *clear_on_exit;
     void *robust_list;
     struct fault fault;
+    uint64_t fault_frame; /* of the latest fault that a handler was entered for */
 };
 
 /* One thread runs at a time, so one pointer serves all. */

@@ -3,7 +3,7 @@
 #include "model/outcome.h"
 
 #include "base/guest.h"
-#include "intercept/thread.h"
+#include "intercept/signals.h"
 #include "load/announcement.h"
 #include "load/mappings.h"
 
@@ -56,12 +56,21 @@ static size_t find_callers(uint64_t from, uint64_t callers[CALLERS_HASHED])
 struct outcome outcome_here(enum outcome_kind kind, uint32_t code)
 {
     struct outcome outcome = {.kind = kind, .code = code};
-    if (kind != OUTCOME_SIGNAL)
+    if (kind != OUTCOME_SIGNAL && kind != OUTCOME_INCONCLUSIVE && kind != OUTCOME_IDLE)
         return outcome;
-    uint64_t place = current->context.rip, top = current->context.rsp, callers[CALLERS_HASHED];
+    /* A crash handler does much that no recording holds, but the crash has happened by then. */
+    struct context interrupted;
+    int handled = signal_being_handled(&interrupted);
+    if (kind != OUTCOME_SIGNAL && !handled)
+        return outcome;
+    if (kind != OUTCOME_SIGNAL)
+        outcome = (struct outcome){.kind = OUTCOME_SIGNAL, .code = handled};
+    const struct context *context = handled ? &interrupted : &current->context;
+    uint64_t place = context->rip, top = context->rsp, callers[CALLERS_HASHED];
     const struct mapping *mapping = mappings_at(place);
     /* Where exactly a stack runs out is a matter of chance. */
-    bool has_overflowed = code == SIGSEGV && !guest_copy(&(char){0}, (void *)top - 256, 1);
+    bool has_overflowed =
+        (handled ?: (int)code) == SIGSEGV && !guest_copy(&(char){0}, (void *)top - 256, 1);
     size_t count = find_callers(has_overflowed ? top + 16 * PAGE : top, callers);
     for (size_t i = 0; i < count; i++)
         outcome.stack += hash_step(has_overflowed ? 0 : i, callers[i]);

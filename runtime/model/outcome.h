@@ -2,5 +2,5 @@
 #pragma once
 #include "include/basics.h"
 
-/* For a signal, the place is that of the current thread. */
+/* For a signal, the place is that of the current thread, or of the fault that it is handling. */
 struct outcome outcome_here(enum outcome_kind kind, uint32_t code);

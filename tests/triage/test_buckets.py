@@ -23,7 +23,7 @@ SHAPES = [
     ("assertion", "second", [b"a2"]),
     ("abort", None, [b"d1one reason", b"d1another"]),
     ("abort", None, [b"d2"]),
-    ("null-dereference", "handled", [b"f1"]),
+    ("null-dereference", "handled", [b"f1", b"f1x"]),
     ("invalid-access", "peek", [b"t" + WILD, b"t" + (1 << 40).to_bytes(8, "little")]),
 ]
 

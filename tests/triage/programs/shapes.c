@@ -83,6 +83,8 @@ static APART void validate(void)
 static void on_fault(int number)
 {
     signal(number, SIG_DFL);
+    if (input[2] == 'x')
+        pause();
     abort();
 }
 

@@ -160,6 +160,7 @@ class _Draft:
         )
         options = [("directory", self._launch.directory)]
         options += [("cover", place) for place in self._files.places]
+        options += [("hide", path) for path in self._files.absent]
         options += [("host", host) for host in self._talk.foreign_hosts]
         words = [f"--{name} {script.quoted(value)}" for name, value in options]
         return ['python3 -I "$here/isolate.py" "$here/files"', *words, "--"]
@@ -186,6 +187,6 @@ class _Draft:
             text = list(map(click.unstyle, lines(finding)))
         else:
             self.notes.append("the patch gives no fault when it is replayed")
-        if launch.patched is not launch.leader:
+        if self._fault and launch.patched is not launch.leader:
             self.notes.append("the fault is in a child process, so the exit status may not show it")
         path.write_text("\n".join([*text, *(f"note: {note}" for note in self.notes), ""]))

@@ -46,6 +46,8 @@ class Files:
         self._links: list[str] = []
         self._folders = {launch.directory}
         self._written: set[str] = set()
+        self.absent: list[str] = []
+        """What the recorded program made, and must not find there already."""
         for path in launch.uses:
             if not is_kernels(path):
                 self._add(path)
@@ -72,6 +74,7 @@ class Files:
             parent = posixpath.dirname(path)
             is_made = parent in self._launch.uses and not self._first_node(parent)
             self._folders |= set() if is_made else {parent}
+            self.absent += [path] * (not node and not is_made)
         is_own = use.is_relative or not is_system(path)
         if not node or not (is_own or node in self._changed_nodes):
             return

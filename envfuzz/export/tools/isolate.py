@@ -11,6 +11,7 @@ import fcntl
 import os
 import signal
 import socket
+import stat
 import struct
 import subprocess
 import sys
@@ -49,7 +50,7 @@ def handle(path: Path) -> str:
     return f"/proc/self/fd/{os.open(path, os.O_PATH)}"
 
 
-def cover(files: Path, places: list[Path]) -> None:
+def cover(files: Path, places: list[Path], hidden: list[Path]) -> None:
     """A place that this machine lacks comes with the nearest folder that it has."""
     present = {next(p for p in (place, *place.parents) if p.exists()) for place in places}
     if Path("/") in present:
@@ -59,6 +60,10 @@ def cover(files: Path, places: list[Path]) -> None:
     copies = files / "copies"
     command = ["cp", "-R", "--preserve=mode,timestamps", f"/proc/self/fd/{kept}/.", str(copies)]
     subprocess.run(command, pass_fds=[kept], check=True)
+    for path in filter(os.path.lexists, hidden):
+        # To an overlay, this device says that there is no such file.
+        (whiteout := copies / path.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
+        os.mknod(whiteout, stat.S_IFCHR, 0)
     mounts = []
     for number, place in enumerate(p for p in present if not present & set(p.parents)):
         copy = copies / place.relative_to("/")
@@ -105,6 +110,7 @@ def main() -> None:
     parser.add_argument("files", type=Path, help="mirrors the paths of the machine")
     parser.add_argument("--directory", default="/", help="where the command runs")
     parser.add_argument("--cover", type=Path, action="append", default=[], metavar="PATH")
+    parser.add_argument("--hide", type=Path, action="append", default=[], metavar="PATH")
     parser.add_argument("--host", action="append", default=[], help="becomes a local address")
     end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options, command = parser.parse_args(sys.argv[1:end]), sys.argv[end + 1 :]
@@ -114,7 +120,7 @@ def main() -> None:
         enter(NEW_MOUNTS | NEW_NETWORK * bool(options.host))
         if options.host:
             take_addresses(options.host)
-        cover(options.files, options.cover)
+        cover(options.files, options.cover, options.hide)
         os.chdir(options.directory)
         # Python ignores these, and the command would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -15,6 +15,7 @@ import fcntl
 import functools
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -34,6 +35,7 @@ TICK = 0.01
 STOPPED, FAILURE = 124, 125
 SET_CHILD_SUBREAPER = 36
 SCREEN_SHOWN = 400
+CONTROLS = re.compile(rb"(\x1b\[[0-?]*[@-~]|\x1b\(?.|\s)+")
 
 
 def say(text: str) -> None:
@@ -373,7 +375,8 @@ def run(path: Path, command: list[str]) -> int:
     finally:
         program.kill()
     if terminal:
-        say(f"the last on its screen: {terminal.tail!a}")
+        words = CONTROLS.sub(b" ", terminal.tail).decode(errors="replace")
+        say(f"the last on its screen: {words!a}")
     return STOPPED if is_stopped else program.status
 
 

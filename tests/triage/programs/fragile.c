@@ -1,5 +1,5 @@
 /* Takes two messages from the source that its arguments name, and dies if they are "ping" and
- * "boom". It writes to `notes` in its working directory first. */
+ * "boom". It makes `notes` in its working directory first. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -41,7 +41,9 @@ int main(int count, char **arguments)
 {
     const char *how = arguments[1], *place = arguments[count - 1];
     struct termios modes;
-    int fd = open("notes", O_WRONLY | O_CREAT | O_TRUNC, 0644);
+    int fd = open("notes", O_WRONLY | O_CREAT | O_EXCL, 0644);
+    if (fd < 0)
+        return 1;
     if (!strcmp(how, "file")) {
         read_file(count > 2 ? place : NULL);
     } else if (!strcmp(how, "indirect")) {

@@ -9,7 +9,7 @@ import pytest
 from driver import ENV_FUZZ, env_fuzz, fuzz, require
 from real.subjects import SUBJECTS
 
-QUICK = ["cat", "jq", "lighttpd", "xz"]
+QUICK = ["cat", "jq", "lighttpd"]
 # Go links statically, so the checker refuses it.
 ALL = [name for name in SUBJECTS if name != "go"]
 

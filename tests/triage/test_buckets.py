@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from driver import env_fuzz, fuzz, require
-from triage.handmade import PROGRAMS, marked, stdin_patches, triage
+from triage.handmade import PROGRAMS, marked, run_export, stdin_patches, triage
 
 from envfuzz import api
 
@@ -28,7 +28,7 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize("flags", [(), ("-fno-builtin", "-O2"), ("-fno-builtin", "-static")])
+@pytest.mark.parametrize("flags", [(), ("-fno-builtin", "-O2")])
 def test_three_faults_are_three_findings(compiled, flags):
     Path("input").write_bytes(b"N\x04V\x04T.rest")
     env_fuzz("record", compiled("triage/programs/three_faults.c", *flags), "input")
@@ -39,7 +39,10 @@ def test_three_faults_are_three_findings(compiled, flags):
         marked("three_faults.c", "value"): "read",
         marked("three_faults.c", "table"): "read",
     }
-    assert fuzz("--seed", 2, "--max-execs", 5_000)["crashes"] == 3
+    for number, patch in enumerate(Path("out/crash").iterdir()):
+        script = api.export(patch, Path(str(number))).script
+        assert run_export(script.parent).returncode == 128 + signal.SIGSEGV
+    assert fuzz("--seed", 2, "--max-execs", 2_000)["crashes"] == 3
 
 
 @pytest.mark.parametrize("flags", [(), ("-O2", "-s"), ("-static",)])

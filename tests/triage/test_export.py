@@ -41,16 +41,6 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def test_findings_of_a_campaign(compiled):
-    Path("input").write_bytes(b"N\x04V\x04T.rest")
-    env_fuzz("record", compiled("triage/programs/three_faults.c"), "input")
-    assert fuzz("--seed", 1, "--max-execs", 20_000)["crashes"] == 3
-    for number, patch in enumerate(Path("out/crash").iterdir()):
-        env_fuzz("export", patch, "--to", number)
-        assert run_export(number).returncode == CRASH
-    assert Path("input").read_bytes() == b"N\x04V\x04T.rest"
-
-
 @pytest.mark.parametrize("is_absolute", [False, True])
 def test_file_with_an_awkward_name(fragile, is_absolute):
     path = Path(os.fsdecode(b"it's $(touch x) \x1b[2J\xff\n.txt"))

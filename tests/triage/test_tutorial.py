@@ -1,0 +1,36 @@
+"""docs/tutorial.md, typed into a shell."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from driver import ENV_FUZZ, require
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+
+
+def follow(*titles):
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## )", TUTORIAL.read_text(), re.M | re.S))
+    blocks = [b for title in titles for b in re.findall(r"```sh\n(.*?)```", sections[title], re.S)]
+    assert len(blocks) == len(titles)
+    environment = os.environ | {"PATH": f"{Path(ENV_FUZZ).parent}:{os.environ['PATH']}"}
+    command = ["sh", "-ec", "".join(blocks)]
+    result = subprocess.run(
+        command, env=environment, input="", capture_output=True, text=True, timeout=600
+    )
+    assert result.returncode == 0, result.stderr
+    assert "error: " not in result.stderr
+    return result.stdout
+
+
+def test_tutorial(scratch):
+    require("jq")
+    require("gdb")
+    if "found one" in follow("Record", "Fuzz"):
+        shown = follow("Triage", "Minimise", "Debug", "Export")
+        assert "backtrace:" in shown
+        assert "Program received signal" in shown
+        assert re.search(r"exit status 13\d", shown)
+    follow("Report")
+    assert "data.json" in Path("out/report.html").read_text()

@@ -12,7 +12,6 @@ import contextlib
 import ctypes
 import errno
 import fcntl
-import functools
 import json
 import os
 import re
@@ -129,13 +128,20 @@ class Peer:
     """What the program sends is read, so that it never has to wait, and is dropped."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.has_reply, self.tail = program, False, b""
+        self.program, self.tail = program, b""
+        self.heard: list[bytes] = []
+        """The first two bytes of each read."""
+        self.answered = 0
+
+    def has_reply(self) -> bool:
+        return len(self.heard) > self.answered
 
     def listen_with(self, read: Callable[[], bytes]) -> None:
         def drain() -> None:
             with contextlib.suppress(OSError):
                 while data := read():
-                    self.has_reply, self.tail = True, (self.tail + data)[-SCREEN_SHOWN:]
+                    self.heard.append(data[:2])
+                    self.tail = (self.tail + data)[-SCREEN_SHOWN:]
 
         threading.Thread(target=drain, daemon=True).start()
 
@@ -265,7 +271,9 @@ class Socket(Peer):
         assert self._listener
         if self._type == socket.SOCK_DGRAM:
             self._client = self._listener.next_client()
-            self._socket = self._listener.socket if self._client is not None else None
+            if self._client is not None:
+                self._socket = self._listener.socket
+                self.heard = self._listener.requests[self._client]
         elif select.select([self._listener.socket], [], [], 0)[0]:
             self._socket = self._listener.socket.accept()[0]
         return bool(self._socket)
@@ -281,7 +289,7 @@ class Socket(Peer):
 
     def send(self, data: bytes, step: dict[str, Any]) -> None:
         if self._socket and self._listener and self._type == socket.SOCK_DGRAM:
-            requests, index = self._listener.requests[self._client], step.get("id_of_request")
+            requests, index = self.heard, step.get("id_of_request")
             if index is not None and self.program.wait(lambda: len(requests) > index, REPLY):
                 data = requests[index] + data[2:]
             self._socket.sendto(data, self._client)
@@ -330,7 +338,7 @@ def play(program: Program, peers: dict[str, Peer], steps: list[Any], folder: Pat
     for step in steps:
         peer = peers.get(step.get("peer"))
         if peer and step.get("after_reply") and "id_of_request" not in step:
-            program.wait(functools.partial(getattr, peer, "has_reply"), REPLY)
+            program.wait(peer.has_reply, REPLY)
         program.settle(WORK)
         if program.is_over or program.has_crashed:
             return
@@ -340,7 +348,7 @@ def play(program: Program, peers: dict[str, Peer], steps: list[Any], folder: Pat
             if not peer:
                 program.send_signal(signal.Signals[step["signal"]])
             elif step["do"] == "send":
-                peer.has_reply = False
+                peer.answered = len(peer.heard)
                 peer.send(data, step)
             else:
                 getattr(peer, step["do"])()

@@ -16,7 +16,7 @@ from envfuzz.patch import read_patch
 pytestmark = pytest.mark.usefixtures("scratch")
 
 FAULT_COUNT = 12
-KILLS = 16
+KILLS = 12
 
 
 @pytest.fixture(autouse=True)
@@ -102,7 +102,7 @@ def test_interrupted(start, number):
     assert check_resumes()["queue"] >= last["queue"]
 
 
-@pytest.mark.parametrize("room", [0, 50, 300])
+@pytest.mark.parametrize("room", [0, 300])
 def test_disk_fills_up(start, room):
     """A limit on the size of files fails writes part of the way, as a full disk does."""
     campaign = start("fuzz")

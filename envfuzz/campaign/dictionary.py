@@ -8,7 +8,7 @@ from envfuzz.errors import BadFileError
 TOKEN_LIMIT = 128
 
 _ENTRY = re.compile(rb'(?:[^"=]*=?\s*)"(.*)"')
-_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.?)", re.DOTALL)
+_ESCAPE = re.compile(rb"\\([xX][0-9a-fA-F]{2}|.?)", re.DOTALL)
 
 
 def read_dictionary(path: Path) -> list[bytes]:

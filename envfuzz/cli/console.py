@@ -15,6 +15,9 @@ from envfuzz.messages import log, printable
 
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 FAILURE = 125
+# Shells complete these as paths. The commands say what is wrong with one, so click checks nothing.
+PATH = click.Path(path_type=Path, readable=False)
+WORD = click.Path(readable=False)
 
 Function = Callable[..., Any]
 
@@ -45,7 +48,7 @@ def command(**settings: Any) -> Callable[[Function], click.Command]:
         @click.option(
             "-o",
             "--out",
-            type=Path,
+            type=PATH,
             default="out",
             metavar="DIR",
             help="The folder of the recording and the findings.  [default: out]",

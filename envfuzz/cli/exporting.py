@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, command
 from envfuzz.messages import log
 
 
 @command()
-@click.option("--to", type=Path, required=True, metavar="DIR", help="A new or empty folder.")
-@click.argument("patch", type=Path)
+@click.option("--to", type=PATH, required=True, metavar="DIR", help="A new or empty folder.")
+@click.argument("patch", type=PATH)
 def export(patch: Path, out: Path, to: Path) -> int:
     """Write a finding's inputs as real files, with a run.sh for the original program.
 

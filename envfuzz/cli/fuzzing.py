@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from envfuzz.cli.console import command, cpu_option, options
+from envfuzz.cli.console import PATH, command, cpu_option, options
 from envfuzz.cli.recording import record_options, record_program
 
 _positive = click.IntRange(1, 2**31)
@@ -39,14 +39,14 @@ fuzz_options = options(
     click.option(
         "--dict",
         "dictionaries",
-        type=Path,
+        type=PATH,
         multiple=True,
         metavar="FILE",
         help="A dictionary, as for AFL or libFuzzer.",
     ),
     click.option(
         "--corpus",
-        type=Path,
+        type=PATH,
         multiple=True,
         metavar="DIR",
         help="Seeds for the source that --only picks.",

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from envfuzz.cli.console import command, cpu_option
+from envfuzz.cli.console import WORD, command, cpu_option
 
 _PARTS = {"archive": "libenvfuzz-driver.a", "source": "driver.c", "bazel": ""}
 
@@ -49,7 +49,7 @@ def _with_libfuzzer_flags(plain: click.Command) -> click.Command:
     help="Print the path of the driver's archive, its source or its Bazel module.",
 )
 @cpu_option
-@click.argument("arguments", nargs=-1, metavar="HARNESS [-flag=value...] [CORPUS...]")
+@click.argument("arguments", nargs=-1, type=WORD, metavar="HARNESS [-flag=value...] [CORPUS...]")
 def libfuzzer(out: Path, part: str | None, arguments: tuple[str, ...]) -> int:
     """Fuzz LLVMFuzzerTestOneInput, with libFuzzer's conventions.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, WORD, command
 from envfuzz.messages import printable
 
 
@@ -43,7 +43,7 @@ def _progress_bars() -> Iterator[Callable[[Path, float], None] | None]:
 
 @command()
 @click.option(
-    "--lib", type=Path, default="lib", metavar="DIR", help="Where libraries go.  [default: lib]"
+    "--lib", type=PATH, default="lib", metavar="DIR", help="Where libraries go.  [default: lib]"
 )
 @click.option("--no-coverage", is_flag=True, help="Add no edge counters.")
 @click.option(
@@ -54,7 +54,7 @@ def _progress_bars() -> Iterator[Callable[[Path, float], None] | None]:
     callback=_print_include_dir,
     help="Print the folder of envfuzz_hook.h, and exit.",
 )
-@click.argument("binaries", nargs=-1, required=True, metavar="BINARY...")
+@click.argument("binaries", nargs=-1, required=True, type=WORD, metavar="BINARY...")
 def instrument(binaries: tuple[str, ...], lib: Path, no_coverage: bool, out: Path) -> int:
     """Add edge counters to programs and libraries, and patch libc.
 
@@ -63,7 +63,7 @@ def instrument(binaries: tuple[str, ...], lib: Path, no_coverage: bool, out: Pat
 
     \b
     Example:
-      envfuzz-instrument jq libjq.so.1
+      env-fuzz instrument jq libjq.so.1
       LD_LIBRARY_PATH=lib/ ENVFUZZ_MODE=trace ./jq.rr . data.json
     """
     from envfuzz.instrument import InstrumentOptions, instrument

@@ -21,7 +21,7 @@ def pack(out: Path) -> int:
 
     copies = pack_folder(out)
     size = sum(path.stat().st_size for path in copies)
-    log.info(f"{out} now holds its {len(copies)} binaries ({size / 1e6:.1f} MB)")
+    log.info(f"{out} now holds every binary that it needs ({size / 1e6:.1f} MB)")
     if tables := user_tables():
         names = ", ".join(map(str, tables))
         log.info(f"tables are read from the working directory, so also take along {names}")

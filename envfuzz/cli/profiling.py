@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, command
 from envfuzz.figures import counted
 from envfuzz.messages import log, printable
 
 
 @command()
-@click.option("--to", type=Path, metavar="DIR", help="Where to write.  [default: OUT/gcov]")
-@click.argument("patches", type=Path, nargs=-1, metavar="[PATCH...]")
+@click.option("--to", type=PATH, metavar="DIR", help="Where to write.  [default: OUT/gcov]")
+@click.argument("patches", type=PATH, nargs=-1, metavar="[PATCH...]")
 def gcov(patches: tuple[Path, ...], out: Path, to: Path | None) -> int:
     """Write gcov's data for a program built with --coverage.
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from envfuzz.cli.console import command, cpu_option, options
+from envfuzz.cli.console import PATH, WORD, command, cpu_option, options
 from envfuzz.environment import given_environment
 
 record_options = options(
-    click.option("--dir", "directory", type=Path, metavar="DIR", help="Run the program in DIR."),
-    click.option("--preload", type=Path, multiple=True, metavar="LIB", help="Preload LIB into it."),
+    click.option("--dir", "directory", type=PATH, metavar="DIR", help="Run the program in DIR."),
+    click.option("--preload", type=PATH, multiple=True, metavar="LIB", help="Preload LIB into it."),
     click.option("--sanitize", is_flag=True, help="Make heap errors abort the program."),
     click.option("--pcap", default="RECORD.pcap.gz", metavar="NAME", help="The recording's name."),
     click.option(
@@ -19,9 +19,7 @@ record_options = options(
         default="all",
         help="Which side of a fork is replayed and fuzzed, or fail to refuse forks.",
     ),
-    click.argument(
-        "program", nargs=-1, required=True, type=click.UNPROCESSED, metavar="[--] PROG ARG..."
-    ),
+    click.argument("program", nargs=-1, required=True, type=WORD, metavar="[--] PROG ARG..."),
 )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, command
 
 
 @command()
@@ -25,7 +25,7 @@ from envfuzz.cli.console import command
 )
 @click.option("--hex", is_flag=True, help="Show data in hex.")
 @click.option("--process", metavar="N|GLOB", help="Replay this process alone.")
-@click.argument("patches", nargs=-1, type=Path, metavar="[PATCH]...")
+@click.argument("patches", nargs=-1, type=PATH, metavar="[PATCH]...")
 def replay(patches: tuple[Path, ...], out: Path, **settings: Any) -> int:
     """Run the program again from the recording.
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, command
 from envfuzz.messages import printable
 
 
 @command()
-@click.option("--to", type=Path, metavar="FILE", help="The page.  [default: report.html in --out]")
+@click.option("--to", type=PATH, metavar="FILE", help="The page.  [default: report.html in --out]")
 def report(out: Path, to: Path | None) -> int:
     """Write one self-contained HTML page: coverage over time, findings and input sources.
 

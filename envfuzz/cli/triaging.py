@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import command
+from envfuzz.cli.console import PATH, command
 from envfuzz.messages import log, printable
 
 
 @command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.argument("patches", nargs=-1, type=Path, metavar="[PATCH]...")
+@click.argument("patches", nargs=-1, type=PATH, metavar="[PATCH]...")
 def triage(patches: tuple[Path, ...], out: Path, as_json: bool) -> int:
     """Describe each distinct fault: its kind, its backtrace and the inputs that were changed.
 
@@ -39,14 +39,14 @@ def triage(patches: tuple[Path, ...], out: Path, as_json: bool) -> int:
 
 
 @command()
-@click.option("--to", type=Path, metavar="FILE", help="Write a new file, and leave PATCH alone.")
+@click.option("--to", type=PATH, metavar="FILE", help="Write a new file, and leave PATCH alone.")
 @click.option(
     "--max-time",
     type=click.FloatRange(0, min_open=True),
     metavar="S",
     help="Stop with the best so far after this many seconds, as Ctrl-C does.",
 )
-@click.argument("patch", type=Path)
+@click.argument("patch", type=PATH)
 def minimize(patch: Path, out: Path, to: Path | None, max_time: float | None) -> int:
     """Reduce a patch to the fewest changed messages and bytes that give the same fault.
 

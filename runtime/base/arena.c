@@ -4,7 +4,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 
-#define SHARED_PLACES 1024
+#define SHARED_PLACES ((SHARED_END - SHARED_START) / 2 >> 28)
 
 static uint64_t scratch_used;
 static size_t state_used PROGRAM_STATE;

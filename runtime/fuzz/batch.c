@@ -65,12 +65,30 @@ static void watch_if_due(struct site *site, struct entry *entry)
     lane->watching_time += plan->repeatable ? NOMINAL_WATCHED_RUN : sys_now() - start;
 }
 
+/* An entry of a later anchor cannot change this one's messages, except when it is run from here. */
+static struct site *lender_for(struct site *site)
+{
+    struct site *end = site + 1;
+    if (!random_one_in(&lane->random, BORROWING_ODDS))
+        return site;
+    while (end < lane->sites + lane->site_count && end->world == site->world)
+        end++;
+    for (int i = 0; i < BORROWING_TRIES; i++) {
+        struct site *later = site + random_below(&lane->random, end - site);
+        if (later > site && later->queue->newest && later->queue->newest->patch.count)
+            return later;
+    }
+    return site;
+}
+
 static void begin_turn(struct site *site)
 {
-    struct entry *parent = queue_choose(site->queue, &site->scanned, &lane->random);
+    struct site *lender = lender_for(site);
+    struct entry *parent = queue_choose(lender->queue, &lender->scanned, &lane->random);
     site->turn = (struct turn){parent, queue_any(site->queue, site->scanned, &lane->random), 0,
                                RUNS_PER_TURN};
-    watch_if_due(site, parent);
+    if (lender == site)
+        watch_if_due(site, parent);
 }
 
 static void try_hint(struct site *site, const struct breeder *breeder)

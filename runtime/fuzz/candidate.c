@@ -47,7 +47,7 @@ static uint32_t any_change(const struct patch *patch, struct random *random)
 static uint32_t choose_message(const struct breeder *b)
 {
     uint32_t roll = random_below(b->random, 8);
-    if (!b->parent->patch.count)
+    if (!b->parent->patch.count || (b->parent->patch.anchor > b->anchor->event && !b->is_inside))
         return any_of_anchor(b);
     if (roll < 2)
         return any_target(b);

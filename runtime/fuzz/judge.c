@@ -78,11 +78,9 @@ void judge_simplify(struct site *site)
     find->patch.count--;
 }
 
-static bool has_new_output(struct site *site, const struct candidate *candidate,
-                           const struct run *result)
+static bool has_new_output(struct site *site, struct patch patch, const struct run *result)
 {
-    struct bytes input = patched_bytes(&candidate->patch, site->world, candidate->mutated_message);
-    if (site->queue->output_finds >= OUTPUT_FIND_LIMIT || !outputs_are_new(result, input))
+    if (site->queue->output_finds >= OUTPUT_FIND_LIMIT || !outputs_are_new(result, patch))
         return false;
     site->queue->output_finds++;
     return true;
@@ -113,7 +111,7 @@ void judge(struct site *site, const struct candidate *candidate, const struct ru
     } else if (coverage_is_new() && patch.count > 1 && !lane->descent.is_on && queue_copy(&patch)) {
         site->find =
             (struct find){patch, coverage_novelty(), candidate->mutated_message, patch.count};
-    } else if (!plan->blackbox && (coverage_is_new() || has_new_output(site, candidate, result))) {
+    } else if (!plan->blackbox && (coverage_is_new() || has_new_output(site, patch, result))) {
         accept(site, patch, candidate->mutated_message, result);
     } else if (progress->execs % REPEAT_ODDS == 1) {
         measure_stability(site, patch, outcome);

@@ -42,14 +42,14 @@ static bool *next_word(const struct run *run, uint32_t *at)
 }
 
 /* Escaping joins letters to the front of a word, so only its end is looked for. */
-static bool is_echo(const uint8_t *word_end, struct bytes input)
+static bool is_echo(const uint8_t *word_end, struct patch patch)
 {
     const uint8_t *end = word_end - SHORTEST_WORD;
-    for (size_t i = 0; i + SHORTEST_WORD <= input.size; i++)
-        if (folded(input.data[i]) == folded(end[0]) &&
-            folded(input.data[i + 1]) == folded(end[1]) &&
-            folded(input.data[i + 2]) == folded(end[2]))
-            return true;
+    for (const struct change *input = patch.changes; input < patch.changes + patch.count; input++)
+        for (const uint8_t *at = input->data; at + SHORTEST_WORD <= input->data + input->size; at++)
+            if (folded(at[0]) == folded(end[0]) && folded(at[1]) == folded(end[1]) &&
+                folded(at[2]) == folded(end[2]))
+                return true;
     return false;
 }
 
@@ -58,11 +58,11 @@ static bool *slot_of_end(const struct run *run)
     return &seen[hash_step(run->outcome.kind + 1, run->outcome.code << 8) % SLOTS];
 }
 
-bool outputs_are_new(const struct run *run, struct bytes input)
+bool outputs_are_new(const struct run *run, struct patch patch)
 {
     uint32_t at = 0, searches = 0;
     for (bool *slot; (slot = next_word(run, &at));)
-        if (!*slot && searches++ < SEARCH_LIMIT && !is_echo(run->output + at, input))
+        if (!*slot && searches++ < SEARCH_LIMIT && !is_echo(run->output + at, patch))
             return true;
     return !*slot_of_end(run);
 }

@@ -27,6 +27,9 @@
 /* An entry is mutated for this many runs, or this long, before another is chosen. */
 #define RUNS_PER_TURN 256
 #define TURN_TIME (2 * MILLISECOND)
+/* One turn in this many goes to an entry of a later anchor, if one is found in so many tries. */
+#define BORROWING_ODDS 6
+#define BORROWING_TRIES 16
 /* One in this many runs changes a second message. */
 #define SECOND_MESSAGE_ODDS 8
 /* One in this many drops, repeats or swaps messages instead. */

@@ -129,3 +129,11 @@ def test_far_from_the_recording(compiled, place):
     Path("large").write_bytes(random.Random(1).randbytes(2 << 20))
     env_fuzz("record", compiled("bugs/far_away.c"), place, input=b"ab")
     find("crash", "SIGSEGV", signal.SIGSEGV)
+
+
+def test_earlier_input_changes_for_a_later_entry(compiled):
+    """Changing the first file shows nothing until the second has been changed."""
+    Path("first").write_text("x")
+    Path("second").write_text("y")
+    env_fuzz("record", compiled("bugs/second_file_first.c"))
+    assert find("crash", "SIGILL", signal.SIGILL).count(b"PATCH id=") == 2

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-from envfuzz.campaign.findings import is_fault
 from envfuzz.errors import EnvfuzzError, ReplayError
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import signal_name
+from envfuzz.runtime import is_fault, signal_name
 from envfuzz.world.process import Process
 
 

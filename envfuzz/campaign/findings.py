@@ -8,14 +8,12 @@ from collections import deque
 
 from envfuzz import layout
 from envfuzz.errors import ReplayError
-from envfuzz.inputs import Inputs
+from envfuzz.inputs import Changes, Inputs
 from envfuzz.out import FINDING_KINDS, Out
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import Report, is_fault
+from envfuzz.runtime import Report
 from envfuzz.triage.faults import HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.triage.keeping import Keeper
-
-__all__ = ["Findings", "is_fault"]
 
 # A hang also has to outlast this many times --timeout.
 _HANG_FACTOR = 4
@@ -36,6 +34,8 @@ class Findings:
         self._hang_ms = max(HANG_MILLISECONDS, _HANG_FACTOR * timeout)
         self._examiner = Examiner(replayer, self._hang_ms)
         self._keeper = Keeper(out, inputs, replayer.recording.log, self._examiner)
+        self._log = replayer.recording.log
+        self._controls: dict[int, bool] = {}
         self.counts = self._count()
         self.unconfirmed = 0
         self.crashed = threading.Event()
@@ -82,6 +82,15 @@ class Findings:
         end = time.monotonic()
         self._hang_time = end + self._rest * (end - start)
 
+    def _comes_anyway(self, changes: Changes) -> bool:
+        """Whether the program also dies if the model takes over there with nothing changed."""
+        first = self._inputs.first_message(changes)
+        if first not in self._controls:
+            same = Changes(changes.world, {first: self._inputs[first].message.data(self._log)})
+            control = self._examiner.examine(same)
+            self._controls[first] = isinstance(control, Fault) and bool(control.signal)
+        return self._controls[first]
+
     def _confirm(self, report: Report) -> None:
         changes = self._inputs.from_runtime(report.world, report.changes())
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
@@ -91,10 +100,11 @@ class Findings:
                 if not isinstance(glance, Fault) or not self._keeper.wants(glance, changes):
                     return
             fault = self._examiner.examine(changes)
+            is_ours = isinstance(fault, Fault) and fault.signal and self._comes_anyway(changes)
         except ReplayError:
             self.unconfirmed += 1
             return
-        if isinstance(fault, Fault) and (fault.signal or timed_out):
+        if isinstance(fault, Fault) and (fault.signal or timed_out) and not is_ours:
             self._keeper.keep(fault, changes)
             self.counts.update(self._count())
             if fault.signal:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from envfuzz import layout
-from envfuzz.campaign.findings import Findings, is_fault
+from envfuzz.campaign.findings import Findings
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.pieces import whole_reports
 from envfuzz.campaign.progress import Progress
@@ -22,7 +22,7 @@ from envfuzz.messages import log
 from envfuzz.out import Out, write_whole
 from envfuzz.patch import Patch
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import Report, kill, signal_name
+from envfuzz.runtime import Report, is_fault, kill, signal_name
 
 Stats = dict[str, Any]
 

@@ -61,6 +61,10 @@ void *model_allocate(size_t size)
 
 void model_end(enum outcome_kind kind, uint32_t code)
 {
+    /* A compiler, for one, reports its own crash and exits. */
+    int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
+    if (handled)
+        kind = OUTCOME_SIGNAL, code = handled;
     model_hooks.end(epilogue_run(outcome_here(kind, code)));
     __builtin_unreachable();
 }

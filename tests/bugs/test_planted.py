@@ -137,3 +137,11 @@ def test_earlier_input_changes_for_a_later_entry(compiled):
     Path("second").write_text("y")
     env_fuzz("record", compiled("bugs/second_file_first.c"))
     assert find("crash", "SIGILL", signal.SIGILL).count(b"PATCH id=") == 2
+
+
+def test_crash_that_the_program_reports_itself(compiled):
+    env_fuzz("record", compiled("bugs/apologetic.c"), input=b"a")
+    assert fuzz("--seed", 1, "--max-execs", 20_000)["crashes"] == 1
+    (patch,) = Path("out/crash").iterdir()
+    assert b"data=\n!" in patch.read_bytes()
+    assert env_fuzz("replay", patch, status=128 + signal.SIGSEGV).stdout == b"internal error 11\n"

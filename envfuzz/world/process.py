@@ -144,7 +144,7 @@ class Process:
         return node
 
     def add_survey(self, event: Event, node: Node) -> None:
-        if not event.failed:
+        if not event.failed and node.kind != layout.NODE_SOCKET:
             node.flags |= layout.NODE_TERMINAL
         self.add_answer(event, node)
 

@@ -110,7 +110,8 @@ static void postpone_death(uint64_t timeout)
     if (timeout <= runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)
         return;
     runner.allowed = timeout, runner.allowed_at = watchdog_ticks();
-    struct itimerval limit = {.it_value.tv_sec = (2 * timeout + STUCK_TIME) / SECOND};
+    uint64_t time = 2 * timeout + STUCK_TIME;
+    struct itimerval limit = {.it_value = {time / SECOND, time % SECOND / MICROSECOND}};
     sys(setitimer, ITIMER_VIRTUAL, &limit, NULL);
 }
 

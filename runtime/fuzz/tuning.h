@@ -48,7 +48,7 @@
 #define SHORTEST_TIMEOUT (20 * MILLISECOND)
 #define BASELINE_TIMEOUT (60 * SECOND)
 /* A worker that has begun no run for this long, beyond the timeout, has been wrecked. */
-#define STUCK_TIME (3 * SECOND)
+#define STUCK_TIME (500 * MILLISECOND)
 /* What is imported may take this many times as long again. */
 #define IMPORT_PATIENCE 4
 /* A fault is reported this often, in case its first inputs do not confirm. */

@@ -2,6 +2,8 @@
 #include "record/notes.h"
 
 #include <asm/ioctls.h>
+#include <linux/sockios.h>
+#include <net/if.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -16,6 +18,7 @@
 #define WHOLE_FILE_LIMIT (256 * 1024)
 #define CONTENT_CHUNK (1024 * 1024UL)
 #define INHERITED_LIMIT 1024
+#define INTERFACE_LIMIT 32
 
 static long survey(long number, long a, long b, long c, long d)
 {
@@ -132,6 +135,7 @@ void notes_at_start(void)
     survey(SYS_getresgid, answer, answer + 4, answer + 8, 0);
     survey(SYS_getrusage, RUSAGE_SELF, answer, 0, 0);
     survey(SYS_getrusage, RUSAGE_CHILDREN, answer, 0, 0);
+    survey(SYS_getrusage, RUSAGE_THREAD, answer, 0, 0);
     survey(SYS_sched_getaffinity, 0, 1024, answer, 0);
     sys(umask, survey(SYS_umask, 0, 0, 0, 0));
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
@@ -141,6 +145,23 @@ void notes_at_start(void)
     for (int fd = 0; fd < INHERITED_LIMIT; fd++)
         if (!descriptor_is_ours(fd))
             note_descriptor(fd, ORIGIN_INHERITED);
+}
+
+/* A program that knows of a network interface may ask more about it in a changed run. */
+static void note_interface(int fd, const struct ifreq *known)
+{
+    static const uint32_t requests[] = {SIOCGIFFLAGS, SIOCGIFADDR,   SIOCGIFBRDADDR, SIOCGIFNETMASK,
+                                        SIOCGIFMTU,   SIOCGIFHWADDR, SIOCGIFINDEX};
+    static char seen[INTERFACE_LIMIT][IFNAMSIZ];
+    size_t slot = 0;
+    while (slot < COUNT(seen) && *seen[slot] && strncmp(seen[slot], known->ifr_name, IFNAMSIZ))
+        slot++;
+    if (slot == COUNT(seen) || *seen[slot])
+        return;
+    memcpy(seen[slot], known->ifr_name, IFNAMSIZ);
+    for (size_t i = 0; i < COUNT(requests); i++)
+        survey(SYS_ioctl, fd, requests[i], (long)memcpy(&(struct ifreq){0}, seen[slot], IFNAMSIZ),
+               0);
 }
 
 static void note_passed_descriptors(struct msghdr *header)
@@ -184,6 +205,9 @@ void notes_after_call(const struct call *call, bool from_loader)
     case SYS_ioctl:
         if ((uint32_t)call->args[1] == TIOCGPTPEER)
             note_descriptor(call->result, ORIGIN_PROGRAM);
+        if ((uint32_t)call->args[1] == SIOCGIFNAME || (uint32_t)call->args[1] == SIOCGIFINDEX ||
+            (uint32_t)call->args[1] == SIOCGIFFLAGS)
+            note_interface(call->args[0], (const struct ifreq *)call->args[2]);
         break;
     default:
         if (call_row(call->number)->result_type == ARGUMENT_FD)

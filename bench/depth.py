@@ -17,7 +17,7 @@ from bench.fuzzing import ENV_FUZZ, our_stats, run
 from envfuzz.out import Out
 from envfuzz.patch import read_patch
 
-SECONDS = 60
+SECONDS = 30
 ROUNDS = 3
 SUBJECTS = Path(__file__).parent / "subjects"
 DUKTAPE = Path("/usr/share/duktape")

@@ -66,7 +66,7 @@ def test_all_corpora_are_read_and_the_first_is_written(harness):
     assert len(list(second.iterdir())) == 1
     (second / "deeper").mkdir()
     (second / "deeper/bad").write_bytes(b"Fuzz and more")
-    libfuzzer(harness("CRASH"), first, second, "-runs=0", "-max_len=6", status=77)
+    libfuzzer(harness("CRASH"), folder("empty"), second, "-runs=0", "-max_len=6", status=77)
     assert artifact("crash") == b"Fuzz a"
 
 

@@ -30,7 +30,7 @@ static void run_baseline(struct site *site)
     uint64_t start = sys_now();
     const struct run *result = run_once(nothing, BASELINE_TIMEOUT);
     uint64_t duration = sys_now() - start;
-    lane->latest_warm_up = site->warm_up = plan->repeatable ? 0 : duration;
+    site_learn_warm_up(site, plan->repeatable ? 0 : duration);
     site->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
                                      : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
     site->has_baseline = judge_baseline(site, nothing, result);

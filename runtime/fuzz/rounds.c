@@ -23,8 +23,14 @@ static uint64_t weight_of(const struct site *site)
 
 static int64_t shortest_batch(const struct site *site)
 {
-    uint64_t warm_up = site->has_baseline ? site->warm_up : lane->latest_warm_up;
-    return MAX(SHORTEST_BATCH, MIN(BATCH_TO_WARM_UP_RATIO * warm_up, 2 * LONGEST_ROUND));
+    return MAX(SHORTEST_BATCH, MIN(BATCH_TO_WARM_UP_RATIO * site->warm_up, 2 * LONGEST_ROUND));
+}
+
+/* A site borrows the rest of its batch. If each saved up for all of it, the many anchors of a long
+ * conversation would wait for minutes and then fall due together. */
+static bool has_saved_enough(const struct site *site)
+{
+    return site->credit > shortest_batch(site) * site->thrift / THRIFT_SCALE;
 }
 
 static bool share_out(uint64_t time)
@@ -42,7 +48,7 @@ static bool share_out(uint64_t time)
 static struct site *first_due(struct site *site, const struct world *world)
 {
     for (; site < lane->sites + lane->site_count && site->world == world; site++)
-        if (!site->is_broken && (site->credit >= shortest_batch(site) || site_has_imports(site)))
+        if (!site->is_broken && (has_saved_enough(site) || site_has_imports(site)))
             return site;
     return NULL;
 }
@@ -88,7 +94,9 @@ static void run_worker(struct site *site, uint64_t deadline)
 
 static void run_workers(struct site *site)
 {
-    uint64_t start = lane_now(), deadline = start + MAX(site->credit, 0);
+    uint64_t start = lane_now();
+    uint64_t deadline =
+        start + (has_saved_enough(site) ? MAX(site->credit, shortest_batch(site)) : 0);
     site->runs = site->finds = site->inconclusive = 0;
     batch_plan_descent(site);
     while (lane->descent.is_on && !lane_is_over() && lane_now() < start + shortest_batch(site))

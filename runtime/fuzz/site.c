@@ -65,8 +65,7 @@ void sites_start_lane(uint32_t number, uint64_t seed)
     lane->max_execs = plan->max_execs ? (plan->max_execs + number) / plan->lane_count : UINT64_MAX;
     for (struct site *site = lane->sites; site < lane->sites + lane->site_count; site++) {
         site->efforts = (struct effort *)(lane->progress + 1) + site->world->first_message;
-        /* Spread out, so that anchors with small shares do not all fall due together. */
-        site->credit = plan->only_imports ? 0 : random_below(&lane->random, SHORTEST_BATCH);
+        site->thrift = random_below(&lane->random, THRIFT_SCALE);
     }
 }
 
@@ -113,4 +112,17 @@ struct site *site_for(struct patch patch)
 bool site_has_imports(const struct site *site)
 {
     return __atomic_load_n(&site->queue->next_import, __ATOMIC_RELAXED) < site->queue->imports_end;
+}
+
+/* A run from an earlier anchor takes at least as long, and one from a later anchor at most. */
+void site_learn_warm_up(struct site *site, uint64_t duration)
+{
+    struct site *end = lane->sites + lane->site_count;
+    site->warm_up = duration;
+    for (struct site *other = site + 1;
+         other < end && other->world == site->world && !other->has_baseline; other++)
+        other->warm_up = duration;
+    for (struct site *other = lane->sites; other < site; other++)
+        if (other->world == site->world && !other->has_baseline)
+            other->warm_up = MAX(other->warm_up, duration);
 }

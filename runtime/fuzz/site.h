@@ -20,6 +20,8 @@ struct find {
     uint32_t untried; /* so many of its first changes */
 };
 
+#define THRIFT_SCALE 65536
+
 struct site {
     const struct world *world;
     const struct anchor *anchor;
@@ -29,12 +31,14 @@ struct site {
     struct turn turn;
     struct find find;
     struct hints *hints;
-    uint64_t timeout, warm_up;
+    uint64_t timeout;
+    uint64_t warm_up; /* how long a worker's first run takes: a guess until there is a baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
     bool has_baseline;
     bool is_broken; /* its unchanged run fails in the model, so nothing found there would be real */
     /* The scheduler's. */
     int64_t credit;
+    uint32_t thrift; /* the part of a batch that it saves up beforehand, out of THRIFT_SCALE */
     uint32_t yield;
 };
 
@@ -51,7 +55,7 @@ struct lane {
     struct random random;
     struct descent descent;
     uint64_t max_execs;
-    uint64_t nominal_time, start, walk_time, watching_time, latest_warm_up;
+    uint64_t nominal_time, start, walk_time, watching_time;
     uint32_t site_count;
     struct site sites[]; /* sorted by world, then event */
 };
@@ -70,3 +74,4 @@ long lane_fork(void);
 /* The last one from which all of the patch can be applied, or NULL. */
 struct site *site_for(struct patch patch);
 bool site_has_imports(const struct site *site);
+void site_learn_warm_up(struct site *site, uint64_t duration);

@@ -12,13 +12,13 @@ from envfuzz.inputs import Changes, Inputs
 from envfuzz.out import FINDING_KINDS, Out
 from envfuzz.replayer import Replayer
 from envfuzz.runtime import Report
-from envfuzz.triage.faults import HANG_MILLISECONDS, Examiner, Fault
+from envfuzz.triage.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.triage.keeping import Keeper
 
 # A hang also has to outlast this many times --timeout.
 _HANG_FACTOR = 4
 # This part of a hang's time shows whether it is in a loop that is known already.
-_GLANCE_DIVISOR = 10
+_GLANCE_DIVISOR = 20
 # After a timeout has been looked into, the next waits this many times as long as that took:
 # the least after a new hang, and otherwise twice as many times as before.
 _LEAST_REST, _MOST_REST = 4, 32
@@ -31,7 +31,7 @@ class Findings:
 
     def __init__(self, out: Out, inputs: Inputs, replayer: Replayer, timeout: int) -> None:
         self._out, self._inputs = out, inputs
-        self._hang_ms = max(HANG_MILLISECONDS, _HANG_FACTOR * timeout)
+        self._hang_ms = max(SAVED_HANG_MILLISECONDS, _HANG_FACTOR * timeout)
         self._examiner = Examiner(replayer, self._hang_ms)
         self._keeper = Keeper(out, inputs, replayer.recording.log, self._examiner)
         self._log = replayer.recording.log

@@ -30,6 +30,8 @@ from envfuzz.triage.utterances import read_utterance
 
 # A run that takes this much processor time, without coverage, hangs.
 HANG_MILLISECONDS = 1000
+# One that is to be saved has to take longer, so that it still hangs in a faster moment.
+SAVED_HANG_MILLISECONDS = 2 * HANG_MILLISECONDS
 _NULL_PAGES = 64 * 1024
 # A push, the red zone, or a probe of the next page.
 _BELOW_STACK = 2 * layout.PAGE

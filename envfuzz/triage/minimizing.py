@@ -13,7 +13,7 @@ from envfuzz.inputs import Changes
 from envfuzz.messages import log
 from envfuzz.out import write_whole
 from envfuzz.triage.edits import Edit, apply, edits_between, edits_in_place
-from envfuzz.triage.faults import Fault
+from envfuzz.triage.faults import SAVED_HANG_MILLISECONDS, Fault
 from envfuzz.triage.sizes import Size, size_of
 from envfuzz.triage.workbench import Workbench, workbench
 
@@ -72,7 +72,7 @@ def _fault_of(bench: Workbench, patch: Path, changes: Changes) -> Fault:
 
 def gives_same_fault(bench: Workbench, changes: Changes, fault: Fault) -> bool:
     try:
-        new = bench.examiner.examine(changes)
+        new = bench.examiner.examine(changes, 0 if fault.signal else SAVED_HANG_MILLISECONDS)
     except ReplayError:
         return False
     return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)

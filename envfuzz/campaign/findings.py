@@ -12,6 +12,7 @@ from envfuzz.inputs import Changes, Inputs
 from envfuzz.out import FINDING_KINDS, Out
 from envfuzz.replayer import Replayer
 from envfuzz.runtime import Report
+from envfuzz.triage.desktop import DESKTOP, MISFIT
 from envfuzz.triage.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.triage.keeping import Keeper
 
@@ -91,6 +92,13 @@ class Findings:
             self._controls[first] = isinstance(control, Fault) and bool(control.signal)
         return self._controls[first]
 
+    def _is_ours(self, fault: Fault, changes: Changes) -> bool:
+        # A real display would have answered the request that was made, and not the recorded one.
+        names = (self._inputs[number].node.name for number in changes.data)
+        if fault.signature.sort == MISFIT and not any(map(DESKTOP.match, names)):
+            return True
+        return bool(fault.signal) and self._comes_anyway(changes)
+
     def _confirm(self, report: Report) -> None:
         changes = self._inputs.from_runtime(report.world, report.changes())
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
@@ -100,7 +108,7 @@ class Findings:
                 if not isinstance(glance, Fault) or not self._keeper.wants(glance, changes):
                     return
             fault = self._examiner.examine(changes)
-            is_ours = isinstance(fault, Fault) and fault.signal and self._comes_anyway(changes)
+            is_ours = isinstance(fault, Fault) and self._is_ours(fault, changes)
         except ReplayError:
             self.unconfirmed += 1
             return

@@ -3,7 +3,6 @@
 import errno
 import ipaddress
 import os
-import re
 import signal
 import socket
 import stat
@@ -17,12 +16,12 @@ from envfuzz.export.launch import Launch
 from envfuzz.recording.channels import Channel, internet_address
 from envfuzz.recording.events import Event, events
 from envfuzz.recording.transfers import READS, transfers
+from envfuzz.triage.desktop import DESKTOP
 from envfuzz.triage.workbench import Workbench
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Message, Node
 
 STDIN, TERMINAL, WINDOW_SOURCE = "stdin", "terminal", "ioctl://TIOCGWINSZ"
-DESKTOP = re.compile(r"unix://.*(\.X11-unix/|\.ICE-unix/|wayland-|dbus|/bus(_\d+)?$)")
 
 _SENT_BY_USERS = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _SENT_BY_USERS |= {signal.SIGUSR1, signal.SIGUSR2}

@@ -1,8 +1,8 @@
 """Why some changes cannot be made without us."""
 
 from envfuzz import layout
-from envfuzz.export.conversation import DESKTOP
 from envfuzz.export.files import is_kernels
+from envfuzz.triage.desktop import DESKTOP
 from envfuzz.world.nodes import Node
 
 _BY_SCHEME = {

@@ -15,6 +15,7 @@ from envfuzz.triage.buckets import (
     signature_of,
     smashed_at_return,
 )
+from envfuzz.triage.desktop import misfit_signature
 from envfuzz.triage.inspection import Inspection, Registers, Trap, inspected
 from envfuzz.triage.instructions import (
     LONGEST_INSTRUCTION,
@@ -123,7 +124,7 @@ def _diagnose(inspection: Inspection, unwinder: Unwinder) -> Fault:
         what: [Frame(pc, unwinder.place(pc - 1), 0) for pc in addresses]
         for what, addresses in said.sites.items()
     }
-    signature = fault.signature
+    signature = misfit_signature(said.text) or fault.signature
     if said.kind and said.was_found_later:
         signature = signature_of(said.kind, [frame.place for frame in sites["allocated"]])
     elif said.kind == "smashed-stack":

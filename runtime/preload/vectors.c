@@ -9,6 +9,14 @@
 
 int vectors_method;
 
+/* On Intel's cores from before VBMI2, 512-bit instructions slow all other code for a while. */
+static int has_cheap_avx512(void)
+{
+    unsigned a, b, c, d;
+    return __get_cpuid_count(FEATURES_LEAF, 0, &a, &b, &c, &d) && b & bit_AVX512BW &&
+           c & bit_AVX512VBMI2;
+}
+
 void vectors_prepare(void)
 {
     unsigned a, b, c, d, enabled;
@@ -20,6 +28,6 @@ void vectors_prepare(void)
         return;
     if (!(enabled & STATE_AVX512))
         vectors_method = SAVE_AVX_BY_MOVES;
-    else if (__get_cpuid_count(FEATURES_LEAF, 0, &a, &b, &c, &d) && b & bit_AVX512BW)
+    else if (has_cheap_avx512())
         vectors_method = SAVE_AVX512_BY_MOVES;
 }

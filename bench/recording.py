@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.fuzzing import CPU, ENV_FUZZ
 
-ROUNDS = 5
+ROUNDS = 15
 RECORD = (ENV_FUZZ, "record", "--")
 BUSY = "my $s = 0; $s = ($s * 31 + $_) % 1000003 for 1 .. {}; print $s"
 

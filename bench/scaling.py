@@ -1,4 +1,4 @@
-"""Executions a second with -j 2 against -j 1."""
+"""Executions a second with -j 2 against -j 1, and against two campaigns that share nothing."""
 
 import json
 import os
@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.fuzzing import ENV_FUZZ, SEED, SOURCE
 
 SECONDS = 6
-ROUNDS = 3
+ROUNDS = 9
+OUTS = ("out", "other")
 DOCUMENT = b'{"name": "box", "sizes": [1, 2.5, -3e4], "lid": {"open": true, "label": null}}\n'
 
 
@@ -20,10 +22,16 @@ def _run(folder: Path, *command: str | Path, stdin: bytes = b"") -> None:
     subprocess.run(command, cwd=folder, input=stdin, capture_output=True, check=True)
 
 
-def _rate(folder: Path, jobs: int) -> float:
-    _run(folder, ENV_FUZZ, "reset")
-    _run(folder, ENV_FUZZ, "fuzz", "-j", str(jobs), "--only", "stdin", "--max-time", str(SECONDS))
-    return float(json.loads((folder / "out/stats.json").read_text())["execs_per_sec"])
+def _rate(folder: Path, jobs: int, out: str = "out") -> float:
+    _run(folder, ENV_FUZZ, "reset", "-o", out)
+    options = "-o", out, "-j", str(jobs), "--only", "stdin", "--max-time", str(SECONDS)
+    _run(folder, ENV_FUZZ, "fuzz", *options)
+    return float(json.loads((folder / out / "stats.json").read_text())["execs_per_sec"])
+
+
+def _rate_apart(folder: Path) -> float:
+    with ThreadPoolExecutor() as pool:
+        return sum(pool.map(lambda out: _rate(folder, 1, out), OUTS))
 
 
 def measure() -> Iterator[tuple[str, float, str]]:
@@ -35,9 +43,13 @@ def measure() -> Iterator[tuple[str, float, str]]:
         _run(folder, "gcc", "-O2", SOURCE, "-o", "parser")
         subjects = {"small parser": (["./parser"], SEED), "jq": (["jq", "."], DOCUMENT)}
         for subject, (command, stdin) in subjects.items():
-            _run(folder, ENV_FUZZ, "record", *command, stdin=stdin)
-            rounds = [(_rate(folder, 1), _rate(folder, 2)) for _ in range(ROUNDS)]
-            one, two = map(statistics.median, zip(*rounds, strict=True))
+            for out in OUTS:
+                _run(folder, ENV_FUZZ, "record", "-o", out, *command, stdin=stdin)
+            rounds = [
+                (_rate(folder, 1), _rate(folder, 2), _rate_apart(folder)) for _ in range(ROUNDS)
+            ]
+            one, two, apart = map(statistics.median, zip(*rounds, strict=True))
             yield f"{subject}: -j 1, runs a second", one, ""
             yield f"{subject}: -j 2, runs a second", two, ""
             yield f"{subject}: -j 2 / -j 1", two / one, "at least 1.8"
+            yield f"{subject}: two separate campaigns / -j 1", apart / one, ""

@@ -43,7 +43,8 @@ def summarise(out: Path, stats: _Stats) -> None:
     for name, text in symptoms(stats).items():
         log.warning(f"{name}: {text}")
     if stats["unconfirmed"]:
-        log.info(f"not saved: {counted(stats['unconfirmed'], 'fault')} that did not happen again")
+        faults = counted(stats["unconfirmed"], "fault")
+        log.info(f"not saved: {faults} that did not happen again, or came from the emulation")
     steps = {"report": "one HTML page of the campaign", "fuzz": "goes on from here"}
     if any(Out(out).findings(kind) for kind in FINDING_KINDS):
         steps = {"triage": "each fault, with its backtrace and its input"} | steps

@@ -33,6 +33,8 @@ from envfuzz.triage.utterances import read_utterance
 HANG_MILLISECONDS = 1000
 # One that is to be saved has to take longer, so that it still hangs in a faster moment.
 SAVED_HANG_MILLISECONDS = 2 * HANG_MILLISECONDS
+# One that has just hung needs less, or a faster moment would pass for the effect of a change.
+KNOWN_HANG_MILLISECONDS = HANG_MILLISECONDS // 2
 _NULL_PAGES = 64 * 1024
 # A push, the red zone, or a probe of the next page.
 _BELOW_STACK = 2 * layout.PAGE

@@ -13,7 +13,7 @@ from envfuzz.inputs import Changes
 from envfuzz.messages import log
 from envfuzz.out import write_whole
 from envfuzz.triage.edits import Edit, apply, edits_between, edits_in_place
-from envfuzz.triage.faults import SAVED_HANG_MILLISECONDS, Fault
+from envfuzz.triage.faults import KNOWN_HANG_MILLISECONDS, SAVED_HANG_MILLISECONDS, Fault
 from envfuzz.triage.sizes import Size, size_of
 from envfuzz.triage.workbench import Workbench, workbench
 
@@ -70,9 +70,11 @@ def _fault_of(bench: Workbench, patch: Path, changes: Changes) -> Fault:
     return fault
 
 
-def gives_same_fault(bench: Workbench, changes: Changes, fault: Fault) -> bool:
+def gives_same_fault(
+    bench: Workbench, changes: Changes, fault: Fault, hang_ms: int = KNOWN_HANG_MILLISECONDS
+) -> bool:
     try:
-        new = bench.examiner.examine(changes, 0 if fault.signal else SAVED_HANG_MILLISECONDS)
+        new = bench.examiner.examine(changes, 0 if fault.signal else hang_ms)
     except ReplayError:
         return False
     return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)
@@ -141,7 +143,7 @@ class _Search:
         if time.monotonic() > self._notice_time:
             self._notice_time = time.monotonic() + _NOTICE_SECONDS
             log.info(f"down to {self.size} after {len(self._verdicts):,} replays")
-        return gives_same_fault(self._bench, changes, self._fault)
+        return gives_same_fault(self._bench, changes, self._fault, SAVED_HANG_MILLISECONDS)
 
 
 def _shrink_edit(

@@ -19,8 +19,11 @@ def test_control(compiled, topic):
     else:
         Path("input").write_text("abcdefgh")
         env_fuzz("record", *command, input=b"\0\0")
-    stats = fuzz("--max-execs", RUNS, "--timeout", 5000, timeout=300)
+    at_first = fuzz("--seed", 1, "--max-execs", 1)
+    stats = fuzz("--seed", 1, "--max-execs", RUNS, "--timeout", 5000, timeout=300)
     assert (stats["execs"], stats["stability"]) == (RUNS, 100)
-    assert stats["queue"] > 2
+    assert stats["queue"] > 0
+    # The server's recorded run takes every edge, so only its hit counts can be new.
+    assert topic == "sockets" or stats["edges"] > at_first["edges"]
     for count in ("crashes", "aborts", "hangs", "unconfirmed", "inconclusive", "lost_workers"):
         assert not stats[count], stats

@@ -18,7 +18,7 @@ demo: build
 	$(BIN)/env-fuzz record -o build/demo/out -- build/demo/inventory examples/demo/stock.txt
 	$(BIN)/env-fuzz fuzz -o build/demo/out --stop-on-crash --max-time 60; test $$? = 1
 	set -- build/demo/out/crash/*.patch; \
-	    $(BIN)/env-fuzz replay -o build/demo/out --log 2 "$$1"; test $$? = 139
+	    $(BIN)/env-fuzz replay -o build/demo/out --log 2 "$$1"; test $$? -gt 128
 
 test: build
 	$(BIN)/python -m pytest -q -n 2

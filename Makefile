@@ -4,8 +4,10 @@ BIN := .venv/bin
 
 .PHONY: build demo test lint bench clean
 
+# Under PYTHONDONTWRITEBYTECODE, each of the tests' commands would compile the packages afresh.
 build: .venv/installed
 	$(MAKE) -s -j4 -C runtime
+	$(BIN)/python -m compileall -q envfuzz rewriter
 
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from envfuzz import layout
+from envfuzz.cache import cache_folder
 from envfuzz.elf import read_elf
 from envfuzz.errors import BadFileError
 from envfuzz.messages import log
@@ -68,10 +69,6 @@ def identify(path: str, hooked: bool) -> Binary:
 def is_c_library(path: str) -> bool:
     """Whether it belongs to the C or C++ runtime, where faults show but are seldom at home."""
     return bool(_C_LIBRARY.fullmatch(Path(path).name)) or "/gconv/" in path
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envfuzz"
 
 
 @dataclass(frozen=True)

@@ -15,3 +15,11 @@ class BadFileError(EnvfuzzError):
 
 class ReplayError(EnvfuzzError):
     """The program left the recording, or the runtime failed."""
+
+
+class BusyError(EnvfuzzError):
+    """Another command is using the folder."""
+
+
+class SandboxError(EnvfuzzError):
+    """No sandbox can start here, so nothing was run."""

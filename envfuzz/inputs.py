@@ -66,7 +66,8 @@ class Inputs:
             raise BadFileError(f"{path} was made for another recording")
         for entry in patch.entries:
             found = self[entry.message] if entry.message < self.count else None
-            if not found or not found.message.is_input or found.node.name != entry.source:
+            # Release 0.1.0 gave no name to a file that was opened after chroot.
+            if not found or not found.message.is_input or entry.source not in (found.node.name, ""):
                 raise BadFileError(
                     f"{path} does not fit this recording, "
                     f"which has no message #{entry.message} from {entry.source}"

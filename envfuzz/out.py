@@ -1,20 +1,23 @@
 """The out/ folder."""
 
 import fcntl
+import glob
 import itertools
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from envfuzz.errors import BadFileError, EnvfuzzError
+from envfuzz.errors import BadFileError, BusyError, EnvfuzzError
 from envfuzz.messages import log
 
 RECORDING = "RECORD.pcap.gz"
 FINDING_KINDS = ("crash", "abort", "hang")
+
+_SCRATCH_MARK = ".envfuzz-scratch"
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,41 @@ class Out:
     def timeline(self) -> Path:
         return self.path / "timeline.csv"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    @property
+    def verdicts(self) -> Path:
+        return self.path / "verdicts"
+
+    def locked(self) -> AbstractContextManager[None]:
         """For whoever changes the queue and the findings. The lock goes when its process does."""
-        fd = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        return self._flocked(self.path, fcntl.LOCK_EX, "a campaign is running in")
+
+    def reading(self) -> AbstractContextManager[None]:
+        """For whoever works on the findings. A campaign may run meanwhile, but they stay."""
+        return self._flocked(self.recording, fcntl.LOCK_SH, "record or reset is replacing")
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """For whoever takes the findings away. A folder that is not there is nobody's."""
+        with ExitStack() as stack:
+            if self.path.is_dir():
+                stack.enter_context(self.locked())
+                for path in filter(Path.is_file, self.path.glob("*.pcap.gz")):
+                    user = "another command is working in"
+                    stack.enter_context(self._flocked(path, fcntl.LOCK_EX, user))
+            yield
+
+    @contextmanager
+    def _flocked(self, path: Path, kind: int, user: str) -> Iterator[None]:
+        fd = os.open(path, os.O_RDONLY)
         try:
             try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(fd, kind | fcntl.LOCK_NB)
+                # Between the opening and the locking it may have been moved aside.
+                is_ours = os.path.samestat(os.fstat(fd), path.stat())
             except BlockingIOError:
-                raise EnvfuzzError(
-                    f"a campaign is running in {self.path}: stop it first, or use another --out"
-                ) from None
+                is_ours = False
+            if not is_ours:
+                raise BusyError(f"{user} {self.path}: stop it first, or use another --out")
             yield
         finally:
             os.close(fd)
@@ -68,8 +95,8 @@ class Out:
     def reset(self) -> None:
         """Forgets the queue and the findings."""
         assert self.recording
-        with self.locked():
-            for name in (*FINDING_KINDS, "queue"):
+        with self.owned():
+            for name in (*FINDING_KINDS, "queue", self.verdicts.name):
                 if (self.path / name).exists():
                     shutil.rmtree(self.path / name)
             self.stats.unlink(missing_ok=True)
@@ -84,32 +111,52 @@ class Out:
 
     def check_replaceable(self) -> None:
         """`replaced` will move the folder aside, which must not happen to just any folder."""
-        if not self.path.exists():
-            return
-        if not self.path.is_dir():
+        if self.path.exists() and not self.path.is_dir():
             raise EnvfuzzError(f"{self.path} is a file: choose another folder with --out")
         if Path.cwd().is_relative_to(self.path.resolve()):
             raise EnvfuzzError(f"{self.path} holds the working directory: choose another --out")
-        with self.locked():
+        with self.owned():
             pass
 
     @contextmanager
     def replaced(self) -> Iterator["Out"]:
         """A new folder to fill. Only once that has succeeded does an earlier one move aside."""
         path = Path(os.path.abspath(self.path))
-        fresh = Out(Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent)))
-        try:
+        with scratch_folder(path.parent, f".{path.name}.new.") as scratch:
+            fresh = Out(scratch / path.name)
+            fresh.path.mkdir(0o700)
             fresh.make_folders()
             yield fresh
-            if path.is_symlink() or (path.exists() and any(path.iterdir())):
-                names = (f"{path.name}.bak" + (f".{n}" if n else "") for n in itertools.count())
-                aside = next(p for p in map(path.with_name, names) if not os.path.lexists(p))
-                path.rename(aside)
-                log.info(f"the earlier {path.name} is now {aside.name}")
-            fresh.path.rename(path)
-        except BaseException:
-            shutil.rmtree(fresh.path, ignore_errors=True)
-            raise
+            try:
+                with self.owned():
+                    if path.is_symlink() or (path.exists() and any(path.iterdir())):
+                        path.rename(aside := unused_name(path, ".bak"))
+                        log.info(f"the earlier {path.name} is now {aside.name}")
+                    fresh.path.rename(path)
+            except BusyError as error:
+                fresh.path.rename(aside := unused_name(path, ".new"))
+                raise BusyError(f"{error}. The new recording is kept as {aside}") from None
+
+
+def unused_name(path: Path, suffix: str) -> Path:
+    """PATH.suffix, or else PATH.suffix.1 and so on."""
+    names = (path.name + suffix + (f".{n}" if n else "") for n in itertools.count())
+    return next(each for each in map(path.with_name, names) if not os.path.lexists(each))
+
+
+@contextmanager
+def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """A temporary folder. Those of the same prefix whose commands were killed are removed."""
+    for leftover in parent.glob(f"{glob.escape(prefix)}*"):
+        with suppress(OSError, BusyError), Out(leftover).locked():
+            if (leftover / _SCRATCH_MARK).exists():
+                shutil.rmtree(leftover)
+    with (
+        tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as name,
+        Out(Path(name)).locked(),
+    ):
+        Path(name, _SCRATCH_MARK).touch()
+        yield Path(name)
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -13,15 +13,16 @@ from envfuzz.recording.capture import read_capture
 
 def pack(out: Path = Path("out")) -> list[Path]:
     """Returns the copies. Packing again leaves sound ones alone, and mends the others."""
-    binaries = read_capture(Out(out).recording).manifest.binaries
     problems = []
-    for binary in binaries:
-        # One that is lost already is no reason to let the others get lost too.
-        try:
-            if not _is_packed(binary):
-                write_whole(binary.place_in(out), content_of(replace(binary, packed=None)))
-        except BadFileError as error:
-            problems.append(str(error))
+    with Out(out).reading():
+        binaries = read_capture(Out(out).recording).manifest.binaries
+        for binary in binaries:
+            # One that is lost already is no reason to let the others get lost too.
+            try:
+                if not _is_packed(binary):
+                    write_whole(binary.place_in(out), content_of(replace(binary, packed=None)))
+            except BadFileError as error:
+                problems.append(str(error))
     if problems:
         raise BadFileError(f"cannot pack {len(problems)} of the binaries: {problems[0]}")
     return [binary.place_in(out) for binary in binaries]

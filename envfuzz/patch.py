@@ -1,5 +1,7 @@
 """The patch file format."""
 
+import codecs
+import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -10,7 +12,13 @@ from envfuzz.errors import BadFileError
 
 VERSION = 1
 
-_ENTRY = re.compile(rb"PATCH id=#(\d{1,10}) len=(\d{1,10}) port=(\d{1,10}) src=(.*?) data=\n")
+_ENTRY = re.compile(
+    rb"PATCH id=#(\d{1,10}) len=(\d{1,10}) port=(\d{1,10}) src=(.*?) data=[ \t]*\r?\n"
+)
+# Editors add blank lines, and drop the last line end of a file.
+_AFTER_DATA = re.compile(rb"\r?\n\s*+(?=PATCH |ENVFUZZ |\Z)|\Z")
+_NEXT_PART = re.compile(rb"\n(?=PATCH |ENVFUZZ )|\n?\Z")
+_UTF16_STARTS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"P\0A\0", b"\0P\0A")
 _TRAILER = re.compile(rb"^ENVFUZZ version=(\d{1,9})(?: recording=(\w+))?.*\s*\Z", re.MULTILINE)
 
 
@@ -47,21 +55,55 @@ def read_patch(path: Path) -> Patch:
 
 
 def decode_patch(data: bytes) -> Patch:
+    """Also reads one that an editor or git has saved, as long as each `len` still fits."""
+    if data.startswith(_UTF16_STARTS):
+        raise ValueError("it was saved as UTF-16, which has changed its bytes: save it as UTF-8")
+    data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not data.partition(b"\n")[0].endswith(b"\r"):
+        return _decode(data)
+    # Either every line end was converted, or the data was typed with CRLF and counted so.
+    for reading in (data.replace(b"\r\n", b"\n"), data):
+        with contextlib.suppress(_LengthError):
+            return _decode(reading)
+    raise ValueError(
+        "its line ends are CRLF, and no longer fit the lengths in its PATCH lines. Get the "
+        "original again, and keep git from converting it with `*.patch -text` in .gitattributes"
+    )
+
+
+class _LengthError(ValueError):
+    pass
+
+
+def _decode(data: bytes) -> Patch:
     entries, offset = [], 0
     while head := _ENTRY.match(data, offset):
-        offset = head.end() + int(head[2])
-        if data[offset : offset + 1] != b"\n":
-            raise ValueError(
-                f"message #{int(head[1])} is not {int(head[2])} bytes long, as it says"
-            )
+        end = head.end() + int(head[2])
+        gap = _AFTER_DATA.match(data, end)
+        if end > len(data) or not gap:
+            raise _LengthError(_explain_length(head))
         source = os.fsdecode(unquote_to_bytes(head[4]))
-        entries.append(Entry(int(head[1]), int(head[3]), source, data[head.end() : offset]))
-        offset += 1
+        entries.append(Entry(int(head[1]), int(head[3]), source, data[head.end() : end]))
+        offset = gap.end()
     trailer = _TRAILER.search(data, offset)
     if trailer and int(trailer[1]) > VERSION:
         raise ValueError(f"it is a patch of version {int(trailer[1])}: upgrade env-fuzz to read it")
+    if data.startswith(b"PATCH ", offset):
+        line = data.count(b"\n", 0, offset) + 1
+        raise ValueError(f"line {line} is not of the form PATCH id=#N len=N port=N src=NAME data=")
     if not entries:
         raise ValueError("it is not a patch: it does not start with a PATCH line")
     if data[offset : trailer.start() if trailer else None].strip():
         raise ValueError(f"it is damaged or cut short at byte {offset}")
     return Patch(tuple(entries), trailer[2].decode() if trailer and trailer[2] else None)
+
+
+def _explain_length(head: re.Match[bytes]) -> str:
+    following = _NEXT_PART.search(head.string, head.end() - 1)
+    assert following
+    length = max(following.start() - head.end(), 0)
+    return (
+        f"message #{int(head[1])} is {length} bytes long, but its PATCH line says "
+        f"len={int(head[2])}. If you edited it, correct that. Otherwise the file is cut short, or "
+        "an editor has changed its line ends, its spaces or its encoding"
+    )

@@ -83,7 +83,9 @@ def record(
     parent = Path(os.path.abspath(out)).parent
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=parent) as file, contextlib.ExitStack() as stack:
-        file.truncate(min(_LOG_LIMIT, resource.getrlimit(resource.RLIMIT_FSIZE)[0] % 2**63))
+        size = min(_LOG_LIMIT, resource.getrlimit(resource.RLIMIT_FSIZE)[0] % 2**63)
+        file.truncate(size)
+        plan.fields["log_size"] = max(size - log_offset - layout.PAGE, 0)
         process = _start(plan, file.fileno(), command, environment, options.directory)
         stack.enter_context(signals_held())
         wait_for_tree(process, file.fileno())

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, BinaryIO
 
-from envfuzz import layout
+from envfuzz import layout, lifeline
 from envfuzz.tables import Tables
 
 RUNTIME = layout.NATIVE / "envfuzz-runtime"
@@ -103,13 +103,12 @@ def read_reports(pipe: BinaryIO) -> Iterator[Report]:
             yield Report(**fields, body=body)
 
 
-@contextlib.contextmanager
 def launched(
     plan_fd: int, other_fds: Sequence[int], *, shows_output: bool, takes_orders: bool = False
-) -> Iterator[subprocess.Popen[bytes]]:
+) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
     """The runtime, with no descriptor but these. None of its processes outlives the block."""
     output = None if shows_output else subprocess.DEVNULL
-    process = subprocess.Popen(
+    return lifeline.started(
         [RUNTIME],
         env={PLAN_VARIABLE: str(plan_fd)},
         stdin=subprocess.PIPE if takes_orders else subprocess.DEVNULL,
@@ -118,14 +117,6 @@ def launched(
         pass_fds=[plan_fd, *other_fds],
         start_new_session=True,
     )
-    try:
-        yield process
-    finally:
-        kill(process)
-        process.wait()
-        if process.stdin:
-            with contextlib.suppress(BrokenPipeError):
-                process.stdin.close()
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

@@ -2,12 +2,12 @@
 
 import hashlib
 import mmap
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from envfuzz import layout
+from envfuzz.environment import user_folder
 from envfuzz.errors import CannotStartError
 from envfuzz.messages import log
 from envfuzz.out import write_whole
@@ -86,8 +86,8 @@ def _defines_malloc(path: Path) -> bool:
 def _lasting_checker() -> Path:
     """A recording needs the very library that made it, so it gets a copy that outlives upgrades."""
     content = CHECKER.read_bytes()
-    home = os.path.abspath(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    path = Path(home, "envfuzz", f"{CHECKER.name}.{hashlib.sha256(content).hexdigest()[:16]}")
+    name = f"{CHECKER.name}.{hashlib.sha256(content).hexdigest()[:16]}"
+    path = user_folder("XDG_DATA_HOME", ".local/share") / name
     if re.search(r"[\s:]", str(path)):
         raise CannotStartError(
             f"cannot preload {path}: set XDG_DATA_HOME to a path with no space or colon in it"

@@ -92,8 +92,10 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     except FileNotFoundError:
         return
     except UnicodeDecodeError:
-        raise BadFileError(f"{path.name}: it is not UTF-8 text") from None
+        raise BadFileError(f"{path.name}: it is not UTF-8 text: save it as that") from None
     for number, line in enumerate(text.split("\n"), 1):
+        if "\0" in line:
+            raise BadFileError(f"{path.name}:{number}: it holds a NUL byte: save it as UTF-8 text")
         if row := re.sub(r"(^|\s)#.*", "", line).strip():
             yield number, row
 

@@ -54,7 +54,8 @@ def run_each(
 
 def _start_worker() -> None:
     # Ctrl-C ends it silently, and the caller gets the one KeyboardInterrupt.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

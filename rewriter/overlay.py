@@ -17,8 +17,9 @@ from rewriter.errors import FileAccessError, RewriteError
 __all__ = ["Overlay", "Region", "RegionKind", "cached_overlay", "cached_overlays"]
 
 _REGION = struct.Struct("<5Q")
-_TRAILER = struct.Struct("<Q8s")
-_MAGIC = b"overlay1"
+# The number of regions. A SHA-256 of the entry's name and all its other bytes follows.
+_COUNT = struct.Struct("<Q")
+_DIGEST_SIZE = 32
 
 
 class RegionKind(enum.IntEnum):
@@ -114,21 +115,28 @@ def _rewriter_digest() -> bytes:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
 
-def _encode_table(regions: Sequence[Region]) -> bytes:
+def _digest(path: Path, body: bytes | memoryview) -> bytes:
+    digest = hashlib.sha256(path.name.encode())
+    digest.update(body)
+    return digest.digest()
+
+
+def _encode(path: Path, pages: bytes, regions: Sequence[Region]) -> bytes:
     table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
-    return table + _TRAILER.pack(len(regions), _MAGIC)
+    body = pages + table + _COUNT.pack(len(regions))
+    return body + _digest(path, body)
 
 
 def _load(path: Path) -> Overlay | None:
-    """An entry that is missing or damaged is a miss."""
+    """An entry that is missing or damaged is a miss: its bytes are code that will be run."""
     try:
-        with path.open("rb") as stream:
-            end = stream.seek(-_TRAILER.size, 2)
-            count, magic = _TRAILER.unpack(stream.read())
-            if magic != _MAGIC:
-                return None
-            stream.seek(end - count * _REGION.size)
-            rows = _REGION.iter_unpack(stream.read(count * _REGION.size))
-        return Overlay(path, tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows))
-    except (OSError, ValueError):
+        content = memoryview(read_input(path))
+    except FileAccessError:
         return None
+    body = content[:-_DIGEST_SIZE]
+    if _digest(path, body) != content[-_DIGEST_SIZE:]:
+        return None
+    end = len(body) - _COUNT.size
+    (count,) = _COUNT.unpack_from(body, end)
+    rows = _REGION.iter_unpack(body[end - count * _REGION.size : end])
+    return Overlay(path, tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows))

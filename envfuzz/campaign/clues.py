@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from envfuzz.binaries import Binary, cache_folder
-from envfuzz.out import write_whole
+from envfuzz.binaries import Binary
+from envfuzz.cache import cached
 from rewriter.errors import RewriteError
 
 _WORD = re.compile(rb"(?<![^\0])[!-$&-~][ -$&-~]{1,23}(?=\0)")
@@ -22,11 +22,12 @@ class Clues(NamedTuple):
 
 def clues_of(binary: Binary) -> Clues:
     name = hashlib.sha256(_FORMAT + binary.sha256.encode()).hexdigest()[:40]
-    path = cache_folder() / f"{name}.clues"
-    if not path.exists():
+
+    def search() -> bytes:
         found = _search(binary.location)
-        write_whole(path, b"\n".join(found.words) + b"\0" + found.comparisons)
-    words, _, comparisons = path.read_bytes().partition(b"\0")
+        return b"\n".join(found.words) + b"\0" + found.comparisons
+
+    words, _, comparisons = cached(f"{name}.clues", search).partition(b"\0")
     return Clues(comparisons, words.splitlines())
 
 

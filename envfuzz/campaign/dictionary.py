@@ -27,6 +27,8 @@ def read_dictionary(path: Path) -> list[bytes]:
 
 def _token(line: bytes) -> bytes:
     entry = _ENTRY.fullmatch(line)
+    if not entry and b"\0" in line:
+        raise ValueError("it holds a NUL byte: save it as UTF-8 text")
     if not entry:
         raise ValueError('a line is "token" or name="token", in double quotes')
     token = _ESCAPE.sub(_unescape, entry[1])

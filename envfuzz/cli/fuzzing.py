@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from envfuzz.cli.console import PATH, command, cpu_option, options
+from envfuzz.cli.console import PATH, command, cpu_option, on_termination, options
 from envfuzz.cli.recording import record_options, record_program
 
 _positive = click.IntRange(1, 2**31)
@@ -88,8 +88,8 @@ def _fuzz(out: Path, settings: dict[str, Any]) -> int:
 
     address = settings.pop("cluster")
     campaign = fuzz if address is None else functools.partial(fuzz_on_cluster, address)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    on_termination(signal.default_int_handler)
     try:
         with display(out) as show:
             result = campaign(out, FuzzOptions(**settings), show)

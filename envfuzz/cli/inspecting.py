@@ -27,7 +27,6 @@ def show(out: Path, as_json: bool) -> int:
         print()
     else:
         sys.stdout.writelines(f"{line}\n" for line in contents.lines())
-    sys.stdout.flush()
     return 0
 
 

@@ -21,7 +21,7 @@ def _print_include_dir(context: click.Context, parameter: click.Parameter, is_gi
 
 @contextlib.contextmanager
 def _progress_bars() -> Iterator[Callable[[Path, float], None] | None]:
-    if not sys.stderr or not sys.stderr.isatty():
+    if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console

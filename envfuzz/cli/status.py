@@ -26,7 +26,7 @@ _Stats = dict[str, Any]
 @contextlib.contextmanager
 def display(out: Path) -> Iterator[Callable[[_Stats], None]]:
     """Yields the function to call with each new stats.json."""
-    if not sys.stderr or not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         yield _Lines().show
         return
     terminal = _Terminal(Out(out))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import click
@@ -34,7 +33,6 @@ def triage(patches: tuple[Path, ...], out: Path, as_json: bool) -> int:
         click.echo("\n\n".join("\n".join(lines(each)) for each in findings), color=colour)
     else:
         log.info(f"there are no findings in {out}")
-    sys.stdout.flush()
     return 0
 
 

@@ -1,5 +1,8 @@
 """Keeping every worker of a cluster busy with a round, and taking in what each brings back."""
 
+# Future takes a type argument only in some versions of Dask.
+from __future__ import annotations
+
 import contextlib
 import itertools
 import json

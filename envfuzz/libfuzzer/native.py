@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from envfuzz import lifeline
 from envfuzz.errors import CannotStartError
 from envfuzz.libfuzzer.flags import Flags
 from envfuzz.libfuzzer.harness import Harness
-from envfuzz.runtime import kill, signal_name
+from envfuzz.runtime import signal_name
 from envfuzz.sanitize import CHECKER
 
 # Few enough for one command line.
@@ -66,7 +67,7 @@ def _run_batch(
         stack.callback(os.close, progress)
         stack.callback(os.close, their_end)
         process = stack.enter_context(
-            subprocess.Popen(
+            lifeline.started(
                 harness.command(paths),
                 env=environment | {"ENVFUZZ_DRIVER_PROGRESS": str(their_end)},
                 stdin=subprocess.DEVNULL,
@@ -76,7 +77,6 @@ def _run_batch(
                 start_new_session=True,
             )
         )
-        stack.callback(kill, process)
         started, tail, has_ended = _follow(process, progress, timeout, not flags.close_fd_mask & 2)
     status = process.returncode
     ending = f"deadly signal {signal_name(-status)}" if status < 0 else f"exit status {status}"

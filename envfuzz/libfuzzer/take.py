@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from envfuzz import lifeline
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.errors import CannotStartError
 from envfuzz.libfuzzer.flags import Flags
@@ -38,15 +39,16 @@ def record_harness(
         with open(write_end, "wb") as pipe:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, max(len(data), _PIPE_SIZE))
             pipe.write(data)
-        done = subprocess.run(
+        with lifeline.started(
             [*command, "--", *harness.command(warm_ups)],
             env=harness.environment_with(_SANITIZER_OPTIONS) | {"ENVFUZZ_DRIVER_FUZZ": "1"},
             stdin=stdin,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-        )
+        ) as done:
+            errors = done.communicate()[1]
     if done.returncode:
-        lines = done.stderr.decode(errors="replace").splitlines()[-_LAST_LINES:]
+        lines = errors.decode(errors="replace").splitlines()[-_LAST_LINES:]
         problem = f"{harness.path.name} ended with status {done.returncode} when it was recorded"
         raise CannotStartError("\n  ".join([problem, *lines]))
 

@@ -1,6 +1,5 @@
 """Shrinking a patch while it gives the same fault."""
 
-import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from typing import TypeVar
 from envfuzz.errors import EnvfuzzError, ReplayError
 from envfuzz.inputs import Changes
 from envfuzz.messages import log
-from envfuzz.out import write_whole
+from envfuzz.out import unused_name, write_whole
 from envfuzz.triage.edits import Edit, apply, edits_between, edits_in_place
 from envfuzz.triage.faults import KNOWN_HANG_MILLISECONDS, SAVED_HANG_MILLISECONDS, Fault
 from envfuzz.triage.sizes import Size, size_of
@@ -55,9 +54,7 @@ def minimize(
             pass
         original = None
         if not to and search.size < before:
-            names = (f"{patch.name}.orig" + (f".{n}" if n else "") for n in itertools.count())
-            original = next(p for p in map(patch.with_name, names) if not os.path.lexists(p))
-            write_whole(original, content)
+            write_whole(original := unused_name(patch, ".orig"), content)
         if to or original:
             write_whole(to or patch, bench.inputs.to_patch(search.best).encode())
         return Minimized(to or patch, before, search.size, original, is_complete)

@@ -27,7 +27,8 @@ class Workbench:
 
 @contextlib.contextmanager
 def workbench(out: Path) -> Iterator[Workbench]:
-    recording, tables = read_capture(Out(out).recording), load_tables()
-    inputs = Inputs(recording, tables)
-    with Replayer(recording, tables, inputs) as replayer:
-        yield Workbench(Out(out), recording, tables, inputs, Examiner(replayer))
+    with Out(out).reading():
+        recording, tables = read_capture(Out(out).recording), load_tables()
+        inputs = Inputs(recording, tables)
+        with Replayer(recording, tables, inputs) as replayer:
+            yield Workbench(Out(out), recording, tables, inputs, Examiner(replayer))

@@ -48,6 +48,8 @@ class Node:
     channel: Channel | None = None
     flags: int = 0
     target: str | None = None
+    opened_as: str = ""
+    """Names it where /proc could not, as after chroot."""
     size: int = 0
     binary: str | None = None
     peer: "Node | None" = None

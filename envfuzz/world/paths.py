@@ -51,6 +51,7 @@ def learn_open(process: Process, channel: Channel, path: str, flags: int) -> Nod
         assert existed
         files.images[existed].truncate(0)
     node = process.node_of(channel)
+    node.opened_as = node.opened_as or path
     if flags & os.O_TMPFILE == os.O_TMPFILE:
         files.vague(path, layout.NODE_DIRECTORY)
     elif flags & os.O_CREAT and not existed and node in files.images and not channel.status.size:

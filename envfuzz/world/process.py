@@ -195,6 +195,9 @@ class Process:
         for node in self.nodes:
             if node.channel and node.kind == layout.NODE_SOCKET:
                 node.name = node.channel.name
+            node.name = node.name or node.opened_as
+            if node.kind == layout.NODE_DIRECTORY:
+                node.target = node.target or node.opened_as
             if node.peer and node.index < node.peer.index:
                 self._settle_pair(node, node.peer)
             if not node.status:

@@ -39,7 +39,7 @@ static long list_known_names(const struct call *call, struct description *descri
     struct listing listing = {call, description->offset, 0, 0, false};
     add_entry(&listing, ".", description->object);
     add_entry(&listing, "..", description->object);
-    names_visit_children(description->object->target, add_entry, &listing);
+    names_visit_children(names_of_directory(description->object), add_entry, &listing);
     description->offset += listing.given;
     return listing.is_full && !listing.size ? -EINVAL : (long)listing.size;
 }

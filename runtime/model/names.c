@@ -28,6 +28,13 @@ const char *names_directory(void)
     return directory;
 }
 
+const char *names_of_directory(const struct object *directory)
+{
+    if (!directory->target)
+        model_fail(UNANSWERABLE);
+    return directory->target;
+}
+
 void names_set_directory(const char *path)
 {
     directory = path;
@@ -81,7 +88,7 @@ void names_resolve(const struct call *call, int index, struct path *path)
         const struct object *object = descriptor(fd)->object;
         if (length && object->kind != NODE_DIRECTORY)
             model_fail(-ENOTDIR);
-        base = object->kind == NODE_DIRECTORY ? object->target : "/";
+        base = object->kind == NODE_DIRECTORY && length ? names_of_directory(object) : "/";
     }
     path->error = 0;
     path->was_empty = !length;

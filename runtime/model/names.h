@@ -29,5 +29,7 @@ typedef void name_visitor(void *context, const char *name, const struct object *
 void names_visit_children(const char *directory, name_visitor *visit, void *context);
 const char *names_copy(const struct path *path);
 
+/* Fails as unanswerable if the recording does not show it, as for one that was passed in a jail. */
+const char *names_of_directory(const struct object *directory);
 const char *names_directory(void);
 void names_set_directory(const char *path);

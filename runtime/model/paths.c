@@ -248,7 +248,7 @@ static long answer_chdir(const struct call *call)
                                                       : descriptor(call->args[0])->object;
     if (!object || object->kind != NODE_DIRECTORY)
         return object ? -ENOTDIR : path.error;
-    names_set_directory(object->target);
+    names_set_directory(names_of_directory(object));
     return 0;
 }
 

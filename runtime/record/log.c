@@ -48,11 +48,11 @@ static void move_window(uint64_t offset, size_t needed)
     window.size = MAX(MIN(window.size * 2, LARGEST_WINDOW), FIRST_WINDOW);
     window.size = MAX(window.size, ROUND_UP(needed, PAGE) + PAGE);
     uint64_t position = plan->log_offset + window.start;
-    /* Without its blocks, a full disk would show as SIGBUS. */
-    long result;
-    do
+    /* Without its blocks, a full disk would show as SIGBUS, as would the end of the file. */
+    long result = offset + needed > plan->log_size ? -EFBIG : -EINTR;
+    window.size = result == -EFBIG ? 0 : MIN(window.size, plan->log_size - window.start);
+    while (result == -EINTR)
         result = sys(fallocate, event_log.fd, FALLOC_FL_KEEP_SIZE, position, window.size);
-    while (result == -EINTR);
     if (!result || result == -EOPNOTSUPP)
         result = sys(mmap, LOG_ADDRESS, window.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
                      event_log.fd, position);

@@ -80,15 +80,44 @@ static struct bytes socket_address(long number, int fd, struct sockaddr_storage 
     return (struct bytes){(uint8_t *)address, failed ? 0 : MIN(size, sizeof *address)};
 }
 
-void note_descriptor(int fd, enum origin origin)
+/* What /proc would call the descriptor that a call makes, for a process that has left it behind
+ * by chroot. A file is known by the path that opened it instead. */
+static const char *anonymous_name(long number)
+{
+    switch (number) {
+    case SYS_epoll_create:
+    case SYS_epoll_create1:
+        return "anon_inode:[eventpoll]";
+    case SYS_eventfd:
+    case SYS_eventfd2:
+        return "anon_inode:[eventfd]";
+    case SYS_timerfd_create:
+        return "anon_inode:[timerfd]";
+    case SYS_signalfd:
+    case SYS_signalfd4:
+        return "anon_inode:[signalfd]";
+    case SYS_inotify_init:
+    case SYS_inotify_init1:
+        return "anon_inode:inotify";
+    case SYS_pipe:
+    case SYS_pipe2:
+        return "pipe:";
+    default:
+        return "";
+    }
+}
+
+static void note_named_descriptor(int fd, enum origin origin, const char *fallback)
 {
     char path[PATH_LIMIT];
     struct stat status;
     struct sockaddr_storage local, remote;
     if (sys(fstat, fd, &status))
         return;
+    if (!descriptor_path(fd, path))
+        memcpy(path, fallback, strlen(fallback) + 1);
     struct bytes parts[4] = {
-        [DESCRIPTOR_PATH] = {(uint8_t *)path, descriptor_path(fd, path)},
+        [DESCRIPTOR_PATH] = {(uint8_t *)path, strlen(path)},
         [DESCRIPTOR_STAT] = {(uint8_t *)&status, sizeof status},
     };
     struct event event = {.kind = EVENT_DESCRIPTOR, .args = {fd}};
@@ -117,6 +146,11 @@ void note_descriptor(int fd, enum origin origin)
     bool readable = (flags & O_ACCMODE) != O_WRONLY && !(flags & O_PATH);
     if (origin != ORIGIN_LOADER && readable && is_worth_copying(&status, path))
         note_content(fd, 0, status.st_size);
+}
+
+void note_descriptor(int fd, enum origin origin)
+{
+    note_named_descriptor(fd, origin, "");
 }
 
 void notes_at_start(void)
@@ -186,8 +220,8 @@ void notes_after_call(const struct call *call, bool from_loader)
     case SYS_pipe2:
     case SYS_socketpair: {
         const int *pair = (int *)call->args[call->number == SYS_socketpair ? 3 : 0];
-        note_descriptor(pair[0], ORIGIN_PROGRAM);
-        note_descriptor(pair[1], ORIGIN_PROGRAM);
+        note_named_descriptor(pair[0], ORIGIN_PROGRAM, anonymous_name(call->number));
+        note_named_descriptor(pair[1], ORIGIN_PROGRAM, anonymous_name(call->number));
         break;
     }
     case SYS_bind:
@@ -211,6 +245,7 @@ void notes_after_call(const struct call *call, bool from_loader)
         break;
     default:
         if (call_row(call->number)->result_type == ARGUMENT_FD)
-            note_descriptor(call->result, from_loader ? ORIGIN_LOADER : ORIGIN_PROGRAM);
+            note_named_descriptor(call->result, from_loader ? ORIGIN_LOADER : ORIGIN_PROGRAM,
+                                  anonymous_name(call->number));
     }
 }

@@ -17,7 +17,7 @@ void cursor_start(void)
                 MAP_PRIVATE | MAP_FIXED_NOREPLACE, plan->log_fd, 0),
             "map the recording");
     sys(close, plan->log_fd);
-    cursor = (struct cursor){(const struct event *)LOG_ADDRESS, 0, 0};
+    cursor = (struct cursor){.next = (const struct event *)LOG_ADDRESS};
 }
 
 const struct event *log_end(void)
@@ -45,6 +45,7 @@ const struct event *cursor_peek(void)
 
 void cursor_advance(void)
 {
+    cursor.time = cursor.next->time;
     step();
     cursor.index++;
 }

@@ -6,6 +6,7 @@ struct cursor {
     const struct event *next;
     uint32_t process;
     uint32_t index; /* of the next event, among those of the process */
+    uint64_t time;  /* of the event before it */
 };
 
 extern struct cursor cursor;

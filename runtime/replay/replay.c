@@ -113,6 +113,8 @@ static bool follow_fork(const struct call *call, uint32_t child)
                       target->lineage[state.generation + 1] == child;
     if (target ? !on_the_way : replay_fork(false) != 0)
         return false;
+    if (!target)
+        watchdog_start();
     state.generation++;
     enter_process(child);
     tasks_drop_others();

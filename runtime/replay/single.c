@@ -53,7 +53,6 @@ static void diverge(void)
     replay_diverge();
     if (plan->inspects)
         inspect_watch();
-    watchdog_start();
     watchdog_begin_run(plan->timeout_ms * MILLISECOND);
 }
 
@@ -87,5 +86,6 @@ void replay_single(int plan_fd)
     } else if (plan->process_count > 1) {
         turns_start();
     }
+    watchdog_start();
     replay_run();
 }

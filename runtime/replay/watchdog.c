@@ -4,7 +4,9 @@
 #include <sys/time.h>
 
 #include "base/sys.h"
+#include "base/plan.h"
 #include "model/model.h"
+#include "replay/stall.h"
 
 #define TICK (4 * MILLISECOND)
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
@@ -57,11 +59,13 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
     }
     watchdog.ticks++;
     /* The runtime is never cut short: it looks at the time when it is next called. */
-    if (!watchdog.is_running || gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]))
+    if (gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]) ||
+        interrupted->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG)
         return;
-    if (interrupted->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG)
-        return;
-    if (watchdog.ticks > watchdog.last_tick) {
+    if (!watchdog.is_running) {
+        if (plan->mode == MODE_REPLAY)
+            stall_on_tick(interrupted, TICK);
+    } else if (watchdog.ticks > watchdog.last_tick) {
         gate_divert(interrupted, time_out);
     } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt() &&
                (watchdog.silent_ticks >= watchdog.patience || model_is_known_to_spin())) {

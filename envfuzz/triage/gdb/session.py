@@ -6,11 +6,11 @@ import select
 import shutil
 import signal
 import socket
-import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 
+from envfuzz import lifeline
 from envfuzz.errors import EnvfuzzError
 from envfuzz.inputs import Changes
 from envfuzz.messages import log
@@ -40,13 +40,14 @@ def debug(replayer: Replayer, changes: Changes, tables: Tables, fields: Mapping[
         arguments = [word for command in commands for word in ("-ex", command)]
         stack.enter_context(_deaf_to_interrupts())
         program = target.program.binary.location.absolute()
-        with subprocess.Popen([gdb, "-q", *arguments, program]) as process:
+        with lifeline.started([gdb, "-q", *arguments, program]) as process:
             while process.poll() is None:
                 if select.select([listener], [], [], _POLL_SECONDS)[0]:
                     with listener.accept()[0] as peer:
                         Stub(Connection(peer), target, tables).serve()
                     break
-    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+            status = process.wait()
+    return status if status >= 0 else 128 - status
 
 
 def _settings(target: Target) -> Iterator[str]:

@@ -92,7 +92,7 @@ struct plan {
     struct patch patch;
     uint64_t size;
     uint64_t log_offset; /* when recording, the log follows the plan in its file */
-    uint64_t log_size;
+    uint64_t log_size;   /* when recording, the most that it may grow to */
     uint64_t seed;
     uint64_t max_execs;
     uint32_t mode;

@@ -5,7 +5,7 @@ from pathlib import Path
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.supervisor import FuzzResult, fuzz
 from envfuzz.cluster import fuzz_on_cluster
-from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError
+from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError, SandboxError
 from envfuzz.export.exporting import Exported, export
 from envfuzz.gcov import GcovResult, gcov
 from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
@@ -15,7 +15,10 @@ from envfuzz.record import RecordOptions, record
 from envfuzz.replay import ReplayOptions, replay
 from envfuzz.report.page import report
 from envfuzz.triage.entries import Finding, triage
-from envfuzz.triage.minimizing import Minimized, minimize
+from envfuzz.triage.minimizing import Minimized
+from envfuzz.verdicts import Verdict
+from envfuzz.verify.minimizing import minimize
+from envfuzz.verify.verifier import verify
 
 __all__ = [
     "HOOK_INCLUDE_DIR",
@@ -32,6 +35,8 @@ __all__ = [
     "RecordOptions",
     "ReplayError",
     "ReplayOptions",
+    "SandboxError",
+    "Verdict",
     "export",
     "fuzz",
     "fuzz_on_cluster",
@@ -44,6 +49,7 @@ __all__ = [
     "report",
     "reset",
     "triage",
+    "verify",
 ]
 
 

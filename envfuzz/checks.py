@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from envfuzz import layout
 from envfuzz.elf import read_elf
+from envfuzz.figures import listed
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
 from envfuzz.recording.capture import Manifest
@@ -54,10 +55,9 @@ class Checks:
 
     def warn_of_excused(self) -> None:
         if names := sorted(self._excused.values()):
-            more = f" and {len(names) - _SITES_NAMED} more" * (len(names) > _SITES_NAMED)
             log.warning(
                 "these instructions stray from their heap blocks in the unchanged run already, "
-                f"and are not checked: {', '.join(names[:_SITES_NAMED])}{more}"
+                f"and are not checked: {listed(names, _SITES_NAMED)}"
             )
 
     def stop(self, changes: Changes, timeout_ms: int | None) -> bool:

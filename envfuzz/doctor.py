@@ -3,6 +3,8 @@
 import subprocess
 from typing import NamedTuple
 
+from envfuzz.errors import SandboxError
+from envfuzz.isolation import check_sandbox
 from envfuzz.runtime import RUNTIME
 
 
@@ -38,4 +40,10 @@ _FEATURES = {
 def examine() -> dict[Feature, bool]:
     probe = subprocess.run([RUNTIME], env={"ENVFUZZ_PROBE": "1"}, capture_output=True, text=True)
     found = dict(line.split() for line in probe.stdout.splitlines())
-    return {feature: found.get(key) == "1" for key, feature in _FEATURES.items()}
+    features = {feature: found.get(key) == "1" for key, feature in _FEATURES.items()}
+    sandbox = Feature("a bubblewrap sandbox", False, "verify, run.sh and record --isolate fail")
+    try:
+        check_sandbox()
+    except SandboxError as error:
+        return features | {sandbox._replace(without=f"{sandbox.without} ({error})"): False}
+    return features | {sandbox: True}

@@ -27,6 +27,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
+def listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def share(part: float, whole: float) -> str:
     """Never 0% of something that did happen."""
     percent = 100 * part / whole if whole else 0

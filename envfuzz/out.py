@@ -85,6 +85,9 @@ class Out:
     def findings(self, kind: str) -> list[Path]:
         return sorted((self.path / kind).glob("*.patch"))
 
+    def all_findings(self) -> list[Path]:
+        return [path for kind in FINDING_KINDS for path in self.findings(kind)]
+
     def queue(self) -> list[Path]:
         return sorted((self.path / "queue").glob("m*/*.patch"))
 

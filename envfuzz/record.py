@@ -4,29 +4,34 @@ import contextlib
 import fcntl
 import mmap
 import os
+import re
 import resource
 import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from envfuzz import layout
 from envfuzz.binaries import Wanted, add_binaries, identify
+from envfuzz.client import Client
 from envfuzz.elf import read_elf
 from envfuzz.errors import CannotStartError, EnvfuzzError
+from envfuzz.figures import listed
+from envfuzz.isolation import sandbox
 from envfuzz.messages import log
 from envfuzz.out import RECORDING, Out
 from envfuzz.plan import Plan
 from envfuzz.program import LOADER_GAVE_UP, Program, find_libraries, find_program
+from envfuzz.recording import hosts
 from envfuzz.recording.capture import Manifest, write_capture
 from envfuzz.recording.events import Log, encode_event, events
 from envfuzz.recording.views import Views
 from envfuzz.runtime import PLAN_VARIABLE, RUNTIME, runtime_text
 from envfuzz.sanitize import sanitizer_variables
-from envfuzz.subjects import signals_held, wait_for_tree
+from envfuzz.subjects import Tree, guarded, signals_held
 from envfuzz.tables import Tables, load_tables
 
 # The file is sparse. Its size is set once, since processes that extended it would race.
@@ -47,6 +52,10 @@ class RecordOptions:
     pcap: str = RECORDING
     fork: str = "all"
     """ "all"; "parent" or "child" to replay and fuzz only that side; "fail" to refuse forks."""
+    isolate: bool = False
+    """Give it a loopback-only network, and keep only what it writes in its working directory."""
+    client: str | None = None
+    """A shell command to run once the program listens. The program is stopped after it."""
 
 
 @dataclass
@@ -57,6 +66,7 @@ class _Findings:
     has_ended: bool = False
     loader_exited: bool = False
     last_time: int = 0
+    outside: hosts.Hosts = field(default_factory=hosts.Hosts)
 
 
 def record(
@@ -64,7 +74,8 @@ def record(
 ) -> int:
     """Runs the command for real and records it. Returns its exit status, 128+N for signal N."""
     options, folder, tables = options or RecordOptions(), Out(out), load_tables()
-    environment = _environment(options)
+    given = dict(os.environ if options.environment is None else options.environment)
+    environment = _environment(given, options)
     program = find_program(command[0], environment.get("PATH"))
     folder.check_replaceable()
     if options.directory and not options.directory.is_dir():
@@ -86,10 +97,21 @@ def record(
         size = min(_LOG_LIMIT, resource.getrlimit(resource.RLIMIT_FSIZE)[0] % 2**63)
         file.truncate(size)
         plan.fields["log_size"] = max(size - log_offset - layout.PAGE, 0)
-        process = _start(plan, file.fileno(), command, environment, options.directory)
-        stack.enter_context(signals_held())
-        wait_for_tree(process, file.fileno())
+        join = None
+        if options.isolate:
+            words = [*command, options.client or "", *environment.values()]
+            needed = [*_paths_in(words), *map(str, (RUNTIME, path, program.executable, *libraries))]
+            join = stack.enter_context(_isolated(options.directory, needed, environment))
+        with guarded(file.fileno()):
+            process = _start(plan, file.fileno(), command, environment, options.directory, join)
+            stack.enter_context(signals_held())
+            tree, client = Tree(file.fileno(), process), None
+            if options.client is not None:
+                client = Client(options.client, tree, stack, given, options.directory, join)
+            _wait(tree, client, file.fileno(), log_offset)
         header = _read_header(file.fileno(), log_offset)
+        if not header["size"]:
+            raise CannotStartError("the program was stopped before it could be recorded")
         found = _scan(_map_log(file.fileno(), log_offset, header["size"]), tables, command[0])
         if found.loader_exited and process.returncode == LOADER_GAVE_UP:
             raise CannotStartError(f"cannot record {command[0]}: its loader could not start it")
@@ -106,11 +128,46 @@ def record(
             views = Views(tables).frames(events_log)
             epoch = time.time_ns() - time.monotonic_ns()
             write_capture(fresh.path / name, manifest, events_log, views, epoch)
-    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+        if reached := found.outside.found:
+            hint = "; --isolate kept it in" if options.isolate else "; --isolate would keep it in"
+            log.warning(f"the program tried to reach {listed(list(reached), 50)}{hint}")
+        status = process.returncode if process.returncode >= 0 else 128 - process.returncode
+        return client.status(status) if client else status
 
 
-def _environment(options: RecordOptions) -> dict[str, str]:
-    environment = dict(os.environ if options.environment is None else options.environment)
+def _wait(tree: Tree, client: Client | None, fd: int, log_offset: int) -> None:
+    def on_tick() -> None:
+        # Once one process cannot write the log, the others need not go on.
+        _read_header(fd, log_offset)
+        if client:
+            client.advance()
+
+    tree.wait(on_tick, announces=not client)
+    if client:
+        client.finish()
+
+
+def _paths_in(words: Sequence[str]) -> list[str]:
+    """Whole words, the values of options, and the items of lists."""
+    parts = (part for word in words for part in (word, *re.split(r"[=:,@\s'\"]|^-\w", word)))
+    return [part for part in parts if part.startswith("/")]
+
+
+def _isolated(
+    directory: Path | None, needed: list[str], environment: Mapping[str, str]
+) -> contextlib.AbstractContextManager[Callable[[], None]]:
+    """A program with a window still gets to its display."""
+    if (here := Path(directory or "").resolve()) == Path("/"):
+        raise CannotStartError("--isolate lets the program write here, so do not run it in /")
+    number = re.fullmatch(r"(?:unix)?:(\d+)(\.\d+)?", environment.get("DISPLAY", ""))
+    displays = [Path(f"/tmp/.X11-unix/X{number[1]}")] if number else []
+    if wayland := environment.get("WAYLAND_DISPLAY"):
+        displays.append(Path(environment.get("XDG_RUNTIME_DIR", "/"), wayland))
+    return sandbox([here], needed, [path.resolve() for path in displays if path.is_socket()])
+
+
+def _environment(given: Mapping[str, str], options: RecordOptions) -> dict[str, str]:
+    environment = dict(given)
     for name in ("ENVFUZZ_MODE", "ENVFUZZ_HOOK", PLAN_VARIABLE):
         environment.pop(name, None)
     for library in options.preload:
@@ -133,7 +190,12 @@ def _libraries_to_hook(program: Program) -> list[str]:
 
 
 def _start(
-    plan: Plan, fd: int, command: Sequence[str], environment: dict[str, str], directory: Path | None
+    plan: Plan,
+    fd: int,
+    command: Sequence[str],
+    environment: dict[str, str],
+    directory: Path | None,
+    join: Callable[[], None] | None,
 ) -> subprocess.Popen[bytes]:
     lowest = max(min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1024) - _HIGH_FD_MARGIN, 3)
     # The log is opened anew, so that the lock belongs to the program's processes alone.
@@ -149,6 +211,7 @@ def _start(
             env=environment | {PLAN_VARIABLE: str(fds[0])},
             cwd=directory,
             close_fds=False,
+            preexec_fn=join,
         )
     finally:
         for each in fds:
@@ -160,8 +223,6 @@ def _read_header(fd: int, log_offset: int) -> dict[str, int]:
     header = layout.structs["log_header"].unpack(page)
     if header["error"]:
         raise EnvfuzzError(f"cannot write the recording: {os.strerror(header['error'])}")
-    if not header["size"]:
-        raise CannotStartError("the program was stopped before it could be recorded")
     return header
 
 
@@ -171,9 +232,12 @@ def _map_log(fd: int, offset: int, size: int) -> Log:
 
 def _scan(events_log: Log, tables: Tables, name: str) -> _Findings:
     found, warnings = _Findings(), set()
-    for event in events(events_log, set(tables.calls) - {tables.numbers()["exit_group"]}):
+    wanted = {tables.numbers()[call] for call in ("exit_group", *hosts.CALLS)}
+    for event in events(events_log, set(tables.calls) - wanted):
         found.last_time = max(found.last_time, event.time)
-        if event.kind == layout.EVENT_START:
+        if event.kind == layout.EVENT_CALL and tables.call_name(event.number) in hosts.CALLS:
+            found.outside.follow(event, tables.call_name(event.number))
+        elif event.kind == layout.EVENT_START:
             paths = map(event.string, (layout.START_PROGRAM, layout.START_LOADER))
             found.binaries |= dict.fromkeys(filter(None, paths))
         elif event.kind == layout.EVENT_BINARY:

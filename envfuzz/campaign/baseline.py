@@ -1,33 +1,50 @@
 """Checking the unchanged replay before fuzzing, so that a finding is the mutation's doing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from envfuzz.errors import EnvfuzzError, ReplayError
 from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
 from envfuzz.replayer import Replayer
-from envfuzz.runtime import is_fault, signal_name
+from envfuzz.runtime import FAULTS, is_fault, signal_name
 from envfuzz.world.process import Process
 
 
-def sound_processes(
+def check_baseline(
     replayer: Replayer, inputs: Inputs, wanted: Collection[Process]
-) -> list[Process]:
-    """Those that replay and do not crash. One that fails does not keep the others from fuzzing."""
-    if not _problem(replayer, None):
-        return list(wanted)
+) -> dict[Process, str]:
+    """Those that crash or do not replay, with why. They do not keep the others from fuzzing."""
+    has_crashed = any(process.end and process.end.number in FAULTS for process in wanted)
+    if not has_crashed and not _problem(replayer, None):
+        return {}
     problems = {
-        process: _problem(replayer, Changes(world, {}))
+        process: problem
         for world, process in enumerate(inputs.processes)
-        if process in wanted
+        if process in wanted and (problem := _problem(replayer, Changes(world, {})))
     }
-    sound = [process for process, problem in problems.items() if not problem]
-    if not sound:
+    if len(problems) == len(wanted):
         raise EnvfuzzError(f"cannot fuzz: {next(iter(problems.values()))}")
     for process, problem in problems.items():
-        if problem:
-            log.warning(f"process {process.number} is left alone: {problem}")
-    return sound
+        log.warning(f"process {process.number} is left alone: {problem}")
+    return problems
+
+
+def left_alone(
+    inputs: Inputs,
+    chosen: Collection[Process],
+    fuzzed: Collection[Process],
+    problems: Mapping[Process, str],
+) -> list[dict[str, Any]]:
+    """As stats.json lists them."""
+    reasons = dict.fromkeys(inputs.processes, "not chosen by --process or record --fork")
+    reasons |= dict.fromkeys(chosen, "no source to mutate")
+    reasons |= {process: problem.partition("\n")[0] for process, problem in problems.items()}
+    return [
+        {"process": process.number, "program": process.program, "reason": reason}
+        for process, reason in reasons.items()
+        if process not in fuzzed
+    ]
 
 
 def _problem(replayer: Replayer, changes: Changes | None) -> str | None:

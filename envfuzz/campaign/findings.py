@@ -7,14 +7,19 @@ import time
 from collections import deque
 
 from envfuzz import layout
+from envfuzz.campaign.options import FuzzOptions
 from envfuzz.errors import ReplayError
 from envfuzz.inputs import Changes, Inputs
-from envfuzz.out import FINDING_KINDS, Out
+from envfuzz.out import Out
 from envfuzz.replayer import Replayer
 from envfuzz.runtime import Report
+from envfuzz.tables import Tables
 from envfuzz.triage.desktop import DESKTOP, MISFIT
 from envfuzz.triage.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.triage.keeping import Keeper
+from envfuzz.triage.workbench import Workbench
+from envfuzz.verdicts import count_findings
+from envfuzz.verify.verifier import Verifier
 
 # A hang also has to outlast this many times --timeout.
 _HANG_FACTOR = 4
@@ -30,14 +35,18 @@ _NEW, _REPEATED, _CLOSE, _WAKE = range(4)
 class Findings:
     """A finding is saved only once a fresh process, with no coverage, has repeated it."""
 
-    def __init__(self, out: Out, inputs: Inputs, replayer: Replayer, timeout: int) -> None:
+    def __init__(
+        self, out: Out, inputs: Inputs, tables: Tables, replayer: Replayer, options: FuzzOptions
+    ) -> None:
         self._out, self._inputs = out, inputs
-        self._hang_ms = max(SAVED_HANG_MILLISECONDS, _HANG_FACTOR * timeout)
+        self._hang_ms = max(SAVED_HANG_MILLISECONDS, _HANG_FACTOR * (options.timeout or 0))
         self._examiner = Examiner(replayer, self._hang_ms)
-        self._keeper = Keeper(out, inputs, replayer.recording.log, self._examiner)
+        bench = Workbench(out, replayer.recording, tables, inputs, self._examiner)
+        self._verifier = Verifier(bench) if options.verify else None
+        self._keeper = Keeper(bench, self._verifier.verify if self._verifier else None)
         self._log = replayer.recording.log
         self._controls: dict[int, bool] = {}
-        self.counts = self._count()
+        self.counts = count_findings(out)
         self.unconfirmed = 0
         self.crashed = threading.Event()
         """Set by a confirmed crash or abort, new or not."""
@@ -46,9 +55,6 @@ class Findings:
         self._places: set[tuple[int, int, int]] = set()
         self._hangs: deque[Report] = deque(maxlen=_WAITING_HANGS)
         self._hang_time, self._rest = 0.0, _LEAST_REST
-
-    def _count(self) -> dict[str, int]:
-        return {kind: len(self._out.findings(kind)) for kind in FINDING_KINDS}
 
     def submit(self, report: Report) -> None:
         place, serial = (report.world, report.outcome.place, report.outcome.caller), self._serials
@@ -63,7 +69,18 @@ class Findings:
         """Faults that are waiting are still confirmed; hangs are not."""
         self._waiting.put((_CLOSE, 0, None))
 
+    def stop_verifying(self) -> None:
+        """From another thread. What is found is still saved."""
+        if self._verifier:
+            self._verifier.cancel()
+
+    @property
+    def _hangs_saved(self) -> int:
+        return self.counts["hangs"] + self.counts["slow"]
+
     def confirm_until_closed(self) -> None:
+        self._keeper.verify_rest()
+        self.counts = count_findings(self._out)
         while True:
             patience = max(self._hang_time - time.monotonic(), 0) if self._hangs else None
             try:
@@ -77,9 +94,9 @@ class Findings:
                 self._confirm(report)
 
     def _confirm_hang(self) -> None:
-        start, known = time.monotonic(), self.counts["hang"]
+        start, known = time.monotonic(), self._hangs_saved
         self._confirm(self._hangs.popleft())
-        self._rest = _LEAST_REST if self.counts["hang"] > known else min(2 * self._rest, _MOST_REST)
+        self._rest = _LEAST_REST if self._hangs_saved > known else min(2 * self._rest, _MOST_REST)
         end = time.monotonic()
         self._hang_time = end + self._rest * (end - start)
 
@@ -103,7 +120,7 @@ class Findings:
         changes = self._inputs.from_runtime(report.world, report.changes())
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
         try:
-            if timed_out and self.counts["hang"]:
+            if timed_out and self._hangs_saved:
                 glance = self._examiner.examine(changes, self._hang_ms // _GLANCE_DIVISOR)
                 if not isinstance(glance, Fault) or not self._keeper.wants(glance, changes):
                     return
@@ -114,7 +131,7 @@ class Findings:
             return
         if isinstance(fault, Fault) and (fault.signal or timed_out) and not is_ours:
             self._keeper.keep(fault, changes)
-            self.counts.update(self._count())
+            self.counts = count_findings(self._out)
             if fault.signal:
                 self.crashed.set()
         elif not timed_out:

@@ -33,3 +33,5 @@ class FuzzOptions:
     """The most bytes that a message grows to. By default twice its size, and 4 KB more."""
     dry_run: bool = False
     """Run the queue and the corpus, and stop."""
+    verify: bool = False
+    """Run each finding natively, in a sandbox, and store its verdict."""

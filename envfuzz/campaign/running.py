@@ -47,12 +47,13 @@ class Campaign:
         options: FuzzOptions,
         progress: Progress,
         findings: Findings,
+        left_alone: list[dict[str, Any]],
         on_stats: Callable[[Stats], None] | None,
         on_entry: Callable[[Patch], None] | None,
     ) -> None:
         self._out, self._inputs, self._options = out, inputs, options
         self._progress, self._findings, self._on_stats = progress, findings, on_stats
-        self._on_entry = on_entry
+        self._on_entry, self._left_alone = on_entry, left_alone
         self._queue = set(out.queue())
         self._timeline = Timeline(out)
         self._warnings: set[str] = set()
@@ -67,8 +68,15 @@ class Campaign:
                 with engine.launch(fields, [self._progress.fd]) as (process, pieces):
                     self._started, reports = time.monotonic(), whole_reports(pieces)
                     self._watch(process, pool.submit(self._receive, reports), confirming)
+            except BaseException:
+                self._findings.stop_verifying()
+                raise
             finally:
                 self._findings.close()
+            try:
+                futures.wait([confirming])
+            except KeyboardInterrupt:
+                self._findings.stop_verifying()
         confirming.result()
         crashed = self._options.stop_on_crash and self._findings.crashed.is_set()
         return FuzzResult(self._write_stats(is_last=True), crashed)
@@ -80,7 +88,7 @@ class Campaign:
         confirming: futures.Future[None],
     ) -> None:
         next_stats = 0.0
-        with contextlib.suppress(KeyboardInterrupt):
+        try:
             while not self._is_over() and not confirming.done():
                 if futures.wait([receiving], _TICK_SECONDS).done:
                     break
@@ -90,6 +98,8 @@ class Campaign:
                     stats = self._write_stats()
                     if self._on_stats:
                         self._on_stats(stats)
+        except KeyboardInterrupt:
+            self._findings.stop_verifying()
         ended_by_itself = receiving.done()
         self._progress.stop()
         with contextlib.suppress(KeyboardInterrupt):
@@ -152,14 +162,12 @@ class Campaign:
             self._on_entry(patch)
 
     def _write_stats(self, is_last: bool = False) -> Stats:
-        counts = self._findings.counts
         stats = {
             "queue": len(self._queue),
-            "crashes": counts["crash"],
-            "aborts": counts["abort"],
-            "hangs": counts["hang"],
+            **self._findings.counts,
             "unconfirmed": self._findings.unconfirmed,
             "blackbox": self._options.blackbox,
+            "left_alone": self._left_alone,
         } | self._progress.stats(self._seconds)
         write_whole(self._out.stats, json.dumps(stats, indent=2).encode() + b"\n")
         self._timeline.add(stats, is_last)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from envfuzz import layout
-from envfuzz.campaign.baseline import sound_processes
+from envfuzz.campaign.baseline import check_baseline, left_alone
 from envfuzz.campaign.clues import clues_of
 from envfuzz.campaign.dictionary import read_dictionary
 from envfuzz.campaign.findings import Findings
@@ -47,8 +47,9 @@ def fuzz(
         inputs = Inputs(recording, tables)
         processes = choose_processes(inputs.processes, options.process, recording.manifest)
         plain = stack.enter_context(Replayer(recording, tables, inputs))
-        anchors = weigh(inputs, processes, tables, options)
-        anchors = weigh(inputs, sound_processes(plain, inputs, anchors), tables, options)
+        findings = Findings(folder, inputs, tables, plain, options)
+        problems = check_baseline(plain, inputs, weigh(inputs, processes, tables, options))
+        anchors = weigh(inputs, [p for p in processes if p not in problems], tables, options)
         programs = [process.program for process in anchors]
         covered = (
             [] if options.blackbox else choose_covered(recording.manifest, programs, options.cover)
@@ -57,7 +58,7 @@ def fuzz(
         clues = {b.path: clues_of(b) for b in recording.manifest.binaries if b.path in covered}
         comparisons = {path: each.comparisons for path, each in clues.items()}
         engine = stack.enter_context(Replayer(recording, tables, inputs, comparisons, anchors))
-        if covered and len(sound_processes(engine, inputs, anchors)) < len(anchors):
+        if covered and check_baseline(engine, inputs, anchors):
             raise EnvfuzzError("cannot fuzz with this coverage: choose other modules with --cover")
         folder.make_folders()
         folder.remove_leftovers()
@@ -65,8 +66,8 @@ def fuzz(
         words = [word for each in clues.values() for word in each.words]
         fields = _settings(options) | _add_tokens(engine.plan, given_tokens, words)
         fields |= add_imports(engine.plan, folder, inputs, corpus) | {"progress_fd": progress.fd}
-        findings = Findings(folder, inputs, plain, options.timeout or 0)
-        campaign = Campaign(folder, inputs, options, progress, findings, on_stats, on_entry)
+        others = left_alone(inputs, processes, anchors, problems)
+        campaign = Campaign(folder, inputs, options, progress, findings, others, on_stats, on_entry)
         return campaign.run(engine, fields)
 
 

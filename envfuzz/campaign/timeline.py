@@ -30,7 +30,8 @@ class Timeline:
             return
         self._due = stats["seconds"] * _GROWTH
         row = [f"{self._seconds + stats['seconds']:.1f}", self._execs + stats["execs"]]
-        row += [stats["edges"], stats["queue"], stats["crashes"] + stats["aborts"] + stats["hangs"]]
+        findings = sum(stats[name] for name in ("crashes", "aborts", "hangs", "slow"))
+        row += [stats["edges"], stats["queue"], findings]
         with self._path.open("a") as file:
             file.write(self._start + ",".join(map(str, row)) + "\n")
         self._start = ""

@@ -40,7 +40,7 @@ class _Terminated(BaseException):
 class _Console(logging.Handler):
     def __init__(self, forces_colour: bool) -> None:
         super().__init__()
-        self._colour = True if forces_colour else False if os.environ.get("NO_COLOR") else None
+        self._colour = _colour(forces_colour)
 
     def emit(self, record: logging.LogRecord) -> None:
         label, colour = _LABELS.get(record.levelno, ("env-fuzz: ", "cyan"))
@@ -49,6 +49,15 @@ class _Console(logging.Handler):
         with contextlib.suppress(OSError):
             label = click.style(label, fg=colour, bold=True)
             click.echo(label + text, err=True, color=self._colour)
+
+
+def echo(text: str) -> None:
+    """To stdout, with its colours only where they are wanted."""
+    click.echo(text, color=_colour(click.get_current_context().params["tty"]))
+
+
+def _colour(is_forced: bool) -> bool | None:
+    return True if is_forced else False if os.environ.get("NO_COLOR") else None
 
 
 def options(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:

@@ -14,8 +14,7 @@ from envfuzz.messages import log
 def export(patch: Path, out: Path, to: Path) -> int:
     """Write a finding's inputs as real files, with a run.sh for the original program.
 
-    Nothing is run. A changed input can make a program do anything, so run DIR/run.sh only where
-    that does no harm.
+    Nothing is run. DIR/run.sh runs the program in a sandbox, where it can change no file.
 
     \b
     Example:
@@ -26,5 +25,5 @@ def export(patch: Path, out: Path, to: Path) -> int:
     result = export(patch, to, out)
     for note in result.notes:
         log.info(note)
-    log.info(f"wrote {result.script}, which runs the program for real; read {to} before sharing it")
+    log.info(f"wrote {result.script}. It holds files that the program read: look before sharing it")
     return 0

@@ -18,6 +18,7 @@ fuzz_options = options(
         "--max-execs", type=click.IntRange(1, 2**63), metavar="N", help="Stop after N runs."
     ),
     click.option("--stop-on-crash", is_flag=True, help="Stop, with status 1, at a crash or abort."),
+    click.option("--verify", is_flag=True, help="Run each finding natively, in a sandbox."),
     click.option("--seed", type=int, default=0, metavar="N", help="The random seed; 0 picks one."),
     click.option(
         "--timeout",
@@ -123,6 +124,10 @@ def run(program: tuple[str, ...], out: Path, **settings: Any) -> int:
     Example:
       env-fuzz run --max-time 60 -- xmllint page.xml
     """
+    if settings["verify"]:
+        from envfuzz.isolation import check_sandbox
+
+        check_sandbox()
     record_program(program, out, settings)
     return _fuzz(out, settings)
 

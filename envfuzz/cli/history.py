@@ -44,7 +44,7 @@ class History:
         self._recent.append((stats["seconds"], stats["execs"]))
         # Until a run has been made, the edges of earlier campaigns are still being counted.
         if stats["execs"]:
-            findings = stats["crashes"] + stats["aborts"] + stats["hangs"]
+            findings = sum(stats[name] for name in ("crashes", "aborts", "hangs", "slow"))
             self._note(self._start + stats["seconds"], stats["edges"], findings)
 
     def _note(self, seconds: float, edges: int, findings: int) -> None:

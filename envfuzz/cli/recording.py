@@ -12,6 +12,14 @@ record_options = options(
     click.option("--dir", "directory", type=PATH, metavar="DIR", help="Run the program in DIR."),
     click.option("--preload", type=PATH, multiple=True, metavar="LIB", help="Preload LIB into it."),
     click.option("--sanitize", is_flag=True, help="Make heap errors abort the program."),
+    click.option(
+        "--isolate",
+        is_flag=True,
+        help="Give it only a loopback network, and keep its writes to the working directory.",
+    ),
+    click.option(
+        "--client", metavar="CMD", help="Run this shell command once it listens, and then stop it."
+    ),
     click.option("--pcap", default="RECORD.pcap.gz", metavar="NAME", help="The recording's name."),
     click.option(
         "--fork",
@@ -27,7 +35,7 @@ def record_program(program: tuple[str, ...], out: Path, settings: dict[str, Any]
     """Takes the settings that are its own out of the dictionary."""
     from envfuzz.record import RecordOptions, record
 
-    names = "directory", "preload", "sanitize", "pcap", "fork"
+    names = "directory", "preload", "sanitize", "pcap", "fork", "isolate", "client"
     own = {name: settings.pop(name) for name in names}
     return record(program, out, RecordOptions(environment=given_environment(), **own))
 
@@ -41,5 +49,6 @@ def record(program: tuple[str, ...], out: Path, **settings: Any) -> int:
     \b
     Example:
       env-fuzz record -- jq . data.json
+      env-fuzz record --isolate --client 'redis-cli ping' -- redis-server
     """
     return record_program(program, out, settings)

@@ -6,6 +6,7 @@ import logging
 import os
 import shlex
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,12 +14,15 @@ from typing import Any
 
 from envfuzz.campaign.symptoms import symptoms
 from envfuzz.cli.history import History
-from envfuzz.figures import counted, duration
+from envfuzz.figures import counted, duration, listed
 from envfuzz.messages import log, printable
-from envfuzz.out import FINDING_KINDS, Out
+from envfuzz.out import Out
+from envfuzz.verdicts import NOT_VERIFIED, stored_verdict
 
 _STATUS_SECONDS = 5
-_NOUNS = {"crashes": "crash", "aborts": "abort", "hangs": "hang"}
+_NOUNS = {"crashes": "crash", "aborts": "abort", "hangs": "hang", "slow": "slow run"}
+_VERDICTS = {"confirmed": "confirmed", "not_reproduced": "not reproduced"}
+_PROCESSES_NAMED = 20
 
 _Stats = dict[str, Any]
 
@@ -42,12 +46,19 @@ def summarise(out: Path, stats: _Stats) -> None:
     log.info(_line(stats))
     for name, text in symptoms(stats).items():
         log.warning(f"{name}: {text}")
+    others = defaultdict(list)
+    for each in stats["left_alone"]:
+        others[each["reason"]].append(f"process {each['process']} ({Path(each['program']).name})")
+    for reason, names in others.items():
+        log.info(f"left alone: {listed(names, _PROCESSES_NAMED)}: {reason}")
     if stats["unconfirmed"]:
         faults = counted(stats["unconfirmed"], "fault")
         log.info(f"not saved: {faults} that did not happen again, or came from the emulation")
     steps = {"report": "one HTML page of the campaign", "fuzz": "goes on from here"}
-    if any(Out(out).findings(kind) for kind in FINDING_KINDS):
+    if findings := Out(out).all_findings():
         steps = {"triage": "each fault, with its backtrace and its input"} | steps
+    if any(stored_verdict(Out(out), path) == NOT_VERIFIED for path in findings):
+        steps = {"verify": "runs each finding natively, to see if it is real"} | steps
     where = "" if out == Path("out") else printable(f" --out {shlex.quote(str(out))}")
     lines = (
         f"env-fuzz {name + where:{len(where) + 6}}  # {purpose}" for name, purpose in steps.items()
@@ -59,6 +70,8 @@ def _line(stats: _Stats) -> str:
     runs = f"{counted(stats['execs'], 'run')} ({stats['execs_per_sec']:,.0f}/s)"
     edges = [] if stats["blackbox"] else [counted(stats["edges"], "edge")]
     found = [counted(stats[name], noun) for name, noun in _NOUNS.items() if stats[name]]
+    if verdicts := [f"{stats[name]:,} {word}" for name, word in _VERDICTS.items() if stats[name]]:
+        found.append(f"natively {' and '.join(verdicts)}")
     return f"{duration(stats['seconds'])}: {', '.join([runs, *edges, *(found or ['no findings'])])}"
 
 

@@ -1,12 +1,11 @@
 """The commands that work on findings."""
 
 import json
-import os
 from pathlib import Path
 
 import click
 
-from envfuzz.cli.console import PATH, command
+from envfuzz.cli.console import PATH, command, echo
 from envfuzz.messages import log, printable
 
 
@@ -28,9 +27,7 @@ def triage(patches: tuple[Path, ...], out: Path, as_json: bool) -> int:
         entries = [finding.as_json() for finding in findings]
         print(json.dumps({"version": VERSION, "findings": entries}, indent=2))
     elif findings:
-        is_forced = click.get_current_context().params["tty"]
-        colour = True if is_forced else False if os.environ.get("NO_COLOR") else None
-        click.echo("\n\n".join("\n".join(lines(each)) for each in findings), color=colour)
+        echo("\n\n".join("\n".join(lines(each)) for each in findings))
     else:
         log.info(f"there are no findings in {out}")
     return 0
@@ -54,7 +51,7 @@ def minimize(patch: Path, out: Path, to: Path | None, max_time: float | None) ->
     Example:
       env-fuzz minimize out/crash/SIGSEGV_1a2b3c4d_m3.patch
     """
-    from envfuzz.triage.minimizing import minimize
+    from envfuzz.verify.minimizing import minimize
 
     result = minimize(patch, out, to, max_time)
     text = f"from {result.before} to {result.after}"

@@ -31,6 +31,7 @@ from envfuzz.messages import log
 from envfuzz.out import Out
 from envfuzz.recording.capture import read_capture
 from envfuzz.tables import load_tables
+from envfuzz.verify.background import verifying_meanwhile
 
 _CONNECT_SECONDS = 5
 _TICK_SECONDS = 0.1
@@ -52,12 +53,16 @@ def coordinate(
     manifest = read_capture(folder.recording).manifest
     load_tables()
     corpus = pack_corpus(options.corpus)
+    verifying = verifying_meanwhile(out) if options.verify else contextlib.nullcontext()
     subject, options = pack_subject(folder, manifest, options)
     with folder.locked(), _connected(address) as client:
         folder.make_folders()
         folder.remove_leftovers()
         ledger = Ledger(folder, manifest.identity)
-        return _Coordinator(client, ledger, options, subject, corpus, on_stats).run()
+        coordinator = _Coordinator(client, ledger, options, subject, corpus, on_stats)
+        with verifying:
+            working = coordinator.run()
+        return coordinator.result(working)
 
 
 class _SchedulerLostError(Exception):
@@ -118,7 +123,8 @@ class _Coordinator:
         self._lost_rounds = 0
         self._has_ended_round = self._has_crashed = False
 
-    def run(self) -> FuzzResult:
+    def run(self) -> int:
+        """Returns how many workers were fuzzing at the end."""
         self._client.subscribe_topic(self._name, self._progress.put)
         stop = Event(self._name, self._client)
         with contextlib.suppress(KeyboardInterrupt):
@@ -137,6 +143,9 @@ class _Coordinator:
             if not self._rounds:
                 with self._scheduler():
                     stop.clear()
+        return working
+
+    def result(self, working: int) -> FuzzResult:
         return FuzzResult(self._write_stats(working, is_last=True), self._has_crashed)
 
     @contextlib.contextmanager

@@ -13,12 +13,14 @@ from envfuzz.cluster.parcels import OUT, Files
 from envfuzz.messages import log
 from envfuzz.out import FINDING_KINDS, Out, write_whole
 from envfuzz.patch import decode_patch
+from envfuzz.verdicts import count_findings
 
 _ENTRY = re.compile(r"queue/m(\d{1,10})/.*")
 _FINDING = re.compile(rf"((?:{'|'.join(FINDING_KINDS)})/\w{{1,100}})_m\d{{1,10}}\.patch", re.ASCII)
 _NOTHING: Stats = {"execs": 0, "edges": 0, "stability": 100.0, "digest": None, "sources": {}}
 _NOTHING |= {"unconfirmed": 0, "timeouts": 0, "lost_workers": 0, "inconclusive": 0}
 _NOTHING |= {"inconclusive_by_syscall": {}, "version": STATS_VERSION, "blackbox": False}
+_NOTHING |= {"left_alone": []}
 _SUMMED = ("execs", "unconfirmed", "timeouts", "lost_workers", "inconclusive")
 _SUMMED_BY_NAME = ("sources", "inconclusive_by_syscall")
 
@@ -78,15 +80,11 @@ class Ledger:
         stats = self._closed
         for each in self._open.values():
             stats = _merge(stats, each)
-        kinds = [fault.split("/")[0] for fault in self._faults]
-        stats = stats | more
+        stats = stats | more | count_findings(self._out)
         stats |= {
             "seconds": round(seconds, 3),
             "execs_per_sec": round(stats["execs"] / seconds, 1) if seconds else 0,
             "queue": len(self._queue),
-            "crashes": kinds.count("crash"),
-            "aborts": kinds.count("abort"),
-            "hangs": kinds.count("hang"),
         }
         write_whole(self._out.stats, json.dumps(stats, indent=2).encode() + b"\n")
         self._timeline.add(stats, is_last)

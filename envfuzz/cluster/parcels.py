@@ -49,6 +49,7 @@ def pack_subject(out: Out, manifest: Manifest, options: FuzzOptions) -> tuple[Fi
         options,
         dictionaries=dictionaries,
         corpus=(),
+        verify=False,
         only=_with_resolved(options.only),
         ignore=_with_resolved(options.ignore),
         process=_with_resolved(options.process),

@@ -1,5 +1,6 @@
-"""What the program's peers said, in order: the script that tools/peer.py plays."""
+"""What the program's peers said, in order: the script that sandbox/conversation.py plays."""
 
+import bisect
 import errno
 import ipaddress
 import os
@@ -7,25 +8,30 @@ import signal
 import socket
 import stat
 import termios
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from envfuzz import layout
-from envfuzz.export.files import is_system
+from envfuzz.export.files import is_kernels
 from envfuzz.export.launch import Launch
 from envfuzz.recording.channels import Channel, internet_address
-from envfuzz.recording.events import Event, events
-from envfuzz.recording.transfers import READS, transfers
-from envfuzz.triage.desktop import DESKTOP
+from envfuzz.recording.events import Event, event_at
+from envfuzz.recording.transfers import transfers
+from envfuzz.runtime import FAULTS
+from envfuzz.triage.inspection import Progress
 from envfuzz.triage.workbench import Workbench
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Message, Node
 
-STDIN, TERMINAL, WINDOW_SOURCE = "stdin", "terminal", "ioctl://TIOCGWINSZ"
+STDIN, TERMINAL = "stdin", "terminal"
 
 _SENT_BY_USERS = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _SENT_BY_USERS |= {signal.SIGUSR1, signal.SIGUSR2}
 _NETWORKS = (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX)
+# The changed answers that a terminal can be made to give, with their field in the script.
+_TERMINAL_ANSWERS = {"ioctl://TIOCGWINSZ": "window", "ioctl://TCGETS": "settings"}
+# Timers that fire at once in the model take a little longer for real.
+_MARGIN = 0.1
 
 
 class Step(NamedTuple):
@@ -46,136 +52,223 @@ def _address(raw: bytes) -> str | list[str | int] | None:
     return [loopback if host.is_unspecified else str(host), found[1]]
 
 
+def _identity(channel: Channel) -> tuple[int, int]:
+    return channel.status.device, channel.status.inode
+
+
 class Conversation:
-    def __init__(self, bench: Workbench, launch: Launch, changed: set[Node]) -> None:
-        self._bench, self._launch, self._changed = bench, launch, changed
+    def __init__(self, bench: Workbench, launch: Launch) -> None:
+        self._bench, self._launch = bench, launch
         self.peers: dict[str, dict[str, Any]] = {}
         self.steps: list[Step] = []
         self.nodes: set[Node] = set()
         """Those whose messages it holds."""
-        self.window: Message | bytes = b""
-        self.stdin_file: Node | None = None
+        self.files: dict[str, Node] = {}
+        """The files that the program starts with open, by the name of their peer."""
+        self.answers: dict[str, Message | bytes] = {}
+        """What the terminal says of itself, by field."""
         nodes = [node for process in launch.family for node in process.nodes]
         self._sockets = [n.channel for n in nodes if n.channel and n.channel.domain in _NETWORKS]
-        self._senders = self._find_senders()
         self._add_terminal(nodes)
+        self._add_inherited(nodes)
         for node in nodes:
             if not node.channel or node in self.nodes:
                 continue
-            if 0 in launch.stdio and node.channel.serial == launch.stdio[0].serial:
-                self._add_stdin(node)
-            elif node.kind == layout.NODE_SOCKET and self._has_outside_peer(node, node.channel):
+            if node.kind == layout.NODE_SOCKET and self._has_outside_peer(node, node.channel):
                 self._add_socket(node, node.channel)
+            elif stat.S_ISFIFO(node.channel.status.mode) and node.messages:
+                self._add_fifo(node, node.channel)
+        self._add_signals()
         self.steps.sort(key=lambda step: step.event)
 
     @property
-    def foreign_hosts(self) -> list[str]:
-        """Those that only a network namespace can give this machine."""
-        addresses = [peer.get("address") for peer in self.peers.values()]
-        hosts = {address[0] for address in addresses if isinstance(address, list)}
-        return sorted(host for host in hosts if not ipaddress.ip_address(host).is_loopback)
+    def known_to_crash(self) -> list[str]:
+        """The other programs that died of a fault in the recording too."""
+        crashed = {p.program for p in self._launch.family if p.end and p.end.number in FAULTS}
+        return sorted(crashed - {self._launch.patched.program})
 
     @property
-    def is_one_pipe(self) -> bool:
-        """Whether `cat` will do for the peer."""
-        return set(self.peers) <= {STDIN} and sum(bool(step.message) for step in self.steps) <= 1
+    def ends(self) -> bool:
+        """Whether the recorded program needed no more than these steps to end."""
+        ends = [process.end for process in self._launch.family]
+        return all(ends) and not (ends[0] and ends[0].flags & layout.EVENT_FROM_OUTSIDE)
 
-    def add_signals(self) -> None:
+    def paced(self, progress: Progress | None) -> list[Step]:
+        """The steps with their pauses. Where the model's run ended they wait for the fault."""
+        log, steps, time = self._bench.recording.log, [], self._launch.start.time
+        cut = self._steps_taken(progress) if progress else None
+        for index, step in enumerate([*self.steps, None]):
+            if progress and index == cut:
+                stops = [("hang up", progress.hung_up_at)] * bool(progress.hung_up_at)
+                for action, then in [*stops, ("wait", progress.now)]:
+                    pause = round(max(then - time, 0) / 1e9 + _MARGIN * (action == "wait"), 3)
+                    steps.append(Step(0, {"do": action, "pause": pause}))
+                    time = max(time, then)
+            if step:
+                then = event_at(log, step.event).time
+                pause = round(max(then - time, 0) / 1e9, 3)
+                steps.append(step._replace(fields=step.fields | {"pause": pause}))
+                time = max(time, then)
+        return steps
+
+    def _steps_taken(self, progress: Progress) -> int:
+        patched, offsets = self._launch.patched, self._launch.patched_events
+        messages = (message for node in patched.nodes for message in node.messages)
+        come = [m.event for m in messages if m.event >= 0 and m.arrival <= progress.horizon]
+        last = max([offsets[min(progress.horizon, len(offsets) - 1)], *come])
+        # A connection is opened at the note that follows its call.
+        last += event_at(self._bench.recording.log, last).size
+        taken = bisect.bisect_left(self.steps, last, key=lambda step: step.event)
+        is_opening = taken < len(self.steps) and self.steps[taken].event == last
+        return taken + (is_opening and self.steps[taken].fields["do"] == "open")
+
+    def _add_signals(self) -> None:
         """Those that ended the program, or made it reload, from outside."""
         pids = {process.pid for process in self._launch.family}
         for message in (m for process in self._launch.family for m in process.signals.messages):
             info = message.made or b""
             number, sender = (int.from_bytes(info[at : at + 4], "little") for at in (0, 16))
-            if number in _SENT_BY_USERS and sender not in pids:
+            is_ours = message.event > self._launch.start.offset
+            if is_ours and number in _SENT_BY_USERS and sender not in pids:
                 fields = {"do": "signal", "signal": signal.Signals(number).name}
                 self.steps.append(Step(message.event, fields))
-        self.steps.sort(key=lambda step: step.event)
 
-    def _messages(self, node: Node) -> Iterator[Message]:
-        return (each for each in node.messages if each.event > self._launch.start.offset)
+    def _messages(self, node: Node) -> list[Message]:
+        return [each for each in node.messages if each.event > self._launch.start.offset]
 
     def _say(self, peer: str, node: Node) -> None:
         self.nodes.add(node)
+        self.peers[peer]["hangs_up"] = bool(node.flags & layout.NODE_HANGS_UP)
         sendings = self._launch.sendings.get(node.channel.serial, []) if node.channel else []
-        previous = 0
+        sent, previous = [each.event for each in sendings], None
         for message in self._messages(node):
             fields: dict[str, Any] = {"do": "send", "peer": peer}
-            if any(previous < each.event < message.event for each in sendings):
+            if bisect.bisect(sent, previous.event if previous else 0) < bisect.bisect(
+                sent, message.event
+            ):
                 fields["after_reply"] = True
-            previous = message.event
             if message.flags & layout.MESSAGE_END:
                 fields["do"] = "reset" if message.value == -errno.ECONNRESET else "end"
+            # What was there before the program asked cannot run into an earlier message.
+            if previous:
+                is_early = fields["do"] == "end" and message.arrival == previous.arrival
+            else:
+                is_early = peer == STDIN and not message.flags & layout.MESSAGE_AWAITED
+            fields |= {"at_once": True} if is_early and "after_reply" not in fields else {}
             self.steps.append(
                 Step(message.event, fields, message if fields["do"] == "send" else None)
             )
-
-    def _add_stdin(self, node: Node) -> None:
-        if node.kind == layout.NODE_FILE:
-            is_better = not self.stdin_file or node in self._changed
-            self.stdin_file = node if is_better else self.stdin_file
-        elif node.kind in (layout.NODE_STREAM, layout.NODE_SOCKET):
-            self.peers[STDIN] = {"role": "pipe"}
-            self._say(STDIN, node)
+            previous = message
 
     def _add_terminal(self, nodes: list[Node]) -> None:
-        own = {each.path for each in self._launch.stdio.values()} | {"/dev/tty"}
+        inherited = self._launch.inherited
+        own = {each.path for each in inherited.values()} | {"/dev/tty"}
         terminals = [
             node
             for node in nodes
             if node.channel and node.channel.path in own and stat.S_ISCHR(node.channel.status.mode)
             if node.flags & layout.NODE_TERMINAL or node.channel.path == "/dev/tty"
         ]
-        windows = [node for node in nodes if node.name == WINDOW_SOURCE and node in self._changed]
-        if not windows and not any(any(self._messages(node)) for node in terminals):
+        if not terminals:
             return
         paths = {node.channel.path for node in terminals if node.channel}
-        fds = [fd for fd, channel in self._launch.stdio.items() if channel.path in paths]
-        self.peers[TERMINAL] = {"role": "terminal", "descriptors": fds}
+        self.peers[TERMINAL] = {
+            "role": "terminal",
+            "descriptors": [fd for fd, channel in inherited.items() if channel.path in paths],
+            "has_keys": any(map(self._messages, terminals)),
+        }
         for node in terminals:
             self._say(TERMINAL, node)
         surveys = (s for node in terminals if node.channel for s in node.channel.surveys)
         sizes = (each.data(2) for each in surveys if each.integer(1) == termios.TIOCGWINSZ)
-        self.window = windows[0].messages[0] if windows else next(sizes, b"")
-        self.nodes.update(windows[:1])
+        self.answers["window"] = next(sizes, b"")
+        for node in reversed(nodes):
+            if node.name in _TERMINAL_ANSWERS and node in self._launch.changed:
+                self.answers[_TERMINAL_ANSWERS[node.name]] = node.messages[0]
+                self.nodes.add(node)
+
+    def _add_inherited(self, nodes: list[Node]) -> None:
+        numbers = defaultdict(list)
+        for fd, channel in sorted(self._launch.inherited.items()):
+            if fd not in self.peers.get(TERMINAL, {}).get("descriptors", ()):
+                numbers[channel].append(fd)
+        for channel, fds in numbers.items():
+            is_read = channel.flags & os.O_ACCMODE != os.O_WRONLY
+            own = [n for n in nodes if n.channel and _identity(n.channel) == _identity(channel)]
+            name = STDIN if 0 in fds else f"descriptor {fds[0]}"
+            # Output goes where that of run.sh does.
+            if set(fds) <= {1, 2} and not (is_read and any(map(self._messages, own))):
+                continue
+            self.peers[name] = {"descriptors": fds} | self._role_of(channel, own if is_read else [])
+            if self.peers[name]["role"] in ("pipe", "inherited"):
+                for node in own:
+                    self._say(name, node)
+            elif own and is_read and own[0].kind == layout.NODE_FILE:
+                self.files[name] = max(own, key=self._launch.changed.__contains__)
+                self.nodes.add(self.files[name])
+                self.peers[name]["path"] = name
+
+    def _role_of(self, channel: Channel, own: list[Node]) -> dict[str, Any]:
+        if own and own[0].kind == layout.NODE_SOCKET and channel.domain in _NETWORKS:
+            kind = {"type": socket.SocketKind(channel.type).name}
+            if channel.remote or not _address(channel.local):
+                is_tcp = channel.domain != socket.AF_UNIX and channel.type == socket.SOCK_STREAM
+                return kind | {"role": "inherited", "is_tcp": is_tcp}
+            return kind | {"role": "listener", "address": self._place(channel.local)}
+        if own and own[0].kind in (layout.NODE_STREAM, layout.NODE_PIPE):
+            return {"role": "pipe"}
+        is_device = own and channel.path in ("/dev/zero", "/dev/urandom", "/dev/random")
+        path = channel.path if is_device else os.devnull
+        flags = channel.flags & (os.O_ACCMODE | os.O_APPEND)
+        return {
+            "role": "file",
+            "path": path,
+            "flags": flags,
+            "offset": self._launch.offsets[channel],
+        }
+
+    def _add_fifo(self, node: Node, channel: Channel) -> None:
+        """One that was there before the program, and so has its writer outside."""
+        use = self._launch.paths.uses.get(channel.path)
+        if use and use.existed and not is_kernels(channel.path):
+            if (name := f"FIFO {channel.path}") not in self.peers:
+                self.peers[name] = {"role": "pipe", "path": channel.path}
+                self.steps.append(Step(channel.note.offset, {"do": "open", "peer": name}))
+            self._say(name, node)
 
     def _has_outside_peer(self, node: Node, channel: Channel) -> bool:
         if channel.domain not in _NETWORKS or node.flags & layout.NODE_LISTENS or node.peer:
             return False
-        if channel.note.offset < self._launch.start.offset or DESKTOP.match(node.name):
+        if channel.note.offset < self._launch.start.offset and not node.has_packets:
             return False
-        address = _address(channel.service)
-        if channel.domain == socket.AF_UNIX and channel.connects:
-            is_systems = isinstance(address, str) and (is_system(address) or address[0] == "\0")
-            if not address or (is_systems and node not in self._changed):
-                return False
         is_own = channel.remote[2:] and any(
             other.connects != channel.connects and _address(other.local) == _address(channel.remote)
             for other in self._sockets
             if other.serial != channel.serial and other.type == channel.type
         )
         has_data = any(message.is_input for message in node.messages)
-        has_data |= not node.has_packets and channel.serial in self._launch.sendings
-        return not is_own and has_data and bool(address or node.has_packets)
+        if node.has_packets:
+            return has_data and not is_own
+        # A connection that is under way may yet be refused.
+        has_data |= channel.serial in self._launch.sendings or not node.connect_result
+        return has_data and not is_own and bool(channel.remote and _address(channel.service))
 
-    def _find_senders(self) -> dict[int, Event]:
-        """The calls that received datagrams, which say from where."""
-        nodes = (node for process in self._launch.family for node in process.nodes)
-        wanted = {m.event for node in nodes if node.has_packets for m in node.messages}
-        calls = self._bench.tables.calls
-        others = {number for number, call in calls.items() if call.name not in READS}
-        every = events(self._bench.recording.log, others) if wanted else ()
-        return {event.offset: event for event in every if event.offset in wanted}
+    def _place(self, raw: bytes) -> str | list[str | int] | None:
+        """An address that the export binds."""
+        place = _address(raw)
+        if isinstance(place, str) and place[0] != "\0":
+            self._launch.paths.add_socket(normalise(self._launch.directory, place))
+        return place
 
     def _add_peer(self, name: str, channel: Channel, address: bytes, is_server: bool) -> bool:
         """False if it is there already."""
         if name in self.peers:
             return False
-        place, role = _address(address), "server" if is_server else "client"
-        self.peers[name] = {"role": role, "type": socket.SocketKind(channel.type).name}
-        self.peers[name]["address"] = place
-        if isinstance(place, str) and place[0] != "\0":
-            root = "/" if place.startswith("/") else None
-            self._launch.add_use(normalise(self._launch.directory, place), root, writes=True)
+        self.peers[name] = {
+            "role": "server" if is_server else "client",
+            "type": socket.SocketKind(channel.type).name,
+            "address": self._place(address) if is_server else _address(address),
+        }
         return True
 
     def _add_socket(self, node: Node, channel: Channel) -> None:
@@ -187,14 +280,17 @@ class Conversation:
                 self.steps.append(Step(channel.note.offset, {"do": "open", "peer": name}))
             self._say(name, node)
 
+    def _sender(self, message: Message) -> bytes:
+        event: Event = event_at(self._bench.recording.log, message.event)
+        received = list(transfers(event, self._bench.tables.calls[event.number].name))
+        return received[message.index].peer
+
     def _add_datagrams(self, node: Node, channel: Channel) -> None:
         """A peer is the server if the program spoke to it first."""
         self.nodes.add(node)
         previous: dict[str, int] = {}
         for message in filter(lambda each: each.is_input, self._messages(node)):
-            event = self._senders[message.event]
-            received = list(transfers(event, self._bench.tables.calls[event.number].name))
-            sender = received[message.index].peer or channel.remote
+            sender = self._sender(message) or channel.remote
             sendings = [
                 each
                 for each in self._launch.sendings.get(channel.serial, [])

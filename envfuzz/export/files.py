@@ -1,24 +1,31 @@
-"""The files of an export, and how the program is made to find them."""
+"""The files of an export, and files.json, which says how the sandbox lays them out."""
 
 import contextlib
+import filecmp
 import os
 import posixpath
 import re
 import stat
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from envfuzz import layout
 from envfuzz.export.launch import Launch
+from envfuzz.export.paths import Use
 from envfuzz.inputs import Changes
+from envfuzz.pack import content_of
 from envfuzz.recording.channels import read_status
+from envfuzz.sanitize import CHECKER
 from envfuzz.triage.workbench import Workbench
+from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Message, Node
 
 _KERNEL = ("/proc/", "/sys/", "/dev/")
 # Unless they are changed, the files here are taken to be on every machine that has the program.
 _SYSTEM = re.compile(r"/(usr|etc|lib(64)?|s?bin|opt|run|var/(run|lib|cache)|nix|snap)/|/var/$|//")
 _CHUNK = 1 << 20
+
+Entry = dict[str, Any]
 
 
 def is_kernels(path: str) -> bool:
@@ -29,103 +36,117 @@ def is_system(path: str) -> bool:
     return bool(_SYSTEM.match(f"{path}/"))
 
 
-def _is_under(path: str, folder: str) -> bool:
-    return path.startswith(folder.rstrip("/") + "/")
-
-
 class Files:
-    """They mirror the recorded paths. `words` are the arguments and the variables' values."""
+    """The types of its entries are described in sandbox/files.py."""
 
-    def __init__(
-        self, bench: Workbench, launch: Launch, changes: Changes, words: list[str]
-    ) -> None:
+    def __init__(self, bench: Workbench, launch: Launch, changes: Changes) -> None:
         self._bench, self._launch = bench, launch
         self._changed = {id(bench.inputs[n].message): data for n, data in changes.data.items()}
-        self._changed_nodes = {bench.inputs[number].node for number in changes.data}
-        self.nodes: dict[str, Node] = {}
-        self._links: list[str] = []
-        self._folders = {launch.directory}
-        self._written: set[str] = set()
-        self.absent: list[str] = []
-        """What the recorded program made, and must not find there already."""
-        for path in launch.uses:
-            if not is_kernels(path):
-                self._add(path)
-        self.named: set[str] = set()
-        """The absolute paths in `words` that are to lead into the copy."""
-        self.needs_mounts = False
-        """Whether the program comes by some path in a way that run.sh cannot change."""
-        for path in {*self.nodes, *self._written}:
-            for root in launch.uses[path].roots:
-                self.named.add(root)
-                self.needs_mounts |= not any(path_pattern([root]).search(word) for word in words)
-
-    def _first_node(self, path: str) -> Node | None:
-        """What was there when the program first looked, or else what the patch changes."""
-        versions = [name.node for p in self._launch.family for name in p.files.names.get(path, [])]
-        changed = [node for node in versions if node in self._changed_nodes]
-        first = next(iter(changed + versions), None)
-        return first if isinstance(first, Node) else None
-
-    def _add(self, path: str) -> None:
-        use, node = self._launch.uses[path], self._first_node(path)
-        if use.is_written:
-            self._written.add(path)
-            parent = posixpath.dirname(path)
-            is_made = parent in self._launch.uses and not self._first_node(parent)
-            self._folders |= set() if is_made else {parent}
-            self.absent += [path] * (not node and not is_made)
-        is_own = use.is_relative or not is_system(path)
-        if not node or not (is_own or node in self._changed_nodes):
-            return
-        if node.kind == layout.NODE_DIRECTORY:
-            if use.is_relative or use.is_written:
-                self._folders.add(path)
-        elif node.kind != layout.NODE_FILE:
-            return
-        elif node not in self._changed_nodes and self._is_code(path, node):
-            self._links += [path] * use.is_relative
-        else:
-            self.nodes[path] = node
-
-    def _is_code(self, path: str, node: Node) -> bool:
-        binaries = self._bench.inputs.locations
-        if self._launch.uses[path].is_written:
-            return False
-        if node.binary or path in binaries or os.path.realpath(path) in binaries:
-            return True
-        is_unread = all(message.flags & layout.MESSAGE_HOLE for message in node.messages)
-        return is_unread and os.access(path, os.X_OK)
+        self._entries: dict[str, Entry] = {}
+        self._contents: dict[str, Use] = {}
+        self._add_directory(launch.directory)
+        for path, use in launch.paths.uses.items():
+            if path != "/" and not is_kernels(use.real or path):
+                self._add(path, use)
+        self._binaries = {}
+        for binary in bench.recording.manifest.binaries:
+            if _is_missing(binary.path, binary.packed) or CHECKER.name in Path(binary.path).name:
+                self._binaries[binary.path] = binary
+                self._entries[binary.path] = {"path": binary.path, "type": "file"}
+            elif not is_system(binary.path):
+                self._entries.setdefault(binary.path, {"path": binary.path, "type": "needed"})
 
     @property
-    def places(self) -> list[str]:
-        """The folders, and single files of the system, that a copy has to be mounted over."""
-        paths = {*self._folders, *self._written, *self.nodes}
-        places = {
-            path
-            if path in self._folders or (is_system(path) and path not in self._written)
-            else posixpath.dirname(path)
-            for path in paths
-        } - {"/"}
-        directory = self._launch.directory
-        if is_system(directory) and not any(_is_under(p, directory) for p in self._written):
-            places.discard(directory)
-        places |= {path for path in paths if posixpath.dirname(path) == "/" and path != "/"}
-        return sorted(p for p in places if not any(_is_under(p, other) for other in places))
+    def nodes(self) -> set[Node | None]:
+        """Those whose content it holds."""
+        return {use.node for use in self._contents.values()}
 
-    def write(self, root: Path) -> None:
-        for folder in sorted(self._folders):
-            (root / folder[1:]).mkdir(parents=True, exist_ok=True)
-        for path, node in self.nodes.items():
-            self.write_file(root / path[1:], node, path)
-        for path in self._links if not self.needs_mounts else ():
-            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-            (root / path[1:]).symlink_to(path)
+    def _add_directory(self, path: str) -> None:
+        self._entries.setdefault(path, {"path": path, "type": "directory"})
+
+    def _add(self, path: str, use: Use) -> None:
+        binary = use.node.binary if use.node else None
+        is_own = use.is_relative or not is_system(path) or use.node in self._launch.changed
+        is_own |= bool(binary and _is_missing(binary, self._bench.inputs.locations[binary]))
+        if not (is_own or use.is_written):
+            return
+        uses, parent = self._launch.paths.uses, posixpath.dirname(path)
+        if parent in uses and uses[parent].is_replaced and not use.existed:
+            return
+        if use.is_written:
+            self._add_directory(parent)
+        if not use.existed:
+            self._entries[path] = {"path": use.spelling, "type": "absent"}
+            return
+        if use.link or use.real not in (None, path):
+            target = use.link or use.real
+            self._entries[path] = {"path": use.spelling, "type": "link", "target": target}
+            if not use.real:
+                return
+            path = use.real
+        if self._contents.get(path, use).node in self._launch.changed and path in self._contents:
+            return
+        entry = self._describe(path, use)
+        if entry and (entry["type"] == "file" or path not in self._contents):
+            self._entries[path] = entry
+
+    def _describe(self, path: str, use: Use) -> Entry | None:
+        entry: Entry = {"path": use.real or use.spelling, "type": "unread"}
+        node = use.node
+        raw = (
+            node.status if node and node.kind == layout.NODE_FILE and not use.status else use.status
+        )
+        status = read_status(raw) if raw else None
+        if status and stat.S_ISLNK(status.mode) and node:
+            status = read_status(raw := node.status)
+        if status and stat.S_IMODE(status.mode):
+            uid, gid = (int.from_bytes(raw[at : at + 4], "little") for at in (28, 32))
+            mtime = status.seconds * 10**9 + status.nanoseconds
+            entry |= {"mode": stat.S_IMODE(status.mode), "uid": uid, "gid": gid, "mtime": mtime}
+        if not status:
+            return entry
+        if stat.S_ISDIR(status.mode):
+            return entry | {"type": "directory"}
+        if stat.S_ISFIFO(status.mode) and node and node.messages:
+            return {"path": entry["path"], "type": "absent"}
+        if not stat.S_ISREG(status.mode):
+            return None
+        entry["size"] = status.size
+        is_code = node and (node.binary or path in self._bench.inputs.locations)
+        is_read = node and any(not m.flags & layout.MESSAGE_HOLE for m in node.messages)
+        if node and (node in self._launch.changed or ((is_read or use.content) and not is_code)):
+            self._contents[path] = use
+            return entry | {"type": "file"}
+        return entry | {"type": "zeros"} if use.is_written and not is_code else entry
+
+    def write(self, root: Path) -> list[Entry]:
+        """Returns the entries of files.json."""
+        root.mkdir()
+        for path, entry in self._entries.items():
+            if entry["type"] != "file":
+                continue
+            # No `..` may be left, or the copy would be looked for outside the folder.
+            entry["path"] = normalise("/", entry["path"])
+            target = root / entry["path"][1:]
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if path in self._binaries:
+                target.write_bytes(content_of(self._binaries[path]))
+                entry |= {"mode": 0o755, "uid": 0, "gid": 0, "mtime": 0}
+            else:
+                self._write_content(target, self._contents[path], path)
+            entry["size"] = target.stat().st_size
+        return list(self._entries.values())
+
+    def _write_content(self, target: Path, use: Use, path: str) -> None:
+        assert use.node
+        # What the process wrote before it started the program is in no message.
+        if use.content and use.node not in self._launch.changed:
+            target.write_bytes(use.content.data(0))
+        else:
+            self.write_file(target, use.node, path)
 
     def write_file(self, target: Path, node: Node, recorded_path: str) -> None:
-        status = read_status(node.status)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("xb") as file:
+        with target.open("wb") as file:
             for message in node.messages:
                 if id(message) in self._changed or not message.flags:
                     file.write(self.data(message))
@@ -135,13 +156,18 @@ class Files:
                     _copy_unread(recorded_path, node, message, file)
                 file.seek(end)
             file.truncate()
-        target.chmod(stat.S_IMODE(status.mode) & 0o777 | stat.S_IRUSR)
-        os.utime(target, ns=(status.seconds * 10**9 + status.nanoseconds,) * 2)
 
     def data(self, message: Message) -> bytes:
         if id(message) in self._changed:
             return self._changed[id(message)]
         return message.data(self._bench.recording.log)
+
+
+def _is_missing(path: str, copy: Path | None) -> bool:
+    """Whether only the copy that `pack` made is the binary that was recorded."""
+    if not copy or copy == Path(path):
+        return False
+    return not os.access(path, os.R_OK) or not filecmp.cmp(path, copy, shallow=False)
 
 
 def _copy_unread(path: str, node: Node, hole: Message, target: BinaryIO) -> None:
@@ -154,9 +180,3 @@ def _copy_unread(path: str, node: Node, hole: Message, target: BinaryIO) -> None
                 source.seek(hole.value)
                 for done in range(0, hole.size, _CHUNK):
                     target.write(source.read(min(_CHUNK, hole.size - done)))
-
-
-def path_pattern(paths: list[str] | set[str]) -> re.Pattern[str]:
-    """Finds them as `PATH`, `-fPATH`, `--file=PATH`, `@PATH`, `file://PATH`, or in a list."""
-    choices = "|".join(map(re.escape, sorted(paths, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?:^|(?<=^-\w)|(?<=[=:,@])|(?<=file://))(?:{choices})(?=$|[:,])")

@@ -3,27 +3,24 @@
 import os
 import re
 import shlex
-import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+from envfuzz.export.launch import Launch
 
 _HEAD = """\
 #!/bin/sh
 # Runs the original program on the inputs of a finding; see finding.txt.
-# A changed input can make a program do anything, so run this where that does no harm.
+# It runs in a bubblewrap sandbox, with no network, and whatever it writes is thrown away.
 #
 #   ./run.sh                     the exit status is the program's: 128+N for signal N
 #   ./run.sh valgrind -q         under another tool
 #   PROGRAM=/my/build ./run.sh   another build
+#   TIMEOUT=600 ./run.sh         stop it only after this many seconds of processor time
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 """
-_COPY = """\
-# The program works on a copy of files/, which is thrown away.
-work=$(mktemp -d)
-trap 'chmod -R u+rwX "$work"; rm -rf "$work"' EXIT
-trap 'exit 130' HUP INT TERM
-cp -a "$here/files/." "$work"
-"""
+_SANDBOX = 'exec "${ENVFUZZ_PYTHON:-python3}" -I -S -B "$here/sandbox" run --export "$here"'
+_UNLIMITED = 2**63
 _UNSAFE = re.compile(r"([^ -~]+)")
 
 
@@ -42,30 +39,11 @@ def quoted(text: str) -> str:
     return "".join(words) or "''"
 
 
-def prefixed(text: str, prefixes: Mapping[re.Pattern[str], str]) -> str:
-    """Quoted, with a variable put before each match of its pattern."""
-    cuts = sorted((m.start(), name) for each, name in prefixes.items() for m in each.finditer(text))
-    words, done = [], 0
-    for start, name in cuts:
-        words += [quoted(text[done:start])] * (start > done) + [f'"${name}"']
-        done = start
-    return "".join(words) + quoted(text[done:])
-
-
-def assignments(variables: Mapping[str, str]) -> list[str]:
-    """The lines that follow `env -i`, for values that are quoted already."""
-    words = {name: quoted(f"{name}=") for name in variables}
-    empty = [words[name] for name, value in variables.items() if value == "''"]
-    plain = " ".join(word for word in empty if " " not in word)
-    lines = [words[name] + value for name, value in variables.items() if value != "''"]
-    lines += [word for word in empty if " " in word]
-    return lines + textwrap.wrap(plain, 90, break_long_words=False, break_on_hyphens=False)
-
-
-def script(program: str, directory: str | None, command: Sequence[str]) -> str:
-    """`command` is in lines. Without a `directory`, it sees to its own files."""
-    body = f'program=${{PROGRAM:-}}\n[ -n "$program" ] || program={quoted(program)}\n\n'
-    if directory:
-        body += f'{_COPY}cd "$work"{quoted(directory)}\n\n'
-    body += " \\\n    ".join(command) + "\n"
+def script(launch: Launch, variables: Mapping[str, str]) -> str:
+    lines = [_SANDBOX, f"--chdir {quoted(launch.directory)}", '${TIMEOUT:+--timeout "$TIMEOUT"}']
+    lines += [f"--stack {launch.stack_size}"] * (launch.stack_size < _UNLIMITED)
+    lines += [quoted(f"--env={name}={value}") for name, value in variables.items()]
+    lines.append(" ".join(['--tool $# -- "$@" "$program"', *map(quoted, launch.arguments[1:])]))
+    body = f'program=${{PROGRAM:-}}\n[ -n "$program" ] || program={quoted(launch.program)}\n\n'
+    body += " \\\n    ".join(lines) + "\n"
     return _HEAD + "nl='\n'\n" * ('"$nl"' in body) + body

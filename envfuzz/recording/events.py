@@ -85,11 +85,15 @@ def events(log: Log, skipped_calls: Container[int] = ()) -> Iterator[Event]:
             if not size:
                 return
             if kind and (kind != call or number not in skipped_calls):
-                *fields, arguments = _EVENT.unpack_from(log, offset)
-                yield Event._make((log, offset, *fields, _ARGUMENTS.unpack(arguments)))
+                yield event_at(log, offset)
             offset += size
         if isinstance(log, mmap.mmap) and offset < size_of_log:
             log.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, offset - start)
+
+
+def event_at(log: Log, offset: int) -> Event:
+    *fields, arguments = _EVENT.unpack_from(log, offset)
+    return Event._make((log, offset, *fields, _ARGUMENTS.unpack(arguments)))
 
 
 def encode_event(**fields: int) -> bytes:

@@ -28,6 +28,7 @@ def findings_section(findings: Sequence[Finding], out: Path) -> Iterator[Element
         title = tag(
             "summary",
             _badge(finding),
+            tag(f"span.verdict.{finding.native}", finding.native),
             tag("code.function", culprit.function) if culprit and culprit.function else None,
             tag("code.quiet", Path(culprit.where).name) if culprit else None,
             tag("span.quiet.from", ", ".join(dict.fromkeys(d.source for d in finding.inputs))),
@@ -43,6 +44,7 @@ def _lines(lines: Sequence[str]) -> Element:
 
 def _details(finding: Finding, out: Path) -> Iterator[Content]:
     facts = {
+        "Native": [f"{finding.native}: {finding.native_reason}"],
         "Program": [finding.program],
         "Signal": [cause(finding)] * bool(finding.signal),
         "Message": finding.message.split("\n") if finding.message else [],
@@ -63,7 +65,7 @@ def _details(finding: Finding, out: Path) -> Iterator[Content]:
         yield tag("h3", "The last on stderr")
         yield tag("div.block", _lines(finding.stderr))
     words = [*["--out", str(out)] * (out != Path("out")), str(finding.patch)]
-    steps = ("minimize", "replay -d", "export --to repro")
+    steps = ("verify", "minimize", "replay -d", "export --to repro")
     yield tag("h3", "Next")
     yield tag("div.block", _lines([f"env-fuzz {step} {shlex.join(words)}" for step in steps]))
 

@@ -9,7 +9,6 @@ from typing import Any
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.inputs import Changes
 from envfuzz.messages import log
-from envfuzz.out import FINDING_KINDS
 from envfuzz.runtime import signal_name
 from envfuzz.triage.buckets import Signature, own_places, without_checker
 from envfuzz.triage.diffs import InputDiff, diff_of
@@ -17,9 +16,10 @@ from envfuzz.triage.elf.sources import Source
 from envfuzz.triage.faults import Access, Fault
 from envfuzz.triage.unwinding import Frame
 from envfuzz.triage.workbench import Workbench, workbench
+from envfuzz.verdicts import NOT_VERIFIED, stored_verdict
 
 VERSION = 1
-NOT_REPRODUCED = "not-reproduced"
+NOT_REPRODUCED, SLOW = "not-reproduced", "slow"
 
 _FRAMES_SHOWN = 64
 _RECURSIONS_SHOWN = 3
@@ -65,6 +65,9 @@ class Finding:
     freed: list[Call] = field(default_factory=list)
     stderr: list[str] = field(default_factory=list)
     duplicates: list[Path] = field(default_factory=list)
+    native: str = NOT_VERIFIED.native
+    """The verdict of `verify`: "confirmed", "not-reproduced" or "untried"."""
+    native_reason: str = NOT_VERIFIED.reason
 
     @property
     def culprit(self) -> Call | None:
@@ -99,12 +102,13 @@ class Describer:
         self._bench = bench
 
     def describe_all(self, patches: Sequence[Path] = ()) -> list[Finding]:
-        """A bad patch is an error only if it was asked for by name."""
+        """Confirmed ones come first. A bad patch is an error only if it was asked for by name."""
         findings: list[Finding] = []
         buckets: list[tuple[list[Signature], Finding]] = []
-        for path in patches or [
-            p for kind in FINDING_KINDS for p in self._bench.out.findings(kind)
-        ]:
+        out = self._bench.out
+        for path in sorted(
+            patches or out.all_findings(), key=lambda p: stored_verdict(out, p).rank
+        ):
             try:
                 changes = self._bench.inputs.load(path)
             except BadFileError as error:
@@ -134,7 +138,12 @@ class Describer:
             diff_of(bench.inputs[number], bench.recorded(number), data)
             for number, data in sorted(changes.data.items())
         ]
-        return Finding(path, kind, bench.inputs.processes[changes.world].program, diffs, **details)
+        verdict, program = (
+            stored_verdict(bench.out, path),
+            bench.inputs.processes[changes.world].program,
+        )
+        details |= {"native": verdict.native, "native_reason": verdict.reason}
+        return Finding(path, SLOW if verdict.is_slow else kind, program, diffs, **details)
 
     def describe(self, path: Path, changes: Changes, fault: Fault) -> Finding:
         return self._finding(

@@ -16,7 +16,7 @@ from envfuzz.triage.buckets import (
     smashed_at_return,
 )
 from envfuzz.triage.desktop import misfit_signature
-from envfuzz.triage.inspection import Inspection, Registers, Trap, inspected
+from envfuzz.triage.inspection import Inspection, Progress, Registers, Trap, inspected
 from envfuzz.triage.instructions import (
     LONGEST_INSTRUCTION,
     decode,
@@ -71,6 +71,7 @@ class Fault:
     """The stack is overwritten beyond the last frame."""
     is_checked: bool = False
     """It shows only with checks on loads and stores."""
+    progress: Progress | None = None
 
     @property
     def folder(self) -> str:
@@ -93,12 +94,13 @@ class Examiner:
             stop = inspection.run_to_end()
             unwinder = Unwinder(inspection, self._modules)
             if is_fault(stop.outcome):
-                return replace(_diagnose(inspection, unwinder), is_checked=inspection.has_checks)
+                fault = _diagnose(inspection, unwinder)
+                return replace(fault, is_checked=inspection.has_checks, progress=stop.progress)
             if not stop.is_timeout:
                 return stop.outcome
             frames, signature = find_loop(inspection, unwinder.unwind(stop.registers).frames)
             if not inspection.stop.is_final:
-                return Fault("hang", signature, frames, output=stop.output)
+                return Fault("hang", signature, frames, output=stop.output, progress=stop.progress)
         # It was only slow, and has ended meanwhile, with breakpoints in its code.
         if is_fault(inspection.stop.outcome):
             return self.examine(changes, 2 * timeout_ms)

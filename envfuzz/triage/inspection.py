@@ -65,6 +65,14 @@ class MappedCode(NamedTuple):
     binary: int
 
 
+class Progress(NamedTuple):
+    """How far time and the inputs have come in the model. See struct stop."""
+
+    now: int
+    hung_up_at: int
+    horizon: int
+
+
 @dataclass(frozen=True)
 class Stop:
     reason: int
@@ -75,6 +83,7 @@ class Stop:
     """The one that was running is first."""
     code: list[MappedCode]
     vectors: int
+    progress: Progress
     output: bytes
     """At the end: the last that the program wrote to descriptor 2."""
 
@@ -109,6 +118,7 @@ def _read_stop(report: Report) -> Stop:
         ],
         [MappedCode(**code.unpack(body, at)) for at in range(code_start, output_start, code.size)],
         fields["vectors"],
+        Progress(*(fields[name] for name in Progress._fields)),
         body[output_start:],
     )
 

@@ -10,6 +10,7 @@ from envfuzz.triage.diffs import InputDiff
 from envfuzz.triage.entries import Call, Finding
 
 _WIDEST_NAME = 40
+_VERDICT_COLOURS = {"confirmed": "red", "untried": "yellow"}
 
 
 def headline(finding: Finding) -> str:
@@ -17,6 +18,12 @@ def headline(finding: Finding) -> str:
     if culprit:
         title += f" in {culprit.function}" * bool(culprit.function) + f" at {culprit.where}"
     return printable(title)
+
+
+def styled_verdict(native: str, reason: str) -> str:
+    return (
+        f"{click.style(native, fg=_VERDICT_COLOURS.get(native), bold=True)} ({printable(reason)})"
+    )
 
 
 def cause(finding: Finding) -> str:
@@ -38,6 +45,7 @@ def summary(diff: InputDiff) -> str:
 def lines(finding: Finding) -> Iterator[str]:
     """With colours, which click.echo leaves out unless it writes to a terminal."""
     yield click.style(headline(finding), fg="red", bold=True)
+    yield f"  native:  {styled_verdict(finding.native, finding.native_reason)}"
     facts = {
         "patch": [str(finding.patch)],
         "same": list(map(str, finding.duplicates)),

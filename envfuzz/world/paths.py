@@ -17,7 +17,7 @@ OPENS = ("open", "openat", "openat2", "creat")
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_REMOVEDIR = -100, 0x100, 0x200
 _RENAME_EXCHANGE = 2
 # Where each kind of stat has its flags, and its result.
-_STATS = {"stat": (None, 1), "lstat": (None, 1), "newfstatat": (3, 2), "statx": (2, 4)}
+STATS = {"stat": (None, 1), "lstat": (None, 1), "newfstatat": (3, 2), "statx": (2, 4)}
 _ABSENCES = (-errno.ENOENT, -errno.ENOTDIR)
 
 
@@ -71,7 +71,7 @@ def learn_open(process: Process, channel: Channel, path: str, flags: int) -> Nod
 def learn_paths(process: Process, event: Event, name: str, paths: list[str]) -> None:
     files, path = process.files, paths[0]
     if event.failed:
-        only_looks = name in _STATS or name.startswith(("access", "faccess", "readlink", "exec"))
+        only_looks = name in STATS or name.startswith(("access", "faccess", "readlink", "exec"))
         opens = name in OPENS and not open_flags(event, name) & (os.O_CREAT | os.O_DIRECTORY)
         if event.result in _ABSENCES and (only_looks or opens):
             files.observe(path, event.result)
@@ -81,7 +81,7 @@ def learn_paths(process: Process, event: Event, name: str, paths: list[str]) -> 
             ("open", "readlink")
         ):
             files.vague(path)
-    elif name in _STATS:
+    elif name in STATS:
         _learn_status(process, event, name, path)
     elif name.startswith("readlink"):
         files.observe_link(path).target = os.fsdecode(event.data(1 + name.endswith("at")))
@@ -109,10 +109,14 @@ def learn_paths(process: Process, event: Event, name: str, paths: list[str]) -> 
         files.vague(path)
 
 
+def status_of(event: Event, name: str) -> bytes:
+    """What one of STATS has returned, as a struct stat."""
+    raw = event.data(STATS[name][1])
+    return status_from_statx(raw) if name == "statx" else raw
+
+
 def _learn_status(process: Process, event: Event, name: str, path: str) -> None:
-    flags_index, result_index = _STATS[name]
-    raw = event.data(result_index)
-    raw = status_from_statx(raw) if name == "statx" else raw
+    flags_index, raw = STATS[name][0], status_of(event, name)
     follows = not (
         event.args[flags_index] & _AT_SYMLINK_NOFOLLOW if flags_index else name == "lstat"
     )

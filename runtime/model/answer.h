@@ -29,7 +29,7 @@ struct model {
     uint32_t epoch;
     /* Calls in a row that found nothing to do and did not wait. */
     uint32_t stalls;
-    bool hung_up;
+    uint64_t hung_up_at; /* when the peers did, or 0 */
     bool has_begun; /* to answer calls */
     /* The recorded call that is being followed, or NULL. */
     const struct event *following;

@@ -139,6 +139,13 @@ void model_diverge(uint32_t index)
     schedule_diverge();
 }
 
+void model_describe(struct stop *stop)
+{
+    stop->now = model.now;
+    stop->hung_up_at = model.hung_up_at;
+    stop->horizon = model.horizon;
+}
+
 static long dispatch(const struct call *call)
 {
     struct call local = *call;

@@ -28,6 +28,9 @@ void model_follow(const struct event *event, uint32_t index, const struct call *
 /* The program leaves the recording before the event with this index. */
 void model_diverge(uint32_t index);
 
+/* Fills in how far time and the inputs have come. */
+void model_describe(struct stop *stop);
+
 /* The gate's handlers from then on. */
 void model_call(struct call *call);
 void model_retry(void);

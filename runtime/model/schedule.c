@@ -96,9 +96,9 @@ void schedule_next(void)
         } while (task != start);
         if (schedule_pass_time(true))
             continue;
-        if (model.hung_up)
+        if (model.hung_up_at)
             model_end(OUTCOME_IDLE, 0);
-        model.hung_up = true;
+        model.hung_up_at = model.hung_up_at ?: model.now;
         wait_wake_all();
     }
 }
@@ -137,9 +137,9 @@ void wait_not(void)
     if (schedule_pass_time(true))
         return;
     /* It polls for something that will never come. */
-    if (model.hung_up && model.stalls > STALL_LIMIT * STALL_LIMIT)
+    if (model.hung_up_at && model.stalls > STALL_LIMIT * STALL_LIMIT)
         model_end(OUTCOME_IDLE, 0);
-    model.hung_up = true;
+    model.hung_up_at = model.hung_up_at ?: model.now;
 }
 
 void wait_wake_all(void)

@@ -75,7 +75,7 @@ static bool has_ended(const struct object *object)
         return false;
     if (last && last->flags & MESSAGE_END && !object_has_flag(object, NODE_TERMINAL))
         return !has_packets(object) || stream_is_connection(object);
-    return model.hung_up && object_has_flag(object, NODE_HANGS_UP);
+    return model.hung_up_at && object_has_flag(object, NODE_HANGS_UP);
 }
 
 static long read_packet(struct object *object, const struct message *message,

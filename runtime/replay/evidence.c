@@ -6,6 +6,7 @@
 #include "base/guest.h"
 #include "base/plan.h"
 #include "load/memory.h"
+#include "model/model.h"
 
 struct evidence evidence;
 static int overlay_fd;
@@ -47,8 +48,15 @@ static long unmap(uint64_t start, uint64_t size)
     return memory_direct.unmap(start, size);
 }
 
+static void note_input(uint32_t message)
+{
+    uint32_t arrival = plan->worlds[plan->patch.world].messages[message].arrival;
+    evidence.latest_input = MAX(evidence.latest_input, arrival);
+}
+
 void evidence_start(int plan_fd)
 {
+    model_hooks.input = note_input;
     static struct memory_backend watching;
     watching = memory_direct;
     watching.map = map;

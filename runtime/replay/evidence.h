@@ -8,6 +8,7 @@
 
 struct evidence {
     uint32_t program_count, code_count, output_size;
+    uint32_t latest_input; /* the latest arrival among the messages that were read */
     struct mapped_code code[CODE_LIMIT];
     uint8_t output[2 * OUTPUT_LIMIT];
 };

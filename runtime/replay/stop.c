@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "load/memory.h"
+#include "model/model.h"
 #include "model/tasks.h"
 #include "replay/evidence.h"
 #include "replay/watchdog.h"
@@ -35,6 +36,8 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
                         .thread_count = count_threads(),
                         .code_count = evidence.code_count,
                         .output_size = reason == STOP_END ? evidence.output_size : 0};
+    model_describe(&stop);
+    stop.horizon = MAX(stop.horizon, evidence.latest_input);
     struct report report = {.kind = REPORT_STOP, .outcome = outcome};
     report.size = sizeof stop + stop.thread_count * sizeof(struct stopped_thread) +
                   stop.code_count * sizeof *evidence.code + stop.output_size;

@@ -1,0 +1,1 @@
+"""Running findings natively, for the real kernel's verdict."""

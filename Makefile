@@ -2,7 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build demo test lint bench clean
+OLDEST_DASK := 2024.1.0
+
+.PHONY: build demo test test-all lint bench clean
 
 # Under PYTHONDONTWRITEBYTECODE, each of the tests' commands would compile the packages afresh.
 build: .venv/installed
@@ -23,7 +25,15 @@ demo: build
 	    $(BIN)/env-fuzz replay -o build/demo/out --log 2 "$$1"; test $$? -gt 128
 
 test: build
+	$(BIN)/python -m pytest -q -n 2 -m 'not sweep'
+
+# .venv has the newest Dask. The oldest that pyproject.toml allows goes in front of it.
+test-all: build build/dask-$(OLDEST_DASK)
 	$(BIN)/python -m pytest -q -n 2
+	PYTHONPATH=$(CURDIR)/build/dask-$(OLDEST_DASK) $(BIN)/python -m pytest -q -n 2 -k cluster
+
+build/dask-%: .venv/installed
+	$(BIN)/python -m pip install -q --upgrade --target $@ 'distributed==$*'
 
 lint: .venv/installed
 	$(BIN)/ruff check .

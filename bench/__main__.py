@@ -3,6 +3,8 @@
 import importlib
 import sys
 
+from bench.isolation import enter_loopback_network
+
 PARTS = (
     "fuzzing",
     "harness",
@@ -15,8 +17,12 @@ PARTS = (
     "sanitizing",
 )
 
-for part in sys.argv[1:] or PARTS:
+parts = {part: importlib.import_module(f"bench.{part}") for part in sys.argv[1:] or PARTS}
+for module in parts.values():
+    getattr(module, "download", lambda: None)()
+enter_loopback_network()
+for part, module in parts.items():
     print(f"{part}:", flush=True)
-    for name, figure, target in importlib.import_module(f"bench.{part}").measure():
+    for name, figure, target in module.measure():
         shown = f"{figure:,.0f}" if figure >= 1000 else f"{figure:.3f}"
         print(f"  {name:62} {shown:>10}  {f'(target: {target})' if target else ''}", flush=True)

@@ -5,6 +5,7 @@ libpng compiled from Debian's source with their own counters, and the plain zlib
 then measured by llvm-cov, on yet another build.
 """
 
+import functools
 import json
 import re
 import struct
@@ -95,12 +96,21 @@ def _branches(folder: Path, source: Path, corpus: str) -> float:
     return float(summary["data"][0]["totals"]["branches"]["covered"])
 
 
+@functools.cache
+def download() -> tuple[tempfile.TemporaryDirectory[str], Path | None]:
+    """The benchmarks call this before they give up the network."""
+    scratch = tempfile.TemporaryDirectory()
+    try:
+        return scratch, _fetch_source(Path(scratch.name))
+    except (OSError, subprocess.CalledProcessError):
+        return scratch, None
+
+
 def measure() -> Iterator[tuple[str, float, str]]:
-    with tempfile.TemporaryDirectory() as name:
+    scratch, source = download()
+    with scratch as name:
         folder = Path(name)
-        try:
-            source = _fetch_source(folder)
-        except (OSError, subprocess.CalledProcessError):
+        if not source:
             print("  left out: apt-get cannot fetch the source of libpng1.6", file=sys.stderr)
             return
         _build(folder, source)

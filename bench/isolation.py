@@ -13,6 +13,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from envfuzz.sandbox.namespaces import set_up_loopback
+from envfuzz.sandbox.syscalls import syscall
+
+_SYS_UNSHARE, _CLONE_NEWUSER, _CLONE_NEWNET = 272, 0x10000000, 0x40000000
 _NOBODY = "65534"
 # /run holds the sockets of the system's services, which a network namespace does not hide.
 _PRIVATE = ("/tmp", "/run", "/dev/shm")
@@ -24,6 +28,17 @@ class Outcome(NamedTuple):
     status: int | None  # None after a timeout
     stdout: bytes
     stderr: bytes
+
+
+def enter_loopback_network() -> None:
+    """For this process, which must have one thread, and for all that it starts."""
+    user, group = os.geteuid(), os.getegid()
+    syscall(_SYS_UNSHARE, _CLONE_NEWNET | _CLONE_NEWUSER * bool(user), about="unshare")
+    if user:
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    set_up_loopback()
 
 
 def require_root() -> None:

@@ -80,7 +80,8 @@ def _decode(data: bytes) -> Patch:
     while head := _ENTRY.match(data, offset):
         end = head.end() + int(head[2])
         gap = _AFTER_DATA.match(data, end)
-        if end > len(data) or not gap:
+        # After a plain PATCH line, a carriage return can only be data that `len` has left out.
+        if end > len(data) or not gap or gap[0].startswith(b"\r") > head[0].endswith(b"\r\n"):
             raise _LengthError(_explain_length(head))
         source = os.fsdecode(unquote_to_bytes(head[4]))
         entries.append(Entry(int(head[1]), int(head[3]), source, data[head.end() : end]))

@@ -7,8 +7,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from driver import ENV_FUZZ
+
+from bench.isolation import enter_loopback_network
 
 TESTS = Path(__file__).parent
+
+
+def pytest_configure(config):
+    """No subject can reach beyond this machine. Parallel workers inherit the namespace."""
+    if not hasattr(config, "workerinput"):
+        enter_loopback_network()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,3 +67,19 @@ def compiled(tmp_path_factory):
         return built[source, flags]
 
     return compile_once
+
+
+@pytest.fixture
+def start():
+    """Starts env-fuzz, and ends it with the test if it is still there."""
+    started = []
+
+    def start_one(*arguments, **options):
+        options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
+        started.append(subprocess.Popen([ENV_FUZZ, *map(str, arguments)], **options))
+        return started[-1]
+
+    yield start_one
+    for process in started:
+        with process:
+            process.kill()

@@ -99,10 +99,8 @@ def _prepare_streams() -> None:
     """
     for fd, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
-            os.dup2(held := os.open(os.devnull, os.O_RDONLY), fd, inheritable=False)
-            if held != fd:
-                os.close(held)
-            setattr(sys, name, open(fd, "w" if fd else "r", closefd=False))  # noqa: SIM115
+            held = os.open(os.devnull, os.O_RDONLY)
+            setattr(sys, name, open(held, "w" if fd else "r", closefd=False))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -204,7 +204,9 @@ class Conversation:
                 for node in own:
                     self._say(name, node)
             elif own and is_read and own[0].kind == layout.NODE_FILE:
-                self.files[name] = max(own, key=self._launch.changed.__contains__)
+                # A process has one node for each time that it starts a program with the file.
+                changed = self._launch.changed
+                self.files[name] = max(own, key=lambda n: (n in changed, n.index))
                 self.nodes.add(self.files[name])
                 self.peers[name]["path"] = name
 

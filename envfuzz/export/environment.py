@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from envfuzz import layout
@@ -40,15 +41,20 @@ def environment_of(
     ]
 
     def suffice(kept: list[str]) -> bool:
-        emptied = {numbers[name]: b"" for name in doubtful if name not in kept}
-        trial = Changes(changes.world, {**changes.data, **emptied})
+        values = {numbers[n]: os.fsencode(variables[n]) * (n in kept) for n in doubtful}
+        trial = Changes(changes.world, {**changes.data, **values})
         return fault is not None and gives_same_fault(bench, trial, fault)
 
     # A replay does not run children, so it cannot show what they need.
     is_testable = fault and len(launch.family) == 1 and numbers.keys() >= set(doubtful)
-    kept = (
-        reduced(doubtful, suffice) if is_testable else _mentioned(doubtful, bench, launch, changes)
-    )
+    # With a variable among its changes a run is in the model from its start, which may by itself
+    # lose the fault.
+    if is_testable and suffice([]):
+        kept: Collection[str] = ()
+    elif is_testable and suffice(doubtful):
+        kept = reduced(doubtful, suffice)
+    else:
+        kept = _mentioned(doubtful, bench, launch, changes)
     variables |= dict.fromkeys(set(doubtful) - set(kept), "")
     for name in changed:
         variables[name] = os.fsdecode(changes.data[numbers[name]].partition(b"\0")[0])

@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import stat
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 from envfuzz import layout
@@ -48,6 +48,11 @@ class Files:
         for path, use in launch.paths.uses.items():
             if path != "/" and not is_kernels(use.real or path):
                 self._add(path, use)
+        # Of some paths the recording shows only that they exist.
+        folders = {str(each) for path in self._entries for each in PurePath(path).parents}
+        for path, entry in self._entries.items():
+            if entry["type"] == "unread" and (path in folders or os.path.isdir(path)):
+                entry["type"] = "directory"
         self._binaries = {}
         for binary in bench.recording.manifest.binaries:
             if _is_missing(binary.path, binary.packed) or CHECKER.name in Path(binary.path).name:
@@ -80,7 +85,9 @@ class Files:
             return
         if use.link or use.real not in (None, path):
             target = use.link or use.real
-            self._entries[path] = {"path": use.spelling, "type": "link", "target": target}
+            # /dev/stdin and its like lead where they should by themselves.
+            if not is_kernels(path):
+                self._entries[path] = {"path": use.spelling, "type": "link", "target": target}
             if not use.real:
                 return
             path = use.real

@@ -18,7 +18,7 @@ from pathlib import Path
 from .conversation import Conversation
 from .files import make_root, resolved
 from .mounts import Root
-from .namespaces import SCRIPT, set_up_loopback, start_bubblewrap
+from .namespaces import SCRIPT, refuse_private_shared_memory, set_up_loopback, start_bubblewrap
 from .program import FILE_LIMIT, MEMORY_LIMIT, Program
 
 TIME_LIMIT = 20
@@ -129,6 +129,8 @@ def _enter(export: Path, talk: Conversation, needed: list[Path]) -> None:
     addresses = (peer.get("address") for peer in talk.script["peers"].values())
     hosts = {address[0] for address in addresses if isinstance(address, list)}
     set_up_loopback(sorted(host for host in hosts if not ipaddress.ip_address(host).is_loopback))
+    if any(".X11-unix/" in str(peer.get("address")) for peer in talk.script["peers"].values()):
+        refuse_private_shared_memory()
     paths = [each for path in needed if path.is_absolute() for each in (path, resolved(path))]
     make_root(export, FILE_LIMIT, paths).enter()
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
+import errno
 import fcntl
 import json
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -23,6 +26,8 @@ SCRIPT = [sys.executable, "-I", "-S", "-B", str(Path(__file__).parent)]
 _NAMESPACES = ["--unshare-user", "--unshare-net", "--die-with-parent", "--cap-add", "ALL"]
 _DEVICES = ["--dev", "/dev", "--ro-bind-try", "/dev/shm", "/dev/shm", "--proc", "/proc"]
 _SIOCSIFFLAGS, _SIOCSIFADDR, _IFF_UP = 0x8914, 0x8916, 1
+_SYS_SHMGET, _SYS_SECCOMP = 29, 317
+_SECCOMP_SET_MODE_FILTER, _SECCOMP_RET_ERRNO, _SECCOMP_RET_ALLOW = 1, 0x50000, 0x7FFF0000
 _CAPABILITY_VERSION = 0x20080522
 # CAP_CHOWN to CAP_IPC_OWNER, CAP_SYS_CHROOT, CAP_SYS_NICE, CAP_SYS_RESOURCE and CAP_AUDIT_WRITE:
 # what a server that starts as root uses. Mounting and tracing would lead out of the sandbox.
@@ -48,14 +53,17 @@ def start_bubblewrap(
         finally:
             os.close(their_info)
             os.close(their_block)
-        try:
-            # If there is nothing to read it has failed, and says why.
-            if text := facts.read():
-                _map_ids(Path(f"/proc/{json.loads(text)['child-pid']}"))
-        except BaseException:
-            with process:
-                process.kill()
-            raise
+        # If there is nothing to read it has failed, and says why.
+        if text := facts.read():
+            child = json.loads(text)["child-pid"]
+            try:
+                _map_ids(Path(f"/proc/{child}"))
+            except OSError as error:
+                # Its child would wait for ever if bubblewrap itself were killed.
+                os.kill(child, signal.SIGKILL)
+                with process:
+                    os.write(block, b"\n")
+                raise OSError(error.errno, f"cannot map user ids: {error.strerror}") from None
     return process
 
 
@@ -86,6 +94,19 @@ def set_up_loopback(hosts: Iterable[str] = ()) -> None:
             fcntl.ioctl(control, _SIOCSIFADDR, request)
     with contextlib.suppress(OSError):
         Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
+
+
+def refuse_private_shared_memory() -> None:
+    """`record` does, so that an X client sends its pictures through the socket.
+
+    A scripted display expects the same requests again.
+    """
+    load, jump_if, give = 0x20, 0x15, 0x06
+    code = [(load, 0, 0, 0), (jump_if, 0, 3, _SYS_SHMGET), (load, 0, 0, 16), (jump_if, 0, 1, 0)]
+    code += [(give, 0, 0, _SECCOMP_RET_ERRNO | errno.ENOSYS), (give, 0, 0, _SECCOMP_RET_ALLOW)]
+    text = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in code))
+    program = struct.pack("HP", len(code), ctypes.addressof(text))
+    syscall(_SYS_SECCOMP, _SECCOMP_SET_MODE_FILTER, 0, program, about="seccomp")
 
 
 def drop_capabilities() -> None:

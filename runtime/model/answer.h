@@ -30,7 +30,7 @@ struct model {
     /* Calls in a row that found nothing to do and did not wait. */
     uint32_t stalls;
     uint64_t hung_up_at; /* when the peers did, or 0 */
-    bool has_begun; /* to answer calls */
+    bool has_begun;      /* to answer calls */
     /* The recorded call that is being followed, or NULL. */
     const struct event *following;
     uint32_t following_node;

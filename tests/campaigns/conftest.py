@@ -1,9 +1,7 @@
-"""Harnesses built once, and commands that run in the background."""
-
-import subprocess
+"""Harnesses built once."""
 
 import pytest
-from driver import ENV_FUZZ, env_fuzz
+from driver import env_fuzz
 
 
 @pytest.fixture(scope="session")
@@ -17,19 +15,3 @@ def harness(compiled, archive):
     return lambda fault, *flags: compiled(
         "campaigns/harness.c", f"-DFAULT={fault}", archive, *flags
     )
-
-
-@pytest.fixture
-def start():
-    """Starts env-fuzz, and ends it with the test if it is still there."""
-    started = []
-
-    def start_one(*arguments, **options):
-        options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
-        started.append(subprocess.Popen([ENV_FUZZ, *map(str, arguments)], **options))
-        return started[-1]
-
-    yield start_one
-    for process in started:
-        with process:
-            process.kill()

@@ -99,7 +99,8 @@ def test_corpus_limits_and_the_loss_of_the_scheduler(cluster, recorded, start):
 
     # One run can reach no further than this unless the queue came with the round.
     assert fuzz(*remote, "--max-execs", 1)["edges"] >= seeded["edges"] - 1
-    assert fuzz(*remote, "--stop-on-crash", status=1)["crashes"] == 1
+    stats = fuzz(*remote, "--stop-on-crash", "--verify", status=1)
+    assert stats["crashes"] == stats["confirmed"] == 1
     assert b"nothing" in env_fuzz("fuzz", *remote, "--only", "nothing", status=125).stderr
 
     Path("out/stats.json").unlink()

@@ -94,4 +94,5 @@ def test_python_api(compiled):
 def test_process_that_does_not_replay_leaves_the_others(compiled):
     Path("notes").write_text("text")
     env_fuzz("record", "sh", "-c", '"$0"; cat notes', compiled("commands/polls_shared_memory.c"))
-    assert fuzz("--max-execs", 100)["execs"] == 100
+    said = env_fuzz("fuzz", "--max-execs", 100).stderr.decode().partition("100 runs")[2]
+    assert "left alone: process 1 (polls_shared_memory): the unchanged replay fails" in said

@@ -1,7 +1,6 @@
 """Recording a server while a client talks to it on loopback."""
 
 import contextlib
-import os
 import signal
 import socket
 import subprocess
@@ -36,12 +35,10 @@ def is_bound(port):
 
 
 @contextlib.contextmanager
-def recording(*command, port=None, stop=signal.SIGTERM, is_cut_off=False, **options):
+def recording(*command, port=None, stop=signal.SIGTERM, **options):
     """Afterwards the result has the status and the output."""
     result = SimpleNamespace()
     arguments = [ENV_FUZZ, "record", "--", *map(str, command)]
-    if is_cut_off:
-        arguments = ["unshare", "--net", *["--map-current-user"] * (os.geteuid() != 0), *arguments]
     with open("recorded.out", "w+b") as stdout, open("recorded.err", "w+b") as stderr:
         options = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr} | options
         process = subprocess.Popen(arguments, **options)

@@ -232,9 +232,8 @@ def go():
 
 
 def calculate(program, window, keys, **settings):
-    """With no network, since a calculator may fetch exchange rates."""
     with x_server() as environment:
-        options = {"env": environment | settings, "stop": None, "is_cut_off": True}
+        options = {"env": environment | settings, "stop": None}
         with recording(require(program), **options) as result:
             type_into(environment, window, *keys)
         return result, "*/.X11-unix/*"

@@ -2,10 +2,15 @@
 
 import json
 import shutil
+from fnmatch import fnmatch
+from pathlib import Path
 
 import pytest
 from driver import env_fuzz, fuzz
 from real.subjects import SUBJECTS
+from triage.handmade import run_export, write_patch
+
+from envfuzz.triage.workbench import workbench
 
 REPLAYS = 10
 GROWING = ["cat", "jq", "xmllint", "sqlite3", "dnsmasq", "lighttpd"]
@@ -48,3 +53,20 @@ def test_every_process_with_input_is_fuzzed(scratch):
     stats = fuzz("--seed", 1, "--max-execs", 30_000)
     for each in sources:
         assert each["ignored"] or stats["sources"][each["name"]]["execs"]
+
+
+@pytest.mark.sweep
+# Natively the calculator comes to make other X requests than the recorded ones.
+@pytest.mark.parametrize("name", [name for name in SUBJECTS if name != "gnome_calculator"])
+def test_export_of_the_recorded_inputs_runs_as_recorded(scratch, name):
+    recorded, source = SUBJECTS[name]()
+    delete_inputs(scratch)
+    with workbench(Path("out")) as bench:
+        first = next(each for each in bench.inputs if fnmatch(each.node.name, source))
+        same = write_patch(
+            "same.patch", ((first.number, first.node.name), bench.recorded(first.number))
+        )
+    env_fuzz("export", same, "--to", "repro")
+    result = run_export("repro")
+    assert result.returncode == recorded.returncode, result.stderr
+    assert b"did not meet" not in result.stderr

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import quote
 
-from driver import env_fuzz, require
+from driver import env_fuzz
 
 from envfuzz.inputs import Inputs
 from envfuzz.recording.capture import read_capture
@@ -39,18 +39,10 @@ def triage(*patches, **options):
     return json.loads(env_fuzz("triage", "--json", *patches, **options).stdout)["findings"]
 
 
-def run_export(folder, *starter):
-    """In a network that has loopback alone."""
-    inner = [
-        "sh",
-        "-c",
-        f'{require("ip")} link set lo up && "$@"',
-        "-",
-        *starter,
-        f"{folder}/run.sh",
-    ]
-    flags = "-rn" if os.geteuid() else "-n"
-    return subprocess.run([require("unshare"), flags, *inner], capture_output=True, timeout=120)
+def run_export(folder, *starter, **options):
+    return subprocess.run(
+        [*starter, f"{folder}/run.sh"], capture_output=True, timeout=120, **options
+    )
 
 
 def marked(source, mark):

@@ -49,7 +49,6 @@ def test_file_with_an_awkward_name(fragile, is_absolute):
     assert_crashes(".txt", b"ping boom")
     assert path.read_text() == "ping pong"
     assert Path("repro/run.sh").read_text().replace("\n", "").isprintable()
-    assert not Path("repro/isolate.py").exists()
 
 
 def test_file_that_another_names(fragile):
@@ -97,9 +96,8 @@ def test_server(fragile, kind):
         assert recorder.wait() == 0
     assert_crashes("unix://" if kind == "unix" else "ip://", b"boom")
     if kind == "tcp":
-        refused = run_export("repro", sys.executable, "-c", SQUATTER, str(address[1]))
-        assert refused.returncode == 125
-        assert b"is in use" in refused.stderr
+        beside = run_export("repro", sys.executable, "-c", SQUATTER, str(address[1]))
+        assert beside.returncode == CRASH
 
 
 @pytest.mark.parametrize("how", ["client", "datagram-client"])

@@ -53,12 +53,12 @@ enum stop_reason {
 
 struct stop {
     uint64_t fault_address;
-    uint64_t fault_error;  /* the processor's error code */
-    uint64_t vectors;      /* the address of the current thread's XSAVE area */
-    uint64_t now;          /* the model's time, on the clock of the events */
-    uint64_t hung_up_at;   /* when the peers hung up for want of anything else to do, or 0 */
-    uint32_t horizon;      /* the index of the latest event whose input the program has been given */
-    int32_t fault_code;    /* si_code */
+    uint64_t fault_error; /* the processor's error code */
+    uint64_t vectors;     /* the address of the current thread's XSAVE area */
+    uint64_t now;         /* the model's time, on the clock of the events */
+    uint64_t hung_up_at;  /* when the peers hung up for want of anything else to do, or 0 */
+    uint32_t horizon;     /* the index of the latest event whose input the program has been given */
+    int32_t fault_code;   /* si_code */
     uint32_t fault_signal; /* 0 unless it stands at a fault */
     uint32_t reason;
     uint32_t program_count; /* started so far, by the process and its ancestors */

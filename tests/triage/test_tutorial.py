@@ -5,7 +5,9 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from driver import ENV_FUZZ, require
+from triage.handmade import triage
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 
@@ -28,9 +30,18 @@ def test_tutorial(scratch):
     require("jq")
     require("gdb")
     if "found one" in follow("Record", "Fuzz"):
-        shown = follow("Triage", "Minimise", "Debug", "Export")
+        shown = follow("Verify", "Triage", "Minimise", "Debug", "Export")
+        assert ".patch: confirmed" in shown
         assert "backtrace:" in shown
         assert "Program received signal" in shown
         assert re.search(r"exit status 13\d", shown)
     follow("Report")
     assert "data.json" in Path("out/report.html").read_text()
+
+
+@pytest.mark.sweep
+def test_server_gives_a_confirmed_finding_in_two_commands(scratch):
+    require("dnsmasq")
+    require("dig")
+    assert follow("Server") == "192.0.2.7\nfound one\n"
+    assert triage()[0]["native"] == "confirmed"

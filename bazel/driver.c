@@ -1,1 +1,1 @@
-../runtime/driver/driver.c
+../runtime/guest/libfuzzer/driver.c

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Rewriting more would take minutes before each first replay.
 _CODE_LIMIT = 12 << 20
-_SCOUTING_MILLISECONDS = 5000
+_DRY_RUN_MILLISECONDS = 5000
 _SITES_NAMED = 3
 
 
@@ -45,16 +45,16 @@ def choose_checked(
 
 
 class Checks:
-    """Instructions that stray even in the recording are excused: they may well mean to."""
+    """Instructions that stray even in the recording are suppressed: they may well mean to."""
 
     def __init__(self, replayer: "Replayer") -> None:
         self._replayer = replayer
-        self._excused: dict[int, str] = {}
+        self._suppressed: dict[int, str] = {}
         learned = self._reports(None, layout.CHECKS_LEARN)
-        self._excused = {report.outcome.place: report.text for report in learned}
+        self._suppressed = {report.outcome.place: report.text for report in learned}
 
-    def warn_of_excused(self) -> None:
-        if names := sorted(self._excused.values()):
+    def warn_of_suppressed(self) -> None:
+        if names := sorted(self._suppressed.values()):
             log.warning(
                 "these instructions stray from their heap blocks in the unchanged run already, "
                 f"and are not checked: {listed(names, _SITES_NAMED)}"
@@ -63,14 +63,14 @@ class Checks:
     def stop(self, changes: Changes, timeout_ms: int | None) -> bool:
         """Whether they stop the changed run."""
         fields = {"emulation": layout.EMULATION_SILENT}
-        fields["timeout_ms"] = timeout_ms or _SCOUTING_MILLISECONDS
-        return bool(changes.data and list(self._reports(changes, layout.CHECKS_SCOUT, **fields)))
+        fields["timeout_ms"] = timeout_ms or _DRY_RUN_MILLISECONDS
+        return bool(changes.data and list(self._reports(changes, layout.CHECKS_DRY_RUN, **fields)))
 
     def add(self, mode: int = layout.CHECKS_ENFORCE) -> int:
         """A struct checks, in the plan of the next launch."""
         plan = self._replayer.plan
-        excused = plan.add_numbers("Q", list(self._excused))
-        fields = {"excused": excused, "excused_count": len(self._excused), "mode": mode}
+        suppressed = plan.add_numbers("Q", list(self._suppressed))
+        fields = {"suppressed": suppressed, "suppressed_count": len(self._suppressed), "mode": mode}
         return plan.add(layout.structs["checks"].pack(**fields))
 
     def _reports(self, changes: Changes | None, mode: int, **fields: int) -> Iterator[Report]:

@@ -105,13 +105,13 @@ def _unchanged_runs(inputs: Inputs) -> Iterator[bytes]:
     where it began to write its counts, or else at its last input."""
     last_inputs: dict[int, int] = {}
     for each in inputs:
-        last_inputs[each.world] = max(last_inputs.get(each.world, 0), each.message.anchor)
+        last_inputs[each.world] = max(last_inputs.get(each.world, 0), each.message.snapshot_point)
     for world, process in enumerate(inputs.processes):
         files = {i for i, node in enumerate(process.nodes) if node.name.endswith(_SUFFIX)}
         events = enumerate(process.event_nodes)
         opens = (index for index, node in events if node in files and index > process.loaded_at)
-        if (anchor := next(opens, last_inputs.get(world))) is not None:
-            yield layout.structs["patch"].pack(world=world, anchor=anchor)
+        if (snapshot_point := next(opens, last_inputs.get(world))) is not None:
+            yield layout.structs["patch"].pack(world=world, snapshot_point=snapshot_point)
 
 
 class _Collector:

@@ -16,7 +16,7 @@ from envfuzz.world.build import build_worlds
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
 
-_NO_ANCHOR = 2**32 - 1
+_NO_SNAPSHOT_POINT = 2**32 - 1
 
 
 class Input(NamedTuple):
@@ -57,7 +57,7 @@ class Inputs:
         """Those that the world outside could have made otherwise."""
         for first, world, node in self._nodes:
             for number, message in enumerate(node.messages, first):
-                if message.is_input and message.anchor >= 0 and not node.binary:
+                if message.is_input and message.snapshot_point >= 0 and not node.binary:
                     yield Input(number, world, node, message)
 
     def load(self, path: Path) -> Changes:
@@ -89,10 +89,13 @@ class Inputs:
         return Patch(tuple(entries), self.identity)
 
     def first_message(self, changes: Changes) -> int:
-        return min(changes.data, key=lambda number: (self[number].message.anchor, number))
+        return min(changes.data, key=lambda number: (self[number].message.snapshot_point, number))
 
-    def anchor(self, changes: Changes) -> int:
-        return min((self[number].message.anchor for number in changes.data), default=_NO_ANCHOR)
+    def snapshot_point(self, changes: Changes) -> int:
+        return min(
+            (self[number].message.snapshot_point for number in changes.data),
+            default=_NO_SNAPSHOT_POINT,
+        )
 
     def encode(self, plan: Plan, changes: Changes, is_seed: bool = False) -> bytes:
         """A struct patch."""
@@ -105,7 +108,7 @@ class Inputs:
                 for number, data in sorted(changes.data.items())
             ),
             count=len(changes.data),
-            anchor=self.anchor(changes),
+            snapshot_point=self.snapshot_point(changes),
             is_seed=is_seed,
             world=changes.world,
         )

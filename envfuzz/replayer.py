@@ -17,7 +17,7 @@ from envfuzz.plan import Plan
 from envfuzz.recording.capture import Recording
 from envfuzz.runtime import Outcome, Report, launched, read_reports, signal_name
 from envfuzz.tables import Tables
-from envfuzz.world.encode import Anchors, add_worlds
+from envfuzz.world.encode import SnapshotPoints, add_worlds
 from envfuzz.world.process import Process
 
 
@@ -30,7 +30,7 @@ class Replayer:
         tables: Tables,
         inputs: Inputs | None = None,
         covered: Mapping[str, bytes] | None = None,
-        anchors: Mapping[Process, Anchors] | None = None,
+        snapshot_points: Mapping[Process, SnapshotPoints] | None = None,
     ) -> None:
         """`covered` has the modules that get counters, each with its comparisons."""
         checked = choose_checked(recording.manifest, inputs, covered)
@@ -57,7 +57,9 @@ class Replayer:
             if inputs:
                 paths = [binary.path for binary in binaries]
                 with recording.interpreted():
-                    add_worlds(self.plan, inputs.processes, recording.log, paths, anchors or {})
+                    add_worlds(
+                        self.plan, inputs.processes, recording.log, paths, snapshot_points or {}
+                    )
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
             self._plan_fd = self._own(os.memfd_create("envfuzz-plan"))
@@ -66,7 +68,7 @@ class Replayer:
         self._base_size, self._base_fields = self.plan.size, dict(self.plan.fields)
         self._checks = Checks(self) if checked else None
         if self._checks and covered:
-            self._checks.warn_of_excused()
+            self._checks.warn_of_suppressed()
             self._base_fields["checks"] = self._checks.add()
             self.plan.write(self._plan_fd, self._base_size)
             self._base_size, self._checks = self.plan.size, None

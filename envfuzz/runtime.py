@@ -57,7 +57,7 @@ def is_fault(outcome: Outcome) -> bool:
 class Report:
     kind: int
     world: int
-    anchor: int
+    snapshot_point: int
     edges: int
     outcome: Outcome
     body: bytes

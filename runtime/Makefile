@@ -10,10 +10,9 @@ FLAGS := -std=gnu11 -O2 -g -Wall -Wextra $(WERROR) -D_GNU_SOURCE -U_FORTIFY_SOUR
     -fno-stack-protector -fno-stack-clash-protection -fcf-protection=none \
     -fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns -MMD
 REGISTERS := -mgeneral-regs-only
-$(OBJECTS)/fuzz/coverage.c.o: REGISTERS := -Wno-psabi
+$(OBJECTS)/fuzz/feedback/coverage.c.o: REGISTERS := -Wno-psabi
 
-PARTS := base load intercept record replay model fuzz
-SOURCES := main.c probe.c $(wildcard $(PARTS:%=%/*.c) $(PARTS:%=%/*.S))
+SOURCES := $(sort $(filter-out guest/%,$(wildcard *.c */*.[cS] */*/*.c)))
 TABLES := $(patsubst ../%,$(OUT)/%,$(wildcard ../tab/*.tab))
 
 all: $(OUT)/envfuzz-runtime $(OUT)/layout.h $(TABLES)
@@ -34,8 +33,8 @@ $(OUT)/layout.h: $(patsubst %,include/layout/%.h,log tables world plan reports p
 $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@
 
-include preload/preload.mk
-include driver/driver.mk
-include sanitize/sanitize.mk
+include guest/hook/hook.mk
+include guest/libfuzzer/driver.mk
+include guest/heap/heap.mk
 
--include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)
+-include $(shell find $(OBJECTS) -name '*.d' 2>/dev/null)

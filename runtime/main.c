@@ -2,13 +2,13 @@
  * variables and the arguments are the program's. */
 #include "base/plan.h"
 #include "base/sys.h"
-#include "fuzz/campaign.h"
+#include "fuzz/scheduler/campaign.h"
 #include "intercept/thread.h"
 #include "probe.h"
 #include "record/exec.h"
 #include "record/start.h"
-#include "replay/single.h"
-#include "replay/soundness.h"
+#include "debug/single.h"
+#include "replay/validate.h"
 
 #define PLAN_VARIABLE "ENVFUZZ_PLAN="
 #define CHECK_VARIABLE "ENVFUZZ_CHECK="
@@ -47,7 +47,7 @@ void runtime_main(uint64_t *stack)
     if (value_of(ours, PROBE_VARIABLE))
         probe_run();
     if ((value = value_of(ours, CHECK_VARIABLE)))
-        soundness_run(parse_number(value));
+        validate_log(parse_number(value));
     if ((value = value_of(ours, HANDOVER_VARIABLE)))
         record_after_exec(value, invocation);
     if (!(value = value_of(ours, PLAN_VARIABLE)) || plan_map(parse_number(value))) {

@@ -34,7 +34,7 @@ def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) ->
     """Returns the fields of struct plan."""
     every = [(changes, False) for changes in _earlier_queue(out, inputs)]
     every += [(changes, True) for changes in _seeds(inputs, corpus)] if corpus else []
-    every.sort(key=lambda each: (each[0].world, inputs.anchor(each[0])))
+    every.sort(key=lambda each: (each[0].world, inputs.snapshot_point(each[0])))
     queue = plan.add_all(inputs.encode(plan, *each) for each in every)
     return {"queue": queue, "queue_count": len(every)}
 

@@ -16,9 +16,9 @@ _EFFORT = layout.structs["effort"]
 
 
 class Progress:
-    """Each lane has counters of its own, which this adds up."""
+    """Each job has counters of its own, which this adds up."""
 
-    def __init__(self, inputs: Inputs, tables: Tables, lanes: int) -> None:
+    def __init__(self, inputs: Inputs, tables: Tables, jobs: int) -> None:
         self._tables = tables
         self._sources: dict[str, list[range]] = defaultdict(list)
         for each in inputs:
@@ -30,9 +30,9 @@ class Progress:
         size = _PROGRESS.size + inputs.count * _EFFORT.size
         size += -size % layout.PAGE
         self.fd = os.memfd_create("envfuzz-progress")
-        os.ftruncate(self.fd, size * lanes)
-        memory = memoryview(mmap.mmap(self.fd, size * lanes))
-        self._lanes = [memory[i * size : (i + 1) * size].cast("Q") for i in range(lanes)]
+        os.ftruncate(self.fd, size * jobs)
+        memory = memoryview(mmap.mmap(self.fd, size * jobs))
+        self._jobs = [memory[i * size : (i + 1) * size].cast("Q") for i in range(jobs)]
 
     def close(self) -> None:
         os.close(self.fd)
@@ -41,11 +41,11 @@ class Progress:
         return self._total(_PROGRESS.offsets[name] // 8)
 
     def _total(self, index: int) -> int:
-        return sum(lane[index] for lane in self._lanes)
+        return sum(job[index] for job in self._jobs)
 
     def stop(self) -> None:
-        for lane in self._lanes:
-            lane[_PROGRESS.offsets["stop"] // 8] = 1
+        for job in self._jobs:
+            job[_PROGRESS.offsets["stop"] // 8] = 1
 
     def stats(self, seconds: float) -> dict[str, Any]:
         execs, first = self["execs"], _PROGRESS.offsets["inconclusive"] // 8
@@ -58,8 +58,8 @@ class Progress:
             "edges": self["edges"],
             "stability": round(100 - 100 * self["unstable_repeats"] / max(self["repeats"], 1), 2),
             "timeouts": self["timeouts"],
-            "workers": len(self._lanes),
-            "lost_workers": self["lost_workers"],
+            "workers": len(self._jobs),
+            "lost_workers": self["lost_executors"],
             "digest": f"{self['digest']:016x}" if self["digest"] else None,
             "inconclusive": sum(by_call),
             "inconclusive_by_syscall": {
@@ -71,8 +71,8 @@ class Progress:
         }
 
     def _effort(self, spans: list[range]) -> dict[str, int]:
-        lanes = [lane[_PROGRESS.size // 8 :] for lane in self._lanes]
+        jobs = [job[_PROGRESS.size // 8 :] for job in self._jobs]
         return {
-            name: sum(sum(lane[2 * s.start + i : 2 * s.stop : 2]) for s in spans for lane in lanes)
+            name: sum(sum(job[2 * s.start + i : 2 * s.stop : 2]) for s in spans for job in jobs)
             for i, name in enumerate(_EFFORT.offsets)
         }

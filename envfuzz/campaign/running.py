@@ -129,7 +129,7 @@ class Campaign:
             elif report.kind == layout.REPORT_BASELINE:
                 self._warn(self._describe_broken(report))
             elif report.kind == layout.REPORT_WARNING:
-                self._warn(f"a worker was replaced: {report.text}")
+                self._warn(f"an executor was replaced: {report.text}")
             else:
                 raise ReplayError(report.text)
 
@@ -142,7 +142,7 @@ class Campaign:
         source = next(
             each.node.name
             for each in self._inputs
-            if each.world == report.world and each.message.anchor == report.anchor
+            if each.world == report.world and each.message.snapshot_point == report.snapshot_point
         )
         ending = (
             f"dies of {signal_name(report.outcome.code)}" if is_fault(report.outcome) else "hangs"

@@ -49,16 +49,20 @@ def fuzz(
         plain = stack.enter_context(Replayer(recording, tables, inputs))
         findings = Findings(folder, inputs, tables, plain, options)
         problems = check_baseline(plain, inputs, weigh(inputs, processes, tables, options))
-        anchors = weigh(inputs, [p for p in processes if p not in problems], tables, options)
-        programs = [process.program for process in anchors]
+        snapshot_points = weigh(
+            inputs, [p for p in processes if p not in problems], tables, options
+        )
+        programs = [process.program for process in snapshot_points]
         covered = (
             [] if options.blackbox else choose_covered(recording.manifest, programs, options.cover)
         )
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
         clues = {b.path: clues_of(b) for b in recording.manifest.binaries if b.path in covered}
         comparisons = {path: each.comparisons for path, each in clues.items()}
-        engine = stack.enter_context(Replayer(recording, tables, inputs, comparisons, anchors))
-        if covered and check_baseline(engine, inputs, anchors):
+        engine = stack.enter_context(
+            Replayer(recording, tables, inputs, comparisons, snapshot_points)
+        )
+        if covered and check_baseline(engine, inputs, snapshot_points):
             raise EnvfuzzError("cannot fuzz with this coverage: choose other modules with --cover")
         folder.make_folders()
         folder.remove_leftovers()
@@ -66,7 +70,7 @@ def fuzz(
         words = [word for each in clues.values() for word in each.words]
         fields = _settings(options) | _add_tokens(engine.plan, given_tokens, words)
         fields |= add_imports(engine.plan, folder, inputs, corpus) | {"progress_fd": progress.fd}
-        others = left_alone(inputs, processes, anchors, problems)
+        others = left_alone(inputs, processes, snapshot_points, problems)
         campaign = Campaign(folder, inputs, options, progress, findings, others, on_stats, on_entry)
         return campaign.run(engine, fields)
 
@@ -81,7 +85,7 @@ def _settings(options: FuzzOptions) -> dict[str, int]:
         "depth": options.depth,
         "blackbox": options.blackbox,
         "fork_each_run": options.snapshot == "fork",
-        "lane_count": options.jobs,
+        "job_count": options.jobs,
         "only_imports": options.dry_run,
     }
 

@@ -12,7 +12,7 @@ from envfuzz.errors import EnvfuzzError
 from envfuzz.inputs import Input, Inputs
 from envfuzz.selection import matches
 from envfuzz.tables import Tables
-from envfuzz.world.encode import Anchors
+from envfuzz.world.encode import SnapshotPoints
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process
@@ -40,8 +40,8 @@ class Share(enum.IntEnum):
 
 def weigh(
     inputs: Inputs, processes: Collection[Process], tables: Tables, options: FuzzOptions
-) -> dict[Process, Anchors]:
-    """Sets the weight of every message to be mutated, and returns the anchors."""
+) -> dict[Process, SnapshotPoints]:
+    """Sets the weight of every message to be mutated, and returns the snapshot_points."""
     shares: dict[Node, Share | None] = {}
     chosen, groups = set(processes), defaultdict(list)
     for each in inputs:
@@ -57,10 +57,10 @@ def weigh(
             )
             each.message.limit = options.max_len
             if each.message.was_read:
-                groups[share, each.node.name, each.world, each.message.anchor].append(each)
+                groups[share, each.node.name, each.world, each.message.snapshot_point].append(each)
     if not groups:
         raise EnvfuzzError(_nothing_to_mutate(inputs, options))
-    return _anchors(inputs, groups)
+    return _snapshot_points(inputs, groups)
 
 
 def _is_wanted(
@@ -96,7 +96,7 @@ def _share(node: Node, process: Process) -> Share:
     }
     if node.name.startswith(("ip://", "ip6://")):
         return Share.NETWORK
-    if node.kind == layout.NODE_NEWS:
+    if node.kind == layout.NODE_VIRTUAL:
         return Share.FAULTS if node is process.faults else Share.SURROUNDINGS
     if node.name.startswith("stdio://") or node.flags & layout.NODE_TERMINAL:
         return Share.GIVEN
@@ -110,24 +110,24 @@ def _share(node: Node, process: Process) -> Share:
     return Share.SYSTEM_FILE if is_system else Share.OTHER_FILE
 
 
-def _anchors(
+def _snapshot_points(
     inputs: Inputs, groups: dict[tuple[Share, str, int, int], list[Input]]
-) -> dict[Process, Anchors]:
-    """A kind's share is split evenly among its sources, and a source's among its anchors."""
-    anchors_of_source = Counter((share, name) for share, name, _, _ in groups)
-    sources_of_kind = Counter(share for share, _ in anchors_of_source)
-    anchors: dict[Process, dict[int, tuple[int, list[int]]]] = defaultdict(dict)
+) -> dict[Process, SnapshotPoints]:
+    """A kind's share is split evenly among its sources, and a source's among its snapshot_points."""
+    points_of_source = Counter((share, name) for share, name, _, _ in groups)
+    sources_of_kind = Counter(share for share, _ in points_of_source)
+    snapshot_points: dict[Process, dict[int, tuple[int, list[int]]]] = defaultdict(dict)
     for (share, name, world, event), members in groups.items():
         process = inputs.processes[world]
-        weight = _TOTAL_WEIGHT * share // sources_of_kind[share] // anchors_of_source[share, name]
-        earlier, messages = anchors[process].get(event, (0, []))
+        weight = _TOTAL_WEIGHT * share // sources_of_kind[share] // points_of_source[share, name]
+        earlier, messages = snapshot_points[process].get(event, (0, []))
         messages += [each.number - process.first_message for each in members]
-        anchors[process][event] = earlier + max(weight // Share.NETWORK, 1), messages
-    return dict(anchors)
+        snapshot_points[process][event] = earlier + max(weight // Share.NETWORK, 1), messages
+    return dict(snapshot_points)
 
 
 def _nothing_to_mutate(inputs: Inputs, options: FuzzOptions) -> str:
-    names = sorted({each.node.name for each in inputs if each.node.kind != layout.NODE_NEWS})
+    names = sorted({each.node.name for each in inputs if each.node.kind != layout.NODE_VIRTUAL})
     if not names:
         return "there is nothing to mutate: the program read no input when it was recorded"
     reason = "no source matches --only" if options.only else "every source is ignored"

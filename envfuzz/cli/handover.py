@@ -9,7 +9,7 @@ import click
 from envfuzz.cli.console import command
 from envfuzz.environment import given_environment
 
-# runtime/preload/handover.c puts this before the variables that would affect Python's loader.
+# runtime/guest/hook/handover.c puts this before the variables that would affect Python's loader.
 _DISGUISE = "ENVFUZZ_GIVEN_"
 
 

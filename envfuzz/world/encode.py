@@ -11,7 +11,7 @@ from envfuzz.world.filesystem import made_up_status
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
 
-Anchors = Mapping[int, tuple[int, list[int]]]
+SnapshotPoints = Mapping[int, tuple[int, list[int]]]
 """By event: the weight, and the messages."""
 
 _LARGEST_DATAGRAM = 65507
@@ -35,17 +35,22 @@ def add_worlds(
     processes: Sequence[Process],
     log: Log,
     binaries: Sequence[str],
-    anchors: Mapping[Process, Anchors],
+    snapshot_points: Mapping[Process, SnapshotPoints],
 ) -> None:
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
     plan.fields["world_count"] = len(processes)
     plan.fields["worlds"] = plan.add_all(
-        _world(plan, process, log, numbers, anchors.get(process, {})) for process in processes
+        _world(plan, process, log, numbers, snapshot_points.get(process, {}))
+        for process in processes
     )
 
 
 def _world(
-    plan: Plan, process: Process, log: Log, binaries: Mapping[str, int], anchors: Anchors
+    plan: Plan,
+    process: Process,
+    log: Log,
+    binaries: Mapping[str, int],
+    snapshot_points: SnapshotPoints,
 ) -> bytes:
     nodes, messages = [], []  # type: tuple[list[bytes], list[bytes]]
     for node in process.nodes:
@@ -69,16 +74,16 @@ def _world(
         inherited_count=len(process.inherited),
         lineage=plan.add_numbers("I", lineage),
         generations=len(lineage),
-        anchors=plan.add_all(
-            layout.structs["anchor"].pack(
+        snapshot_points=plan.add_all(
+            layout.structs["snapshot_point"].pack(
                 messages=plan.add_numbers("I", members),
                 message_count=len(members),
                 event=event,
                 weight=weight,
             )
-            for event, (weight, members) in sorted(anchors.items())
+            for event, (weight, members) in sorted(snapshot_points.items())
         ),
-        anchor_count=len(anchors),
+        snapshot_point_count=len(snapshot_points),
         directory=plan.add_string(process.directory),
         end_time=process.end_time,
         new_status=made_up_status(stat.S_IFREG, owner=process.owner),
@@ -136,7 +141,7 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
         size=message.size,
         node=node.index,
         arrival=message.arrival,
-        anchor=max(message.anchor, 0),
+        snapshot_point=max(message.snapshot_point, 0),
         index=message.index,
         weight=message.weight,
         limit=size_limit(node, message) if message.weight else 0,

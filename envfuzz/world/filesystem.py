@@ -97,14 +97,14 @@ class FileSystem:
         return node
 
     def start_program(self, name: str) -> None:
-        """A changed run ends at execve, so the new program's inputs need anchors after it."""
+        """A changed run ends at execve, so the new program's inputs need snapshot_points after it."""
         self.last_news = self.time
         if self.index:
             self.vague(normalise(self.directory, name))
         for key, node in list(self._by_inode.items()):
             if image := self.images.get(node):
                 if not image.was_read:
-                    image.anchor = -1
+                    image.snapshot_point = -1
                 elif not image.is_written:
                     del self._by_inode[key]
 

@@ -40,9 +40,9 @@ class _Piece(NamedTuple):
 
 
 class Image:
-    def __init__(self, size: int, anchor: int, is_input: bool) -> None:
+    def __init__(self, size: int, snapshot_point: int, is_input: bool) -> None:
         self.initial_size = self.size = size
-        self.anchor = anchor
+        self.snapshot_point = snapshot_point
         """A file's size shows at the first touch, so that is where any change to it starts."""
         self.is_input = is_input
         self.is_written = False
@@ -55,8 +55,8 @@ class Image:
         return bool(self._pieces)
 
     def touch(self, index: int) -> None:
-        if self.anchor < 0:
-            self.anchor = index
+        if self.snapshot_point < 0:
+            self.snapshot_point = index
 
     def read(self, offset: int, in_log: int, size: int) -> None:
         for start, end in list(self._settled.gaps(offset, offset + size)):
@@ -120,8 +120,8 @@ class Image:
             last.size += piece.size
             return
         message = Message([(piece.in_log, piece.size)], piece.size, value=piece.offset)
-        message.anchor, message.is_input, message.was_read = (
-            self.anchor,
+        message.snapshot_point, message.is_input, message.was_read = (
+            self.snapshot_point,
             self.is_input,
             piece.was_read,
         )

@@ -18,7 +18,7 @@ class Message:
     event: int = -1
     """The offset of the event that received it."""
     arrival: int = 0
-    anchor: int = 0
+    snapshot_point: int = 0
     value: int = 0
     prompt: int = 0
     index: int = 0

@@ -74,9 +74,9 @@ class Process:
         self.readings = bytearray()
         self.busy_since = 0
         self.random = self.new_node(layout.NODE_RANDOM, "random://getrandom")
-        self.signals = self.new_node(layout.NODE_NEWS, "signal://")
-        self.children = self.new_node(layout.NODE_NEWS, "signal://children")
-        self.faults = self.new_node(layout.NODE_NEWS, FAULT_SOURCE)
+        self.signals = self.new_node(layout.NODE_VIRTUAL, "signal://")
+        self.children = self.new_node(layout.NODE_VIRTUAL, "signal://children")
+        self.faults = self.new_node(layout.NODE_VIRTUAL, FAULT_SOURCE)
         self.first_variable_node = self.variable_count = 0
         self._answers: dict[object, list[Answer]] = {}
         self._channel_nodes: dict[Channel, Node] = {}

@@ -84,8 +84,12 @@ class Stream:
         was_polled = moment.last_wait > self._last_use
         message.event = moment.event.offset
         message.prompt = self.bytes_written * (self._node.kind == layout.NODE_SOCKET)
-        message.anchor = moment.index if self._size_shown_at is None else self._size_shown_at
-        message.arrival = min(moment.last_wait if was_polled else moment.index, message.anchor)
+        message.snapshot_point = (
+            moment.index if self._size_shown_at is None else self._size_shown_at
+        )
+        message.arrival = min(
+            moment.last_wait if was_polled else moment.index, message.snapshot_point
+        )
         if self._came_with_previous(moment):
             message.arrival = self._node.messages[-1].arrival
         self._last_read_time = moment.event.time

@@ -12,23 +12,30 @@ _FIONREAD = 0x541B
 _BUFFER_ARGUMENT = 2
 
 
-def add_variables(process: Process, start: Event, anchor: int) -> None:
+def add_variables(process: Process, start: Event, snapshot_point: int) -> None:
     """Of the last program that the process runs, since a changed run ends at execve."""
     process.first_variable_node = len(process.nodes)
     for position, entry in enumerate(start.data(layout.START_ENVIRONMENT).split(b"\0")):
         name, equals, value = entry.partition(b"=")
         if name and equals and not entry.startswith(_READ_BY_LOADER):
-            node = process.new_node(layout.NODE_NEWS, f"env://{name.decode(errors='replace')}")
+            node = process.new_node(layout.NODE_VIRTUAL, f"env://{name.decode(errors='replace')}")
             node.messages.append(
-                Message([], len(value), anchor=anchor, value=position, is_input=True, made=value)
+                Message(
+                    [],
+                    len(value),
+                    snapshot_point=snapshot_point,
+                    value=position,
+                    is_input=True,
+                    made=value,
+                )
             )
     process.variable_count = len(process.nodes) - process.first_variable_node
 
 
-def add_fault_schedule(process: Process, anchor: int) -> None:
-    size = max(min(process.index - anchor, _SCHEDULE_LIMIT), 1)
+def add_fault_schedule(process: Process, snapshot_point: int) -> None:
+    size = max(min(process.index - snapshot_point, _SCHEDULE_LIMIT), 1)
     process.faults.messages.append(
-        Message([], size, anchor=anchor, is_input=True, made=bytes(size))
+        Message([], size, snapshot_point=snapshot_point, is_input=True, made=bytes(size))
     )
 
 
@@ -44,8 +51,13 @@ def add_ioctl_answers(process: Process, tables: Tables) -> None:
         if part and is_input and subject.kind != layout.NODE_SOCKET:
             request = tables.requests.get(("ioctl", value))
             name = f"ioctl://{request.name if request else hex(value)}"
-            answer.content = process.new_node(layout.NODE_NEWS, name)
+            answer.content = process.new_node(layout.NODE_VIRTUAL, name)
             answer.content.flags |= layout.NODE_FIXED_SIZE
             answer.content.messages.append(
-                Message([(part.offset, part.size)], part.size, anchor=answer.arrival, is_input=True)
+                Message(
+                    [(part.offset, part.size)],
+                    part.size,
+                    snapshot_point=answer.arrival,
+                    is_input=True,
+                )
             )

@@ -1,4 +1,4 @@
-/* Reading an event of the log. replay/soundness.c has checked its structure. */
+/* Reading an event of the log. replay/validate.c has checked its structure. */
 #pragma once
 #include "base/parts.h"
 

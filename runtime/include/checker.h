@@ -17,7 +17,7 @@ struct checker {
     uint8_t (*allows)(uint64_t address, uint64_t size, uint64_t is_write);
     /* Dies of such an access. It is entered with rsp below the program's red zone, and there an
      * address within the instruction. */
-    void (*condemn)(uint64_t address, uint64_t size, uint64_t is_write);
+    void (*report)(uint64_t address, uint64_t size, uint64_t is_write);
     /* The top of a stack for sweep. The program's own may be small, or a block. */
     void *stack;
     /* Set by the checker as it dies: tells errors apart that the stack does not. */

@@ -1,4 +1,4 @@
-/* Saving the program's registers round accesses_judge, on the program's own stack. */
+/* Saving the program's registers round accesses_check, on the program's own stack. */
 
         /* From rbp up: the flags, the return address, the kind, rdi, and the red zone. */
         .set RETURN, 16; .set KIND, 24; .set RDI, 32; .set RED_ZONE, 128
@@ -26,7 +26,7 @@ accesses_entry:
         sub $32, %rsp
         and $-16, %rsp
         mov %rsp, %r8
-        call accesses_judge
+        call accesses_check
         test %rax, %rax
         jnz 2f
         lea -64(%rbp), %rsp
@@ -51,7 +51,7 @@ accesses_entry:
         lea 8(%rsp), %rsp
         ret $16 + RED_ZONE
 
-        /* struct accusation is on the stack, and rax is the checker's condemn. */
+        /* struct violation is on the stack, and rax is the checker's report. */
 2:      pop %rdi
         pop %rsi
         pop %rdx

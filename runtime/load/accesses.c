@@ -15,12 +15,12 @@
 #define NOP_SIZE 7
 #define LEARNED_LIMIT 1024
 
-struct accusation {
+struct violation {
     uint64_t address, size, is_write, inside_instruction;
 };
 
-void *accesses_judge(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
-                     struct accusation *accusation);
+void *accesses_check(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
+                     struct violation *violation);
 
 static bool is_among(uint64_t site, const uint64_t *sites, size_t count)
 {
@@ -56,8 +56,8 @@ static void learn(uint64_t site)
 }
 
 /* Returns where the program is to go instead, or NULL. */
-void *accesses_judge(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
-                     struct accusation *accusation)
+void *accesses_check(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
+                     struct violation *violation)
 {
     const struct checker *checker = announced_checker();
     const struct checks *checks = plan->checks;
@@ -69,12 +69,12 @@ void *accesses_judge(uint64_t address, uint64_t kind, const uint8_t *nop, uint64
     if (checks->mode == CHECKS_LEARN)
         learn(site);
     /* Until the program leaves the recording, it has to go on as it did then. */
-    if (!checker->is_swept || is_among(site, checks->excused, checks->excused_count))
+    if (!checker->is_swept || is_among(site, checks->suppressed, checks->suppressed_count))
         return NULL;
-    if (checks->mode == CHECKS_SCOUT) {
+    if (checks->mode == CHECKS_DRY_RUN) {
         report_site(site);
         sys_exit(0);
     }
-    *accusation = (struct accusation){address, size, is_write, site + 1};
-    return checker->condemn;
+    *violation = (struct violation){address, size, is_write, site + 1};
+    return checker->report;
 }

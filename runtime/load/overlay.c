@@ -3,7 +3,6 @@
 
 #include "base/plan.h"
 #include "base/report.h"
-#include "load/accesses.h"
 #include "load/memory.h"
 
 struct traps {
@@ -11,6 +10,8 @@ struct traps {
     size_t count;
     uint64_t bias;
 };
+
+void (*overlay_access_entry)(void);
 
 static struct {
     const int *fd; /* the recorder may have to move it */
@@ -97,7 +98,7 @@ static void lay(const struct binary *binary, const struct region *region, uint64
     case REGION_HOOK_SLOT:
         ((void (**)(void))start)[0] = source.hook;
         /* Slots are 16 bytes apart. */
-        ((void (**)(void))start)[1] = accesses_entry;
+        ((void (**)(void))start)[1] = overlay_access_entry;
         break;
     case REGION_TRAPS:
         overlays.traps[overlays.traps_count++] =

@@ -1,6 +1,6 @@
 /* What the model's answers to single calls have in common. Private to model/. */
 #pragma once
-#include "base/event.h"
+#include "model/hooks.h"
 
 /* Results that never reach the program. */
 #define BLOCKED (-600)      /* try again once something has changed */
@@ -38,6 +38,8 @@ struct model {
 
 extern struct model model;
 
+/* Runs a handler. model_fail comes back here. */
+long model_attempt(handler *answer, const struct call *call);
 /* Leaves the handler at once with this result. */
 NORETURN void model_fail(long result);
 /* These fail with EFAULT. */
@@ -45,7 +47,6 @@ void fetch(void *to, uint64_t from, size_t size);
 void store(uint64_t to, const void *from, size_t size);
 /* From the program's state. Fails as unanswerable when that is full. */
 void *model_allocate(size_t size);
-NORETURN void model_end(enum outcome_kind kind, uint32_t code);
 
 #define FETCH(variable, address) fetch(&(variable), (uint64_t)(address), sizeof(variable))
 #define STORE(address, variable) store((uint64_t)(address), &(variable), sizeof(variable))

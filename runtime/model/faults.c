@@ -5,8 +5,8 @@
 
 #include "load/launch.h"
 #include "load/memory.h"
-#include "model/descriptors.h"
-#include "model/tasks.h"
+#include "model/fs/descriptors.h"
+#include "model/sched/tasks.h"
 
 static struct {
     struct bytes schedule; /* what is left of it */
@@ -17,7 +17,8 @@ static struct {
 void faults_begin(void)
 {
     const struct node *node = &model.world->nodes[model.world->fault_node];
-    if (!node->message_count || model.world->messages[node->first_message].anchor != model.horizon)
+    if (!node->message_count ||
+        model.world->messages[node->first_message].snapshot_point != model.horizon)
         return;
     faults.schedule = message_bytes(node->first_message);
     message_was_read(node->first_message);

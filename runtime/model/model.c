@@ -1,80 +1,28 @@
 /* Dispatch of calls to the parts of the model, and the loop that retries those that wait. */
 #include "model/model.h"
 
-#include "base/arena.h"
-#include "base/guest.h"
 #include "base/plan.h"
 #include "base/trace.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
 #include "load/memory.h"
-#include "model/clock.h"
-#include "model/descriptors.h"
-#include "model/epilogue.h"
+#include "model/sched/clock.h"
+#include "model/fs/descriptors.h"
+#include "model/proc/exit.h"
 #include "model/faults.h"
-#include "model/mapping.h"
-#include "model/names.h"
-#include "model/outcome.h"
-#include "model/process.h"
+#include "model/mm/mapping.h"
+#include "model/fs/names.h"
+#include "model/proc/process.h"
 #include "model/recall.h"
-#include "model/schedule.h"
-#include "model/signals.h"
-#include "model/timers.h"
-#include "model/variables.h"
+#include "model/sched/schedule.h"
+#include "model/proc/signals.h"
+#include "model/sched/timers.h"
+#include "model/proc/variables.h"
 
 /* A thread that never waits still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
 
-struct model model PROGRAM_STATE;
-struct model_hooks model_hooks;
-struct patch model_patch;
-
 static const struct answerer *answerers[CALL_LIMIT];
-static void *escape[5];
-static long escape_result;
-
-void model_fail(long result)
-{
-    escape_result = result;
-    __builtin_longjmp(escape, 1);
-}
-
-void fetch(void *to, uint64_t from, size_t size)
-{
-    if (from >= RUNTIME_START || !guest_copy(to, (void *)from, size))
-        model_fail(-EFAULT);
-}
-
-void store(uint64_t to, const void *from, size_t size)
-{
-    if (to >= RUNTIME_START || !guest_copy((void *)to, from, size))
-        model_fail(-EFAULT);
-}
-
-void *model_allocate(size_t size)
-{
-    void *memory = arena_state(size);
-    if (!memory)
-        model_fail(UNANSWERABLE);
-    return memory;
-}
-
-void model_end(enum outcome_kind kind, uint32_t code)
-{
-    /* A compiler, for one, reports its own crash and exits. */
-    int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
-    if (handled)
-        kind = OUTCOME_SIGNAL, code = handled;
-    model_hooks.end(epilogue_run(outcome_here(kind, code)));
-    __builtin_unreachable();
-}
-
-static __attribute__((noinline)) long attempt(handler *answer, const struct call *call)
-{
-    if (__builtin_setjmp(escape))
-        return escape_result;
-    return answer(call);
-}
 
 static long start_parts(const struct call *call)
 {
@@ -83,6 +31,7 @@ static long start_parts(const struct call *call)
     descriptors_inherit();
     names_start();
     clock_start();
+    schedule_start();
     process_start();
     return 0;
 }
@@ -97,7 +46,7 @@ void model_start(const struct world *world)
         for (const struct answerer *entry = lists[i]; entry->answer; entry++)
             answerers[entry->number] = entry;
     model = (struct model){.world = world};
-    attempt(start_parts, NULL);
+    model_attempt(start_parts, NULL);
 }
 
 static long follow_other(const struct call *call)
@@ -122,9 +71,9 @@ void model_follow(const struct event *event, uint32_t index, const struct call *
         call && event->number < CALL_LIMIT ? answerers[event->number] : 0;
     bool took_effect = !is_error(event->result) || event->result == -EINPROGRESS;
     if (!call)
-        attempt(follow_other, NULL);
+        model_attempt(follow_other, NULL);
     else if (entry && entry->follow && took_effect)
-        attempt(entry->follow, call);
+        model_attempt(entry->follow, call);
     model.following = NULL;
 }
 
@@ -171,7 +120,7 @@ static bool try_call(struct call *call)
         parts_prepare(call, &before);
     task->wait.message = NULL;
     task->wait.timer = 0;
-    call->result = task->is_new ? 0 : attempt(dispatch, call);
+    call->result = task->is_new ? 0 : model_attempt(dispatch, call);
     task->is_new = false;
     if (call->result == BLOCKED && !signals_interrupt(call))
         return false;

@@ -3,8 +3,6 @@
 
 #include <sys/socket.h>
 
-#include "model/model.h"
-
 static struct object *recorded PROGRAM_STATE;
 
 void objects_start(void)

@@ -3,9 +3,15 @@
 #pragma once
 #include <sys/stat.h>
 
-#include "model/timers.h"
+#include "model/answer.h"
 
 struct watch;
+
+struct timer {
+    uint64_t deadline; /* 0 if it is not set */
+    uint64_t interval;
+    int clock;
+};
 
 struct object {
     const struct node *node; /* NULL if the recording does not know it */

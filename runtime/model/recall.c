@@ -5,8 +5,8 @@
 #include <net/if.h>
 
 #include "base/guest.h"
-#include "model/descriptors.h"
-#include "model/names.h"
+#include "model/fs/descriptors.h"
+#include "model/fs/names.h"
 
 /* Where in the recording the program seems to be, going by the last answer that it got. */
 static uint32_t last_arrival PROGRAM_STATE;

@@ -57,8 +57,8 @@ static void checkpoint(void)
               COUNT(parts));
     pages_visit(PAGES_WRITTEN, log_page);
     struct real_thread *self = real_current;
-    baton_release();
-    baton_acquire(self);
+    scheduler_unlock();
+    scheduler_lock(self);
     log_event((struct event){.kind = EVENT_RESUMED}, NULL, 0);
     while (self->has_caught)
         record_deliver_signal(NULL, 0);

@@ -35,7 +35,7 @@ static bool is_futex(const struct call *call, int operation)
 }
 
 /* These never wait. Some also have to be logged in the order in which they took effect. */
-static bool keeps_baton(const struct call *call)
+static bool keeps_scheduler_lock(const struct call *call)
 {
     static unsigned streak;
     switch (call->number) {
@@ -62,16 +62,16 @@ static bool keeps_baton(const struct call *call)
 static long pass_to_kernel(const struct call *call)
 {
     struct real_thread *self = real_current;
-    bool lets_others_run = threads_are_many() && !keeps_baton(call);
+    bool lets_others_run = threads_are_many() && !keeps_scheduler_lock(call);
     long result;
     if (lets_others_run)
-        baton_release();
+        scheduler_unlock();
     /* The recorder's own timer interrupts nothing. */
     do
         result = kernel_call(call, &self->has_caught);
     while (result == -EINTR && !self->has_caught && call->number != SYS_close);
     if (lets_others_run)
-        baton_acquire(self);
+        scheduler_lock(self);
     return result;
 }
 
@@ -290,7 +290,11 @@ static void on_fault(void)
     record_mirror_mask();
 }
 
-const struct gate_handlers record_handlers = {.call = on_call,
-                                              .instruction = on_instruction,
-                                              .fault = on_fault,
-                                              .signal = record_catch_signal};
+static void on_signal(siginfo_t *info, ucontext_t *interrupted)
+{
+    if (!preempt_take_signal(info, interrupted))
+        record_catch_signal(info, interrupted);
+}
+
+const struct gate_handlers record_handlers = {
+    .call = on_call, .instruction = on_instruction, .fault = on_fault, .signal = on_signal};

@@ -5,7 +5,6 @@
 #include "intercept/signals.h"
 #include "record/kernel.h"
 #include "record/log.h"
-#include "record/preempt.h"
 
 #define MIRRORED_FLAGS (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)
 
@@ -78,8 +77,6 @@ void record_catch_signal(siginfo_t *info, ucontext_t *interrupted)
 {
     struct real_thread *self = threads_self();
     greg_t *place = &interrupted->uc_mcontext.gregs[REG_RIP];
-    if (preempt_take_signal(info, interrupted))
-        return;
     /* Only a signal that the runtime keeps for itself gets here without a handler. */
     if (signal_disposition(info->si_signo) == DISPOSITION_KILL)
         raise_fatally(info->si_signo);

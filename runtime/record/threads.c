@@ -56,7 +56,7 @@ void threads_start(void)
     self->thread.id = sys(gettid);
     use_signal_stack(self);
     threads.running = 1;
-    baton_acquire(self);
+    scheduler_lock(self);
 }
 
 bool threads_are_many(void)
@@ -80,7 +80,7 @@ static void run_thread(void)
     struct real_thread *self = threads_self();
     use_signal_stack(self);
     gate_arm();
-    baton_acquire(self);
+    scheduler_lock(self);
     threads.start(&self->first_call);
     gate_resume();
 }
@@ -110,7 +110,7 @@ void threads_exit(int status)
 {
     thread_leave(wake_one);
     threads.running--;
-    baton_release();
+    scheduler_unlock();
     for (;;)
         sys(exit, status);
 }
@@ -121,7 +121,7 @@ static uint32_t ticket_bit(uint32_t ticket)
     return 1U << ticket % 32;
 }
 
-void baton_release(void)
+void scheduler_unlock(void)
 {
     uint32_t next = __atomic_add_fetch(&threads.now_serving, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&threads.next_ticket, __ATOMIC_SEQ_CST) != next)
@@ -129,7 +129,7 @@ void baton_release(void)
             ticket_bit(next));
 }
 
-void baton_acquire(struct real_thread *self)
+void scheduler_lock(struct real_thread *self)
 {
     uint32_t ticket = __atomic_fetch_add(&threads.next_ticket, 1, __ATOMIC_SEQ_CST), serving;
     while ((serving = __atomic_load_n(&threads.now_serving, __ATOMIC_SEQ_CST)) != ticket)

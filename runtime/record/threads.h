@@ -1,4 +1,4 @@
-/* Real threads, of which only the one that holds the baton runs the program's code. */
+/* Real threads, of which only the one that holds the scheduler lock runs the program's code. */
 #pragma once
 #include "intercept/gate.h"
 
@@ -17,15 +17,15 @@ struct real_thread {
 #define real_current ((struct real_thread *)current)
 
 void threads_start(void);
-/* The thread that is running this code, baton or not. */
+/* The thread that is running this code, scheduler lock or not. */
 struct real_thread *threads_self(void);
 bool threads_are_many(void);
 /* In a new process only the thread that forked is left. */
 void threads_after_fork(void);
-/* Serves a clone call that makes a thread. start runs in it, with the baton. */
+/* Serves a clone call that makes a thread. start runs in it, with the scheduler lock. */
 long threads_clone(const struct call *call, void (*start)(const struct call *call));
 NORETURN void threads_exit(int status);
 
-void baton_release(void);
-void baton_acquire(struct real_thread *self);
+void scheduler_unlock(void);
+void scheduler_lock(struct real_thread *self);
 bool baton_is_wanted(void);

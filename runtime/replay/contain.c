@@ -11,7 +11,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "load/mappings.h"
-#include "model/mapping.h"
+#include "model/mm/mapping.h"
 
 /* More than the runtime reserves for itself, nearly all of it untouched. */
 #define RUNTIME_ALLOWANCE (3UL << 30)

@@ -8,7 +8,7 @@
 #include "intercept/local.h"
 #include "load/memory.h"
 #include "load/overlay.h"
-#include "model/tasks.h"
+#include "model/sched/tasks.h"
 #include "replay/mismatch.h"
 
 static const struct binary *require_binary(struct bytes path)

@@ -13,14 +13,15 @@
 #include "intercept/signals.h"
 #include "load/overlay.h"
 #include "model/model.h"
-#include "model/outcome.h"
-#include "model/tasks.h"
+#include "model/proc/outcome.h"
+#include "model/sched/tasks.h"
 #include "replay/contain.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
 #include "replay/mismatch.h"
 #include "replay/turns.h"
 #include "replay/watchdog.h"
+#include "load/accesses.h"
 
 struct replay replay = {.stop = NO_STOP};
 
@@ -290,6 +291,7 @@ void replay_prepare(int plan_fd)
                                       .fault = on_fault,
                                       .signal = watchdog_on_signal});
     gate_catch(WATCHDOG_SIGNAL, SA_RESTART);
+    overlay_access_entry = accesses_entry;
     overlay_start(&state.plan_fd, gate_entry);
     cursor_start();
     contain();

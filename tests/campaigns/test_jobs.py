@@ -12,7 +12,7 @@ from driver import env_fuzz, fuzz
 pytestmark = pytest.mark.usefixtures("scratch")
 
 # How far below env-fuzz they are.
-LANE, WALKER, WORKER = 2, 3, 4
+JOB, FORK_SERVER, EXECUTOR = 2, 3, 4
 
 
 @pytest.fixture(autouse=True)
@@ -46,9 +46,9 @@ def test_workers_share_coverage_queue_and_findings():
 def test_whatever_is_killed_is_replaced(start):
     campaign = start("fuzz", "-j", 2)
     wait_until(lambda: stat("execs"))
-    for depth in (WORKER, WALKER, LANE):
+    for depth in (EXECUTOR, FORK_SERVER, JOB):
         kill_one(campaign, depth)
-        wait_until(lambda: len(below(campaign.pid, WORKER)) == 2)
+        wait_until(lambda: len(below(campaign.pid, EXECUTOR)) == 2)
     wait_until(lambda: stat("crashes"))
     campaign.send_signal(signal.SIGINT)
     assert campaign.wait() == 0
@@ -61,8 +61,8 @@ def test_a_folder_has_one_campaign_and_none_claims_a_processor(start, compiled):
     for command in (["fuzz"], ["reset"], ["record", "true"]):
         assert b"a campaign is running in out" in env_fuzz(*command, status=125).stderr
     for campaign in campaigns:
-        lane, *_ = wait_until(partial(below, campaign.pid, LANE))
-        assert os.sched_getaffinity(lane) == os.sched_getaffinity(0)
+        job, *_ = wait_until(partial(below, campaign.pid, JOB))
+        assert os.sched_getaffinity(job) == os.sched_getaffinity(0)
 
 
 def test_a_seed_repeats_a_campaign():

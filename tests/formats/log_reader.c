@@ -5,7 +5,7 @@
 #include "base/plan.h"
 #include "base/trace.h"
 #include "fuzz/random.h"
-#include "replay/soundness.h"
+#include "replay/validate.h"
 
 static struct random generator = {1};
 

@@ -3,7 +3,7 @@
 #include "programs/check.h"
 
 #include "fuzz/random.h"
-#include "model/files.h"
+#include "model/fs/files.h"
 #include "model/model.h"
 
 #define MESSAGES 6

@@ -32,12 +32,12 @@ def test_log_readers(compiled):
     Path("log").write_bytes(read_capture(Path("out/RECORD.pcap.gz")).log)
     with open("plan", "wb") as file:
         Plan(load_tables()).write(file.fileno())
-    sources = "replay/soundness.c base/trace.c base/text.c base/call.c base/parts.c base/plan.c"
+    sources = "replay/validate.c base/trace.c base/text.c base/call.c base/parts.c base/plan.c"
     sources += " base/sys.c base/guest.S"
     sound, refused = counts(compiled, "log_reader.c", sources, "plan", "log", 50_000)
     assert min(sound, refused) > 1000
 
 
 def test_patched_files(compiled):
-    sources = "model/files.c model/objects.c"
+    sources = "model/fs/files.c model/objects.c"
     assert counts(compiled, "patched_file.c", sources, 100_000) == [100_000]

@@ -100,7 +100,7 @@ def test_error_while_recording(program):
     assert env_fuzz("replay", status=aborted).stderr == recorded.stderr
 
 
-def test_read_that_strays_in_the_recording_is_excused(program):
+def test_read_that_strays_in_the_recording_is_suppressed(program):
     env_fuzz("record", "--sanitize", program, "over-read", input=BAD)
     assert re.search(rb"stray .*errors\+0x", env_fuzz("fuzz", *SEARCH).stderr)
 

@@ -55,7 +55,7 @@ struct change {
 struct patch {
     const struct change *changes; /* sorted by message */
     uint32_t count;
-    uint32_t anchor; /* the earliest of its messages' anchors */
+    uint32_t snapshot_point; /* the earliest of its messages' snapshot points */
     uint32_t world;
     uint32_t is_seed; /* it comes from a corpus, and is kept only if it adds coverage */
 };
@@ -84,7 +84,7 @@ struct plan {
     const char *const *errors; /* ERROR_LIMIT of them: "ENOENT (No such file or directory)" */
     const struct binary *binaries;
     const struct world *worlds; /* needed only where the model may have to answer */
-    const struct patch *queue;  /* to be run first; sorted by world, then anchor */
+    const struct patch *queue;  /* to be run first; sorted by world, then snapshot point */
     const struct token *tokens; /* the user's, and then those found in the program */
     const char *program;
     const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
@@ -116,7 +116,7 @@ struct plan {
     uint32_t hex;
     uint32_t timeout_ms;
     uint32_t depth;
-    uint32_t lane_count;
+    uint32_t job_count;
     uint32_t only_imports;
     uint32_t fork_each_run;
     uint32_t blackbox;

@@ -11,13 +11,13 @@ enum probe_report_kind {
 /* What comes of an access that the heap checker does not allow. */
 enum check_mode {
     CHECKS_ENFORCE = 0, /* in a changed run, the program dies of it */
-    CHECKS_SCOUT = 1,   /* the same one is reported, and the replay ends */
+    CHECKS_DRY_RUN = 1, /* the same one is reported, and the replay ends */
     CHECKS_LEARN = 2,   /* each is reported, and the program goes on */
 };
 
 struct checks {
-    const uint64_t *excused; /* instructions that make such accesses in the recording itself */
-    uint32_t excused_count;
+    const uint64_t *suppressed; /* instructions that make such accesses in the recording itself */
+    uint32_t suppressed_count;
     uint32_t mode;
 };
 

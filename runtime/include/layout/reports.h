@@ -28,7 +28,7 @@ enum report_kind {
     REPORT_OUTCOME = 2,
     REPORT_QUEUE = 3,    /* changes, each a struct change and then its bytes */
     REPORT_FINDING = 4,  /* changes */
-    REPORT_BASELINE = 5, /* the anchor's unchanged run failed in the model */
+    REPORT_BASELINE = 5, /* the snapshot point's unchanged run failed in the model */
     REPORT_STOP = 6,     /* a struct stop, then its threads, its code and its output */
     REPORT_MEMORY = 7,   /* the bytes that an order could read or write */
 };
@@ -37,7 +37,7 @@ struct report {
     uint32_t kind;
     uint32_t size; /* of what follows */
     uint32_t world;
-    uint32_t anchor;
+    uint32_t snapshot_point;
     uint64_t edges; /* a hash of those that the run took */
     struct outcome outcome;
 };

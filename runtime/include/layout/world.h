@@ -19,7 +19,7 @@ enum node_kind {
     NODE_EVENTFD = 10,
     NODE_TIMERFD = 11,
     NODE_SIGNALFD = 12,
-    NODE_NEWS = 13, /* no descriptor leads to it: signals, ends of children, a variable */
+    NODE_VIRTUAL = 13, /* no descriptor leads to it: signals, ends of children, a variable */
 };
 
 enum node_flag {
@@ -47,10 +47,11 @@ struct message {
     uint64_t prompt; /* how many bytes the program had written to the socket when it came */
     uint32_t node;
     uint32_t arrival; /* the index of the first event at which it was there */
-    uint32_t anchor;  /* the first event at which the program could tell that it had changed */
-    uint32_t index;   /* which message of recvmmsg */
-    uint32_t weight;  /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
-    uint32_t limit;   /* the largest size that it could have had */
+    uint32_t
+        snapshot_point; /* the first event at which the program could tell that it had changed */
+    uint32_t index;     /* which message of recvmmsg */
+    uint32_t weight;    /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
+    uint32_t limit;     /* the largest size that it could have had */
     uint32_t flags;
 };
 
@@ -101,7 +102,7 @@ struct answer {
 };
 
 /* A place in the recording at which a snapshot is taken. */
-struct anchor {
+struct snapshot_point {
     const uint32_t *messages;
     uint32_t message_count;
     uint32_t event;
@@ -134,15 +135,15 @@ struct world {
     const uint32_t *event_nodes;  /* for each event, the node that it opens */
     const struct reading *readings;
     const struct inherited *inherited;
-    const uint32_t *lineage;      /* its ancestors from the first process on, then itself */
-    const struct anchor *anchors; /* sorted by event */
+    const uint32_t *lineage; /* its ancestors from the first process on, then itself */
+    const struct snapshot_point *snapshot_points; /* sorted by event */
     const char *directory;
     uint64_t end_time;
     uint64_t new_status[18]; /* the struct stat of a file that the program makes */
     uint32_t reading_count;
     uint32_t inherited_count;
     uint32_t generations;
-    uint32_t anchor_count;
+    uint32_t snapshot_point_count;
     uint32_t first_message; /* the number that the user sees for message 0 */
     uint32_t pid;
     uint32_t node_count;

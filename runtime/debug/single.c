@@ -1,0 +1,91 @@
+/* Replaying once and reporting how the program ended. */
+#include "debug/single.h"
+
+#include "base/plan.h"
+#include "base/report.h"
+#include "base/sys.h"
+#include "base/trace.h"
+#include "model/model.h"
+#include "replay/cursor.h"
+#include "replay/effects.h"
+#include "debug/inspect.h"
+#include "replay/mismatch.h"
+#include "replay/replay.h"
+#include "replay/turns.h"
+#include "replay/watchdog.h"
+
+static void (*relaxed_call)(struct call *call);
+
+static void on_end(struct outcome outcome)
+{
+    if (plan->inspects) {
+        inspect_end(outcome);
+        return;
+    }
+    struct report report = {.kind = REPORT_OUTCOME, .outcome = outcome};
+    if (replay.target || !cursor.process)
+        report_write(&report, sizeof report);
+    sys_exit(0);
+}
+
+/* The model answers, but the user has asked to hear when the calls stop being the recorded ones. */
+static void compare_call(struct call *call)
+{
+    const struct event *event;
+    while ((event = cursor_peek()) && event->kind != EVENT_CALL && event->kind != EVENT_START)
+        cursor_advance();
+    if (event && event->number == call->number && call_same_numbers(call, event->args, true)) {
+        cursor_advance();
+    } else {
+        struct text came = {0}, text = {0};
+        trace_request(&came, call);
+        mismatch_explain(&text, event, came.data, "the patch");
+        if (plan->emulation == EMULATION_FATAL)
+            fail("%s", text.data);
+        warn("%s", text.data);
+        gate_handlers.call = relaxed_call;
+    }
+    relaxed_call(call);
+}
+
+static void diverge(void)
+{
+    replay_diverge();
+    if (plan->inspects)
+        inspect_watch();
+    watchdog_begin_run(plan->timeout_ms * MILLISECOND);
+}
+
+static void apply_patch(void)
+{
+    model_patch = plan->patch;
+    diverge();
+    if (plan->emulation != EMULATION_SILENT) {
+        relaxed_call = gate_handlers.call;
+        gate_handlers.call = compare_call;
+    }
+    gate_run(gate_serve_call);
+}
+
+void replay_single(int plan_fd)
+{
+    model_hooks = (struct model_hooks){.end = on_end, .output = effects_show};
+    replay.on_end = on_end;
+    replay.on_mismatch = diverge;
+    /* Nobody waits for the children of a replayed tree. */
+    gate_release(SIGCHLD, SIG_IGN, 0);
+    if (plan->inspects)
+        gate_catch(INSPECT_SIGNAL, SA_RESTART);
+    replay_prepare(plan_fd);
+    if (plan->inspects)
+        inspect_start(plan_fd);
+    if (plan->has_patch) {
+        replay.target = &plan->worlds[plan->patch.world];
+        replay.stop = plan->patch.snapshot_point;
+        replay.on_stop = apply_patch;
+    } else if (plan->process_count > 1) {
+        turns_start();
+    }
+    watchdog_start();
+    replay_run();
+}

@@ -1,5 +1,0 @@
-/* A fuzzing campaign. The first process forks the lanes, and replaces one that is killed. */
-#pragma once
-#include "include/basics.h"
-
-NORETURN void campaign_run(int plan_fd);

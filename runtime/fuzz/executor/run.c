@@ -1,0 +1,216 @@
+/* Running from a snapshot, or in a fork for each run. */
+#include "fuzz/executor/run.h"
+
+#include <sys/time.h>
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "base/sys.h"
+#include "fuzz/feedback/coverage.h"
+#include "snapshot/snapshot.h"
+#include "model/model.h"
+#include "model/mm/paging.h"
+#include "model/sched/tasks.h"
+#include "replay/replay.h"
+#include "replay/watchdog.h"
+
+static struct {
+    struct run *result; /* shared */
+    const struct world *world;
+    uint32_t snapshot_event, last_input;
+    uint64_t allowed, allowed_at;
+    bool is_spent, is_fork;
+    /* For a snapshot inside a run: where to stop, and by message whether it came before that. */
+    uint32_t stop_message;
+    bool *is_past;
+    void (*resume)(void);
+    bool (*snapshot_fault)(uint64_t address);
+    void *back[5];
+    struct vector_state vectors;
+} runner;
+
+static void on_end(struct outcome outcome)
+{
+    watchdog_end_run();
+    runner.result->outcome = outcome;
+    coverage_collect();
+    if (runner.is_fork)
+        sys_exit(0);
+    __builtin_longjmp(runner.back, 1);
+}
+
+/* Keeps an even sample, chosen in a way that repeats. */
+static void on_input(uint32_t index)
+{
+    const struct message *message = &runner.world->messages[index];
+    struct run *run = runner.result;
+    if (index == runner.last_input || !message->weight ||
+        message->snapshot_point < runner.snapshot_event ||
+        (runner.is_past && (runner.is_past[index] || !run_can_stop_at(runner.world, index))))
+        return;
+    runner.last_input = index;
+    uint32_t slot = run->targets_seen++;
+    if (slot < TARGET_LIMIT)
+        run->target_count++;
+    else
+        slot = hash_step(slot, index * 0x10001UL) % run->targets_seen;
+    if (slot < TARGET_LIMIT)
+        run->targets[slot] = index;
+}
+
+/* When there is no more room, later writes take turns in the second half. */
+static void on_output(struct bytes start)
+{
+    struct run *run = runner.result;
+    if (run->output_size + start.size >= OUTPUT_LIMIT)
+        run->output[OUTPUT_LIMIT / 2] = OUTPUT_CUT, run->output_size = OUTPUT_LIMIT / 2 + 1;
+    memcpy(run->output + run->output_size, start.data, start.size);
+    run->output_size += start.size;
+    run->output[run->output_size++] = start.size < MODEL_START_SHOWN ? ' ' : OUTPUT_CUT;
+}
+
+void run_start(void)
+{
+    runner.result = arena_shared(sizeof *runner.result);
+    model_hooks = (struct model_hooks){
+        .end = on_end, .input = on_input, .wrote = plan->blackbox ? NULL : on_output};
+}
+
+void run_enter(const struct world *world, const struct snapshot_point *snapshot_point)
+{
+    runner.world = world;
+    runner.snapshot_event = snapshot_point->event;
+    runner.resume = gate_serve_call;
+    /* The executor's own loop stays on the stack that it was called on. */
+    gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
+    replay_diverge();
+    paging_start();
+    vectors_save(&runner.vectors);
+}
+
+static bool on_write_fault(uint64_t address)
+{
+    return coverage_on_write_fault(address) || runner.snapshot_fault(address);
+}
+
+void run_prepare(void)
+{
+    coverage_collect();
+    if (plan->fork_each_run)
+        return;
+    snapshot_take();
+    runner.snapshot_fault = gate_handlers.write_fault;
+    gate_handlers.write_fault = on_write_fault;
+    coverage_protect();
+    watchdog_start();
+}
+
+/* A run can wreck the watchdog. This signal has no handler, so it ends an executor that is stuck.
+ */
+static void arm_last_resort_timer(uint64_t timeout)
+{
+    if (timeout <= runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)
+        return;
+    runner.allowed = timeout, runner.allowed_at = watchdog_ticks();
+    uint64_t time = 2 * timeout + STUCK_TIME;
+    struct itimerval limit = {.it_value = {time / SECOND, time % SECOND / MICROSECOND}};
+    sys(setitimer, ITIMER_VIRTUAL, &limit, NULL);
+}
+
+static NORETURN void enter_program(uint64_t timeout)
+{
+    arm_last_resort_timer(timeout);
+    task_reload();
+    vectors_load(&runner.vectors);
+    watchdog_begin_run(timeout);
+    gate_run(runner.resume);
+}
+
+bool run_can_stop_at(const struct world *world, uint32_t message)
+{
+    uint32_t kind = world->nodes[world->messages[message].node].kind;
+    return kind == NODE_STREAM || kind == NODE_SOCKET;
+}
+
+static void on_input_on_the_way(uint32_t index)
+{
+    if (index != runner.stop_message) {
+        runner.is_past[index] = true;
+        return;
+    }
+    watchdog_end_run();
+    task_load();
+    vectors_save(&runner.vectors);
+    runner.resume = model_retry;
+    __builtin_longjmp(runner.back, 1);
+}
+
+static __attribute__((noinline)) void run_until_back(uint64_t timeout)
+{
+    if (!__builtin_setjmp(runner.back))
+        enter_program(timeout);
+}
+
+bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t timeout)
+{
+    model_patch = patch;
+    runner.stop_message = message;
+    runner.is_past = arena_private(runner.world->message_count);
+    model_hooks.input = on_input_on_the_way;
+    watchdog_start();
+    run_until_back(timeout);
+    model_hooks.input = on_input;
+    if (runner.resume != model_retry)
+        return false;
+    paging_settle(0, RUNTIME_START);
+    run_prepare();
+    return true;
+}
+
+/* Returns the wait status. */
+static int fork_and_run(uint64_t timeout, void (*prepare)(void))
+{
+    int status = 0;
+    long pid = replay_fork(true);
+    if (!pid) {
+        runner.is_fork = true;
+        if (prepare)
+            prepare();
+        watchdog_start();
+        enter_program(timeout);
+    }
+    sys(wait4, pid, &status, 0, NULL);
+    return status;
+}
+
+static void run_in_fork(uint64_t timeout)
+{
+    if (fork_and_run(timeout, NULL))
+        sys_exit(STATUS_FAILURE);
+}
+
+void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(void))
+{
+    model_patch = patch;
+    fork_and_run(timeout, prepare);
+}
+
+static void run_in_place(uint64_t timeout)
+{
+    run_until_back(timeout);
+    runner.is_spent = !snapshot_restore();
+}
+
+const struct run *run_once(struct patch patch, uint64_t timeout)
+{
+    model_patch = patch;
+    runner.last_input = UINT32_MAX;
+    runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
+    (plan->fork_each_run ? run_in_fork : run_in_place)(timeout);
+    return runner.result;
+}
+
+bool run_is_possible(void)
+{
+    return !runner.is_spent;
+}

@@ -1,0 +1,148 @@
+/* Counting runs, and keeping those that show something new. */
+#include "fuzz/feedback/feedback.h"
+
+#include "base/plan.h"
+#include "fuzz/feedback/coverage.h"
+#include "fuzz/feedback/findings.h"
+#include "fuzz/feedback/outputs.h"
+
+static bool ended_well(struct outcome outcome)
+{
+    return outcome.kind != OUTCOME_TIMEOUT && outcome.kind != OUTCOME_INCONCLUSIVE &&
+           !outcome_is_fault(outcome);
+}
+
+static uint64_t run_hash(struct outcome outcome)
+{
+    /* Where a timeout falls is a matter of chance. */
+    uint64_t edges = outcome.kind == OUTCOME_TIMEOUT ? 0 : coverage_hash(true);
+    return hash_step(hash_step(hash_step(edges, outcome.kind), outcome.code), outcome.place);
+}
+
+static void keep(struct point *point, struct patch patch, uint32_t latest_message,
+                 const struct run *result)
+{
+    job->progress->edges += coverage_keep();
+    outputs_keep(result);
+    patch.snapshot_point = point->place->event;
+    queue_add(point->queue, patch, latest_message, result);
+}
+
+static void measure_stability(struct point *point, struct patch patch, struct outcome outcome)
+{
+    uint64_t first = run_hash(outcome);
+    if (!run_is_possible())
+        return;
+    struct outcome again = run_once(patch, point->timeout)->outcome;
+    if (outcome.kind == OUTCOME_TIMEOUT || again.kind == OUTCOME_TIMEOUT)
+        return;
+    job->progress->unstable_repeats += run_hash(again) != first;
+    job->progress->repeats++;
+}
+
+/* A patch that has lost its earliest changes goes to a later snapshot point, where it runs faster.
+ */
+static void accept(struct point *point, struct patch patch, uint32_t latest_message,
+                   const struct run *result)
+{
+    struct point *home = point_for(patch) ?: point;
+    home = home->is_broken ? point : home;
+    point->finds += home == point;
+    point->efforts[latest_message].finds++;
+    keep(home, patch, latest_message, result);
+    findings_report(REPORT_QUEUE, patch, result->outcome);
+    measure_stability(point, patch, result->outcome);
+}
+
+void feedback_trim(struct point *point)
+{
+    struct trim *trim = &point->trim;
+    struct patch patch = trim->patch;
+    if (!trim->untried) {
+        trim->patch.count = 0;
+        const struct run *result = run_once(patch, point->timeout);
+        if (ended_well(result->outcome) && coverage_is_new())
+            accept(point, patch, trim->latest_message, result);
+        return;
+    }
+    struct change fewer[CHANGE_LIMIT];
+    uint32_t dropped = --trim->untried;
+    if (patch.changes[dropped].message == trim->latest_message)
+        return;
+    patch.count--;
+    for (uint32_t i = 0; i < patch.count; i++)
+        fewer[i] = patch.changes[i + (i >= dropped)];
+    patch.changes = fewer;
+    if (!ended_well(run_once(patch, point->timeout)->outcome) ||
+        coverage_hash_of_new() != trim->new_coverage)
+        return;
+    memcpy((void *)trim->patch.changes, fewer, patch.count * sizeof *fewer);
+    trim->patch.count--;
+}
+
+static bool has_new_output(struct point *point, struct patch patch, const struct run *result)
+{
+    if (point->queue->output_finds >= OUTPUT_FIND_LIMIT || !outputs_are_new(result, patch))
+        return false;
+    point->queue->output_finds++;
+    return true;
+}
+
+void feedback_evaluate(struct point *point, const struct candidate *candidate,
+                       const struct run *result)
+{
+    struct progress *progress = job->progress;
+    struct outcome outcome = result->outcome;
+    struct patch patch = candidate->patch;
+    progress->execs++;
+    point->efforts[candidate->mutated_message].execs++;
+    point->runs++;
+    if (plan->repeatable) {
+        progress->digest = hash_step(progress->digest, run_hash(outcome));
+        job->nominal_time += outcome.kind == OUTCOME_TIMEOUT
+                                 ? SHORTEST_TIMEOUT
+                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK;
+    }
+    if (progress->execs % SAMPLING_ODDS == 0)
+        queue_count_edges();
+    if (outcome.kind == OUTCOME_INCONCLUSIVE) {
+        point->inconclusive++;
+        progress->inconclusive[outcome.code % CALL_LIMIT]++;
+    } else if (!ended_well(outcome)) {
+        progress->timeouts += outcome.kind == OUTCOME_TIMEOUT;
+        findings_consider(patch, outcome);
+    } else if (coverage_is_new() && patch.count > 1 && !job->incremental.is_on &&
+               queue_copy(&patch)) {
+        point->trim =
+            (struct trim){patch, coverage_hash_of_new(), candidate->mutated_message, patch.count};
+    } else if (!plan->blackbox && (coverage_is_new() || has_new_output(point, patch, result))) {
+        accept(point, patch, candidate->mutated_message, result);
+    } else if (progress->execs % REPEAT_ODDS == 1) {
+        measure_stability(point, patch, outcome);
+    }
+}
+
+bool feedback_baseline(struct point *point, struct patch nothing, const struct run *result)
+{
+    if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE) {
+        findings_report(REPORT_BASELINE, nothing, result->outcome);
+        return false;
+    }
+    if (!point->queue->has_baseline)
+        keep(point, nothing, point->place->messages[0], result);
+    point->queue->has_baseline = true;
+    return point->queue->newest;
+}
+
+void feedback_import(struct point *point, struct patch patch, const struct run *result)
+{
+    uint32_t latest = patch.changes[patch.is_seed ? 0 : patch.count - 1].message;
+    bool is_wanted = !patch.is_seed || coverage_is_new() || !plan->counter_count;
+    if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE)
+        findings_consider(patch, result->outcome);
+    if (!ended_well(result->outcome) || !is_wanted)
+        return;
+    keep(point, patch, latest, result);
+    if (patch.is_seed)
+        findings_report(REPORT_QUEUE, patch, result->outcome);
+}

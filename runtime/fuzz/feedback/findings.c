@@ -1,0 +1,112 @@
+/* Sifting faults and timeouts, and writing reports. */
+#include "fuzz/feedback/findings.h"
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "base/report.h"
+#include "fuzz/feedback/coverage.h"
+#include "fuzz/tuning.h"
+#include "intercept/gate.h"
+
+#define SLOTS (1UL << 18)
+/* Each report costs Python a replay. After this many of a sort from one place they thin out. */
+#define FREE_REPORTS 32
+
+struct throttle {
+    uint32_t passed, held;
+};
+
+/* Faults at one instruction, and for one in the C library with one caller. */
+struct place {
+    struct throttle new_stacks, repeats;
+};
+
+/* Those of them that have the same return addresses on the stack. */
+struct stack {
+    uint64_t hits, smallest;
+};
+
+static struct {
+    struct place places[SLOTS];
+    struct stack stacks[SLOTS];
+} *seen;
+
+void findings_start(void)
+{
+    seen = arena_shared(sizeof *seen);
+}
+
+bool outcome_is_fault(struct outcome outcome)
+{
+    return outcome.kind == OUTCOME_SIGNAL &&
+           (TRAP_SIGNALS | SIGNAL_BIT(SIGABRT)) & SIGNAL_BIT(outcome.code);
+}
+
+void findings_report(enum report_kind kind, struct patch patch, struct outcome outcome)
+{
+    struct report report = {kind,   0, patch.world, patch.snapshot_point, coverage_hash(false),
+                            outcome};
+    for (uint32_t i = 0; i < patch.count; i++)
+        report.size += sizeof patch.changes[i] + patch.changes[i].size;
+    report_write(&report, sizeof report);
+    for (uint32_t i = 0; i < patch.count; i++) {
+        report_write(&patch.changes[i], sizeof patch.changes[i]);
+        report_write(patch.changes[i].data, patch.changes[i].size);
+    }
+}
+
+/* It never closes, so what it holds back has another chance. */
+static bool passes(struct throttle *throttle)
+{
+    uint32_t excess = throttle->passed > FREE_REPORTS ? throttle->passed - FREE_REPORTS : 0;
+    if (throttle->held++ < excess * excess)
+        return false;
+    *throttle = (struct throttle){throttle->passed + 1, 0};
+    return true;
+}
+
+/* First the messages, then the bytes from the first difference to the last. */
+static uint64_t size_of(struct patch patch)
+{
+    uint64_t size = (uint64_t)patch.count << 32;
+    for (const struct change *new = patch.changes; new < patch.changes + patch.count; new++) {
+        const struct message *old = &plan->worlds[patch.world].messages[new->message];
+        size_t shorter = MIN(old->size, new->size), head = 0, tail = 0;
+        while (head < shorter && old->data[head] == new->data[head])
+            head++;
+        while (head + tail < shorter &&
+               old->data[old->size - 1 - tail] == new->data[new->size - 1 - tail])
+            tail++;
+        size += MAX(old->size, new->size) - head - tail;
+    }
+    return size;
+}
+
+static bool is_worth_reporting(struct patch patch, struct outcome outcome)
+{
+    uint64_t hash =
+        hash_step(hash_step(hash_step(patch.world, outcome.code), outcome.place), outcome.caller);
+    struct place *place = &seen->places[hash % SLOTS];
+    struct stack *stack = &seen->stacks[hash_step(hash, outcome.stack) % SLOTS];
+    if (outcome.kind == OUTCOME_TIMEOUT)
+        return coverage_keep_hang() | !stack->hits++;
+    uint64_t size = size_of(patch);
+    if (!stack->hits) {
+        if (!passes(&place->new_stacks))
+            return false;
+        *stack = (struct stack){1, size};
+        return true;
+    }
+    /* Later ones are sampled: the first may not confirm, and a stack does not show everything. */
+    bool is_sample = ++stack->hits <= REPORTS_PER_FAULT || !(stack->hits & (stack->hits - 1));
+    if (!(is_sample || size < stack->smallest) || !passes(&place->repeats))
+        return false;
+    stack->smallest = MIN(stack->smallest, size);
+    return true;
+}
+
+void findings_consider(struct patch patch, struct outcome outcome)
+{
+    if (is_worth_reporting(patch, outcome))
+        findings_report(REPORT_FINDING, patch, outcome);
+}

@@ -1,0 +1,76 @@
+/* A set of the hashes of words, shared by all jobs. */
+#include "fuzz/feedback/outputs.h"
+
+#include "base/arena.h"
+
+#define SLOTS (1UL << 20)
+#define SHORTEST_WORD 3
+#define SEARCH_LIMIT 4
+
+static bool *seen;
+
+void outputs_start(void)
+{
+    seen = arena_shared(SLOTS);
+}
+
+static uint8_t folded(uint8_t c)
+{
+    return c | ' ';
+}
+
+static bool is_letter(uint8_t c)
+{
+    return (uint8_t)(folded(c) - 'a') < 26;
+}
+
+/* Moves past the next word and returns its slot, or NULL at the end. */
+static bool *next_word(const struct run *run, uint32_t *at)
+{
+    for (uint32_t end = *at; end < run->output_size; end++) {
+        uint32_t start = end, hash = 0;
+        while (end < run->output_size && is_letter(run->output[end]))
+            hash = hash * 33 + run->output[end++];
+        /* A word that runs up to a cut could have been cut anywhere. */
+        if (end - start >= SHORTEST_WORD && end < run->output_size &&
+            run->output[end] != OUTPUT_CUT) {
+            *at = end;
+            return &seen[hash_step(0, hash) % SLOTS];
+        }
+    }
+    return NULL;
+}
+
+/* Escaping joins letters to the front of a word, so only its end is looked for. */
+static bool is_echo(const uint8_t *word_end, struct patch patch)
+{
+    const uint8_t *end = word_end - SHORTEST_WORD;
+    for (const struct change *input = patch.changes; input < patch.changes + patch.count; input++)
+        for (const uint8_t *at = input->data; at + SHORTEST_WORD <= input->data + input->size; at++)
+            if (folded(at[0]) == folded(end[0]) && folded(at[1]) == folded(end[1]) &&
+                folded(at[2]) == folded(end[2]))
+                return true;
+    return false;
+}
+
+static bool *slot_of_end(const struct run *run)
+{
+    return &seen[hash_step(run->outcome.kind + 1, run->outcome.code << 8) % SLOTS];
+}
+
+bool outputs_are_new(const struct run *run, struct patch patch)
+{
+    uint32_t at = 0, searches = 0;
+    for (bool *slot; (slot = next_word(run, &at));)
+        if (!*slot && searches++ < SEARCH_LIMIT && !is_echo(run->output + at, patch))
+            return true;
+    return !*slot_of_end(run);
+}
+
+void outputs_keep(const struct run *run)
+{
+    uint32_t at = 0;
+    for (bool *slot; (slot = next_word(run, &at));)
+        *slot = true;
+    *slot_of_end(run) = true;
+}

@@ -1,0 +1,166 @@
+/* Choosing which messages to mutate. */
+#include "fuzz/mutators/candidate.h"
+
+#include "base/arena.h"
+#include "base/plan.h"
+#include "fuzz/mutators/input_to_state.h"
+#include "fuzz/mutators/havoc.h"
+
+#define WEIGHT_TRIES 4
+
+static uint8_t (*buffers)[MESSAGE_SIZE_LIMIT];
+
+void candidate_start(void)
+{
+    buffers = arena_private(2 * sizeof *buffers);
+}
+
+/* Of a large file, the parts that were read come first. */
+static uint32_t any_of_point(const struct parents *b)
+{
+    if (b->snapshot_point->message_count > 1 && b->parent->target_count) {
+        uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
+        if (b->world->messages[index].snapshot_point == b->snapshot_point->event)
+            return index;
+    }
+    return b->snapshot_point->messages[random_below(b->random, b->snapshot_point->message_count)];
+}
+
+/* Any message that the parent's run read, later inputs included. */
+static uint32_t any_target(const struct parents *b)
+{
+    for (int i = 0; i < WEIGHT_TRIES && b->parent->target_count; i++) {
+        uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
+        const struct message *message = &b->world->messages[index];
+        if (random_below(b->random, WEIGHT_LIMIT) < message->weight &&
+            message->snapshot_point >= b->snapshot_point->event)
+            return index;
+    }
+    return b->is_incremental ? b->parent->latest_message : any_of_point(b);
+}
+
+static uint32_t any_change(const struct patch *patch, struct random *random)
+{
+    return patch->changes[random_below(random, patch->count)].message;
+}
+
+static uint32_t choose_message(const struct parents *b)
+{
+    uint32_t roll = random_below(b->random, 8);
+    if (!b->parent->patch.count ||
+        (b->parent->patch.snapshot_point > b->snapshot_point->event && !b->is_incremental))
+        return any_of_point(b);
+    if (roll < 2)
+        return any_target(b);
+    return roll < 3 && !b->is_incremental ? any_change(&b->parent->patch, b->random)
+                                          : b->parent->latest_message;
+}
+
+/* The change for a message, made in its sorted place if need be. NULL if --depth forbids it. */
+static struct change *change_for(struct candidate *candidate, uint32_t index)
+{
+    struct change *changes = candidate->changes;
+    uint32_t i = 0, *count = &candidate->patch.count;
+    while (i < *count && changes[i].message < index)
+        i++;
+    if (i < *count && changes[i].message == index)
+        return &changes[i];
+    if (*count >= MIN(plan->depth, CHANGE_LIMIT))
+        return NULL;
+    memmove(&changes[i + 1], &changes[i], ((*count)++ - i) * sizeof *changes);
+    return &changes[i];
+}
+
+/* A seed from a corpus may be larger than the recorded message could grow. */
+static uint32_t limit_of(const struct parents *b, uint32_t index, struct bytes old)
+{
+    return MIN(MAX(b->world->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
+}
+
+static void mutate_message(struct candidate *candidate, const struct parents *b, uint32_t index,
+                           uint8_t *buffer)
+{
+    struct bytes old = patched_bytes(&candidate->patch, b->world, index);
+    struct change *change = change_for(candidate, index);
+    candidate->mutated_message = index;
+    if (!change) {
+        if (!b->is_incremental)
+            mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
+        return;
+    }
+    uint32_t limit = limit_of(b, index, old);
+    if (!random_one_in(b->random, FULL_GROWTH_ODDS))
+        limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
+    uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
+    struct mutation mutation = {buffer, MIN(old.size, limit), limit,
+                                patched_bytes(&b->donor->patch, b->world, donor_index), b->random};
+    memcpy(buffer, old.data, mutation.size);
+    mutate(&mutation);
+    *change = (struct change){buffer, index, mutation.size};
+}
+
+static void set_bytes(struct candidate *candidate, uint32_t index, struct bytes bytes)
+{
+    struct change *change = change_for(candidate, index);
+    if (change)
+        *change = (struct change){bytes.data, index, bytes.size};
+}
+
+/* Drops a message of a socket or pipe, or gives the next one the same bytes, or swaps the two. */
+static bool rearrange(struct candidate *candidate, const struct parents *b, uint32_t index)
+{
+    const struct message *message = &b->world->messages[index], *next = message + 1;
+    const struct node *node = &b->world->nodes[message->node];
+    if ((node->kind != NODE_SOCKET && node->kind != NODE_STREAM) ||
+        index + 1 == node->first_message + node->message_count || !next->weight ||
+        candidate->patch.count + 2 > MIN(plan->depth, CHANGE_LIMIT))
+        return false;
+    struct bytes first = patched_bytes(&candidate->patch, b->world, index);
+    struct bytes second = patched_bytes(&candidate->patch, b->world, index + 1);
+    uint32_t choice = random_below(b->random, 3);
+    set_bytes(candidate, index,
+              choice == 0   ? (struct bytes){first.data, 0}
+              : choice == 1 ? first
+                            : second);
+    if (choice)
+        set_bytes(candidate, index + 1, first);
+    candidate->mutated_message = index;
+    return true;
+}
+
+static void copy_parent(struct candidate *candidate, const struct patch *parent)
+{
+    candidate->patch = *parent;
+    candidate->patch.is_seed = false;
+    candidate->patch.changes =
+        memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
+}
+
+void candidate_make(struct candidate *candidate, const struct parents *parents)
+{
+    copy_parent(candidate, &parents->parent->patch);
+    if (!parents->is_incremental && random_one_in(parents->random, REARRANGING_ODDS) &&
+        rearrange(candidate, parents, choose_message(parents)))
+        return;
+    if (random_one_in(parents->random, SECOND_MESSAGE_ODDS))
+        mutate_message(candidate, parents, any_target(parents), buffers[1]);
+    mutate_message(candidate, parents, choose_message(parents), buffers[0]);
+}
+
+bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
+                                const struct replacement *replacement)
+{
+    copy_parent(candidate, &parents->parent->patch);
+    struct bytes old = patched_bytes(&candidate->patch, parents->world, replacement->message);
+    size_t size = old.size - replacement->old_size + replacement->size,
+           rest = replacement->offset + replacement->old_size;
+    struct change *change = change_for(candidate, replacement->message);
+    if (!change || size > limit_of(parents, replacement->message, old))
+        return false;
+    memcpy(buffers[0], old.data, replacement->offset);
+    memcpy(buffers[0] + replacement->offset, replacement->bytes, replacement->size);
+    memcpy(buffers[0] + replacement->offset + replacement->size, old.data + rest, old.size - rest);
+    *change = (struct change){buffers[0], replacement->message, size};
+    candidate->mutated_message = replacement->message;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The next patch to try: an entry of the queue, with one or two of its messages mutated. */
+#pragma once
+#include "fuzz/corpus/queue.h"
+
+struct candidate {
+    struct patch patch;
+    uint32_t mutated_message;
+    struct change changes[CHANGE_LIMIT];
+};
+
+struct parents {
+    const struct world *world;
+    const struct snapshot_point *snapshot_point;
+    const struct entry *parent, *donor;
+    struct random *random;
+    bool is_incremental; /* the snapshot lies inside the parent's run, so only its targets may
+                            change */
+};
+
+struct replacement;
+
+void candidate_start(void);
+void candidate_make(struct candidate *candidate, const struct parents *parents);
+/* False if the replacement would make a patch that is not allowed. */
+bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
+                                const struct replacement *replacement);

@@ -1,0 +1,6 @@
+/* A job's life. It forks a fork server for each round and recorded process. The fork server replays
+ * faithfully and forks an executor at each snapshot point that is due. */
+#pragma once
+#include "include/basics.h"
+
+NORETURN void rounds_run(void);

@@ -1,0 +1,7 @@
+/* The course of one intercepted call. Both functions return where the program goes on. */
+#pragma once
+#include "guest/hook/entry.h"
+
+const uint8_t *dispatch(struct frame *frame);
+/* In the parent, once a fork stub has made its call. */
+const uint8_t *dispatch_forked(struct frame *frame, const struct fork_site *site);

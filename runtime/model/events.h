@@ -1,8 +1,0 @@
-/* eventfd, timerfd and signalfd as things to read, write and wait for. */
-#pragma once
-#include "model/io.h"
-
-long event_create(const struct call *call);
-long event_read(struct description *description, const struct transfer *transfer);
-long event_write(struct description *description, const struct transfer *transfer);
-struct readiness event_readiness(struct object *object, bool wants_input);

@@ -1,0 +1,107 @@
+/* Calling functions of the program once its run has ended. */
+#include "model/proc/exit.h"
+
+#include "base/guest.h"
+#include "base/plan.h"
+#include "intercept/gate.h"
+#include "load/announcement.h"
+#include "model/answer.h"
+#include "model/fs/profiles.h"
+#include "model/sched/tasks.h"
+#include "intercept/signals.h"
+#include "model/proc/outcome.h"
+
+#define PLAIN_FLAGS 0x202
+#define RED_ZONE 128
+
+const uint64_t *(*exit_written_pages)(uint64_t *count);
+
+static struct {
+    struct outcome outcome;
+    uint64_t stack;
+    bool has_begun;
+} epilogue PROGRAM_STATE;
+
+static void go_on(void)
+{
+    model_end(epilogue.outcome.kind, epilogue.outcome.code);
+}
+
+/* Runs on the program's stack, as the return address of its function. */
+static void come_back(void)
+{
+    gate_run(go_on);
+}
+
+static struct task *living_task(void)
+{
+    return current_task->has_exited ? current_task->next : current_task;
+}
+
+/* The function has the process to itself: no other thread runs, and no signal comes. */
+static void call_program(uint64_t function, uint64_t stack, uint64_t first, uint64_t second)
+{
+    uint64_t rsp = ROUND_DOWN(stack, 16) - 8;
+    if (!guest_copy((void *)rsp, &(uint64_t){(uint64_t)come_back}, 8))
+        return;
+    current = &living_task()->thread;
+    task_load();
+    tasks_drop_others();
+    current_task->wait = (struct wait){0};
+    current_task->is_new = current_task->is_preempted = false;
+    current->signal_mask = ~TRAP_SIGNALS;
+    current->context = (struct context){
+        .rip = function, .rsp = rsp, .rdi = first, .rsi = second, .flags = PLAIN_FLAGS};
+    gate_resume();
+}
+
+static void sweep(void)
+{
+    struct checker checker;
+    if (!announced_checker() || !guest_copy(&checker, announced_checker(), sizeof checker))
+        return;
+    uint64_t count = 0;
+    const uint64_t *pages = exit_written_pages ? exit_written_pages(&count) : NULL;
+    call_program((uint64_t)checker.sweep, (uint64_t)checker.stack, (uint64_t)pages, count);
+}
+
+/* However one dumper ends, the next is called. A run that faulted stopped within a block, from
+ * which gcov would work out wrong counts. */
+static struct outcome write_profiles(struct outcome outcome)
+{
+    if (!epilogue.has_begun && outcome.kind == OUTCOME_SIGNAL)
+        return outcome;
+    if (!epilogue.has_begun) {
+        epilogue.has_begun = true;
+        epilogue.outcome = outcome;
+        epilogue.stack = living_task()->thread.context.rsp - RED_ZONE;
+    }
+    for (uint64_t dumper; (dumper = profiles_next_dumper());)
+        call_program(dumper, epilogue.stack, 0, 0);
+    profiles_report();
+    return epilogue.outcome;
+}
+
+static struct outcome run_epilogue(struct outcome outcome)
+{
+    if (plan->profiling)
+        return write_profiles(outcome);
+    if (outcome.kind == OUTCOME_SIGNAL || outcome.kind == OUTCOME_INCONCLUSIVE)
+        return outcome;
+    if (!epilogue.has_begun) {
+        epilogue.has_begun = true;
+        epilogue.outcome = outcome;
+        sweep();
+    }
+    return epilogue.outcome;
+}
+
+void model_end(enum outcome_kind kind, uint32_t code)
+{
+    /* A compiler, for one, reports its own crash and exits. */
+    int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
+    if (handled)
+        kind = OUTCOME_SIGNAL, code = handled;
+    model_hooks.end(run_epilogue(outcome_here(kind, code)));
+    __builtin_unreachable();
+}

@@ -1,0 +1,30 @@
+/* How a handler blocks, and how it wakes other threads. */
+#pragma once
+#include "model/answer.h"
+#include "model/sched/tasks.h"
+
+#define FOREVER UINT64_MAX
+/* Polls in a row that find nothing, before wait_on_stall makes the next input arrive. */
+#define STALL_LIMIT 32
+
+extern void (*wait_on_stall)(void);
+
+static inline const struct message *earlier(const struct message *a, const struct message *b)
+{
+    return !a || (b && b->arrival < a->arrival) ? b : a;
+}
+
+static inline uint64_t sooner(uint64_t a, uint64_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}
+
+/* The call would go on if this message came, or at this time. */
+void wait_for_message(const struct message *message);
+void wait_for_timer(uint64_t time);
+/* BLOCKED, or 0 once the time, counted from the call's first try, is up. */
+long wait_at_most(uint64_t duration);
+long wait_until(uint64_t time);
+/* A call found nothing and returns. A program that does only that must still get its input. */
+void wait_not(void);
+void wait_wake_all(void);

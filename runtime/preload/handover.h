@@ -1,5 +1,0 @@
-/* ENVFUZZ_MODE=record and =replay: the process becomes env-fuzz. It needs the plan. */
-#pragma once
-#include "preload/objects.h"
-
-NORETURN void handover(struct invocation invocation);

@@ -16,8 +16,8 @@ static void *map_at(uint64_t address, size_t size, int flags, int fd, uint64_t o
     return (void *)require(result, "reserve memory for the runtime");
 }
 
-/* What is shared outlives a run that goes wild, so it lies where the program cannot know. Only
- * high bits of the address vary, and so caches behave the same each time. */
+/* Shared memory is not restored after a run, so its address is randomised against wild writes. Only
+ * high bits of the address vary, so that caches behave the same each time. */
 static uint64_t shared_start(void)
 {
     static uint64_t start;

@@ -6,7 +6,7 @@
 void *arena_private(size_t size);
 /* The same, but shared with the processes forked from here on. */
 void *arena_shared(size_t size);
-/* The same, showing the start of a file. */
+/* The same, but a shared mapping of a file from the given offset. */
 void *arena_file(size_t size, int fd, uint64_t offset);
 
 void arena_open_state(void);

@@ -21,5 +21,5 @@ struct argument call_argument(const struct call *call, unsigned index);
 bool call_same_numbers(const struct call *call, const uint64_t *other, bool with_descriptors);
 /* The flags of a clone call, or those that fork and vfork stand for. */
 uint64_t call_clone_flags(const struct call *call);
-/* The mask that a wait puts in force for its duration, if it has one. */
+/* The signal mask that a call such as ppoll sets while it waits. False if it has none. */
 bool call_wait_mask(const struct call *call, uint64_t *mask);

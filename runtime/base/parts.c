@@ -126,7 +126,7 @@ static void visit_buffer(const struct walk *walk, unsigned i, struct argument ar
         struct part first = {walk->before->sizes[i], 0, i, part_form(SHAPE_PLAIN, DIRECTION_OUT)};
         walk->visit(walk->context, &first, walk->before->bytes[i]);
     }
-    /* An interrupted wait still reports, for one, the time that was left. */
+    /* An interrupted wait still fills some buffers, such as the time that was left. */
     bool filled = !is_error(call->result) || (call->result == -EINTR && !argument.length);
     if (argument.direction == DIRECTION_OUT)
         emit(walk, i, 0, part_form(SHAPE_PLAIN, DIRECTION_OUT), size);

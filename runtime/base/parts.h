@@ -1,14 +1,14 @@
-/* The parts of a call: the stretches of the program's memory that the kernel reads or fills. */
+/* The parts of a call: the ranges of the program's memory that the kernel reads or fills. */
 #pragma once
 #include <sys/uio.h>
 
 #include "base/call.h"
 
 #define VECTOR_LIMIT 1024
-/* A buffer that goes both ways has its first value kept if it is no larger than this. */
+/* An in-out buffer has its value before the call saved, if it is no larger than this. */
 #define BEFORE_LIMIT 256
 
-/* What a call overwrites, and its parts cannot be told without. */
+/* Values that the call overwrites, saved beforehand because its parts depend on them. */
 struct before {
     uint16_t sizes[6];
     uint8_t bytes[6][BEFORE_LIMIT];

@@ -78,7 +78,7 @@ void fail(const char *format, ...)
 
 long require(long result, const char *purpose)
 {
-    /* Python puts the system's words in place of this form. */
+    /* Python replaces "[errno N]" with the text of strerror. */
     if (is_error(result))
         fail("cannot %s: [errno %ld]", purpose, -result);
     return result;

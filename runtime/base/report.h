@@ -4,8 +4,8 @@
 
 /* Where warnings and failures go. Until this is called they go to the plan's report pipe. */
 void report_redirect(void (*deliver)(enum report_kind kind, struct bytes text));
-/* For processes that share the pipe and may be killed: from now on this one writes in pieces that
- * cannot be torn, each marked with a number of its own. */
+/* For processes that share the pipe and may be killed: from now on this one splits its reports into
+ * atomic writes, each tagged with its sender number. */
 void report_in_pieces(uint32_t sender);
 void report_write(const void *data, size_t size);
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

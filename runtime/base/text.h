@@ -12,5 +12,5 @@ struct text {
 /* Knows %s, %d, %u and %x, the last three also with l. */
 void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_add_list(struct text *text, const char *format, va_list values);
-/* As a C string literal, so no byte of the subject's reaches a terminal raw. */
+/* Adds bytes as a C string literal, so that none of the program's reaches a terminal raw. */
 void text_add_quoted(struct text *text, struct bytes bytes, bool hex);

@@ -7,7 +7,7 @@
 #define DATA_SHOWN 32
 #define PATH_SHOWN 200
 
-/* The start of the most telling part of each argument. */
+/* For each argument, the first bytes of the part that is most useful to print. */
 struct excerpts {
     const struct call *call;
     struct part parts[6];

@@ -1,4 +1,4 @@
-/* Watching mappings and writes. */
+/* Tracking the program's code mappings and its writes to stderr. */
 #include "debug/evidence.h"
 
 #include <sys/uio.h>
@@ -24,8 +24,8 @@ static void forget_code(uint64_t start, uint64_t size)
 
 static long map(uint64_t start, uint64_t size, int protection, int flags, int fd, uint64_t offset)
 {
-    /* Code stays as it is in its file, unless it is to be checked. The trampolines beside it are
-     * still mapped: a recorded checkpoint may be in one. */
+    /* The overlay is not mapped over code, unless its accesses are to be checked. The trampolines
+     * are still mapped, since a recorded checkpoint may resume in one. */
     const struct mapping *code = fd == overlay_fd ? mappings_at(start) : NULL;
     if (code && (!plan->checks || code->kind == MAPPING_C_LIBRARY))
         return start;

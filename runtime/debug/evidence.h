@@ -1,4 +1,4 @@
-/* What an inspected replay notes as it goes: where code is mapped, and the last error output. */
+/* What an inspected replay collects for triage: where code is mapped, and the end of stderr. */
 #pragma once
 #include "base/call.h"
 

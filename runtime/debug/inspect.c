@@ -1,4 +1,4 @@
-/* Standing between the gate and its handlers, to find the moments at which to stop. */
+/* Wrapping the gate's handlers, to stop at program starts, faults, steps and interrupts. */
 #include "debug/inspect.h"
 
 #include "base/sys.h"
@@ -8,7 +8,7 @@
 
 static struct {
     struct gate_handlers inner;
-    uint32_t flags; /* of the latest order to resume */
+    uint32_t flags; /* of the latest ORDER_RESUME */
     uint32_t programs_seen;
     uint64_t step_from;
     bool is_in_call, is_at_fault, has_stepped;
@@ -25,7 +25,7 @@ static void stop(enum stop_reason reason, struct outcome outcome)
     state.has_stepped = state.is_interrupted = false;
 }
 
-/* The last thing before the program goes on. */
+/* Runs just before the program resumes. */
 static void leave(void)
 {
     if (state.programs_seen != evidence.program_count) {
@@ -40,7 +40,7 @@ static void leave(void)
     }
 }
 
-/* An instruction that the runtime serves is a step too. */
+/* An instruction that the runtime emulates counts as a step too. */
 static void leave_after_instruction(void)
 {
     state.has_stepped = state.flags & RESUME_STEPS;
@@ -49,7 +49,7 @@ static void leave_after_instruction(void)
 
 static void on_call(struct call *call)
 {
-    /* The call at which the model takes over comes here twice. */
+    /* The call at which the model takes over re-enters this function; note it only once. */
     if (!state.is_in_call)
         evidence_note_call(call);
     state.is_in_call = true;

@@ -28,7 +28,7 @@ static void on_end(struct outcome outcome)
     sys_exit(0);
 }
 
-/* The model answers, but the user has asked to hear when the calls stop being the recorded ones. */
+/* The model answers, but the user has asked to be told when calls differ from the recording. */
 static void compare_call(struct call *call)
 {
     const struct event *event;

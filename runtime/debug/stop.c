@@ -55,7 +55,7 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
     report_write(evidence.output, stop.output_size);
 }
 
-/* Once Python has gone, there is nothing left to do. */
+/* Reads from Python, and exits if Python has closed the pipe. */
 static void receive(void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -1,6 +1,6 @@
-/* A stop of an inspected replay: it reports its state, and obeys Python's orders. */
+/* A stop of an inspected replay: it reports its state, then serves Python's commands. */
 #pragma once
 #include "include/basics.h"
 
-/* Returns the flags of the order to resume. */
+/* Returns the flags of the ORDER_RESUME that ends the stop. */
 uint32_t stop_and_obey(enum stop_reason reason, struct outcome outcome, bool is_at_fault);

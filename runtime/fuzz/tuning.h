@@ -2,76 +2,74 @@
 #pragma once
 #include "include/basics.h"
 
-/* A round walks the recording once and shares its time among the snapshot points. Rounds start
- * short, so that every input is tried early, and grow so that walking and forking cost little. */
+/* A round replays the recording once and divides its time among the snapshot points. Rounds start
+ * short, so every input is tried early, and grow so that replay and fork cost little. */
 #define SHORTEST_ROUND (100 * MILLISECOND)
 #define LONGEST_ROUND (2 * SECOND)
 #define ROUND_SHARE_OF_AGE 8
 #define ROUND_TO_REPLAY_RATIO 10
-/* A snapshot point saves up its share until a batch is worth a fork. */
+/* A snapshot point accumulates energy (fuzzing time) until a batch of runs is worth a fork. */
 #define SHORTEST_BATCH (10 * MILLISECOND)
 /* An executor's first run faults in the hot set, so a batch also lasts this many first runs. */
 #define BATCH_TO_WARM_UP_RATIO 16
-/* One batch in this many starts with a snapshot taken inside an entry's run. */
+/* One batch in this many starts with an incremental snapshot, taken inside an entry's run. */
 #define INCREMENTAL_ODDS 3
-/* A snapshot point gets this much less while more than one of so many runs is inconclusive. */
+/* A snapshot point's energy is divided by the penalty while over 1 in ODDS runs is inconclusive. */
 #define INCONCLUSIVE_ODDS 8UL
 #define INCONCLUSIVE_PENALTY 8
 /* A snapshot point that keeps finding new coverage gets up to this many times its share. */
 #define YIELD_BOOST 8
-/* When the campaign has to be repeatable, a run counts for this, and each block of its trace too.
- */
+/* A repeatable campaign uses a virtual clock: the cost of a run, and of each block of its trace. */
 #define NOMINAL_RUN (10 * MICROSECOND)
 #define NOMINAL_BLOCK (MICROSECOND / 2)
 
-/* An entry is mutated for this many runs, or this long, before another is chosen. */
+/* A stage mutates one corpus entry for this many runs, or for this long. */
 #define RUNS_PER_STAGE 256
 #define STAGE_TIME (2 * MILLISECOND)
-/* One stage in this many goes to an entry of a later snapshot point, if one is found in so many
- * tries. */
+/* One stage in this many mutates an entry of a later snapshot point, if one is found within this
+ * many tries. */
 #define LATER_ENTRY_ODDS 6
 #define LATER_ENTRY_TRIES 16
 /* One in this many runs changes a second message. */
 #define SECOND_MESSAGE_ODDS 8
-/* One in this many drops, repeats or swaps messages instead. */
+/* One run in this many drops, repeats or swaps messages instead of mutating bytes. */
 #define REARRANGING_ODDS 64
-/* How many of the messages that a run read are remembered as targets. */
+/* How many of the messages that a run read are remembered as targets for mutation. */
 #define TARGET_LIMIT 64
 /* The most messages that --depth can allow. */
 #define CHANGE_LIMIT 64
 #define MESSAGE_SIZE_LIMIT (1024 * 1024UL)
 #define QUEUE_SPACE (4UL << 30)
-/* Every run with new coverage is repeated to measure stability, and one in this many others. */
+/* To measure stability, each new corpus entry is run again, as is one in this many other runs. */
 #define REPEAT_ODDS 4096
 
 /* Without --timeout, a run may take this many times as long as the unchanged one. */
 #define TIMEOUT_FACTOR 10
 #define SHORTEST_TIMEOUT (20 * MILLISECOND)
 #define BASELINE_TIMEOUT (60 * SECOND)
-/* An executor that has begun no run for this long, beyond the timeout, has been wrecked. */
+/* An executor is killed as stuck once a run has used twice its timeout plus this much CPU time. */
 #define STUCK_TIME (500 * MILLISECOND)
-/* What is imported may take this many times as long again. */
+/* Without --timeout, imported inputs (seeds, an earlier queue) get this many times the timeout. */
 #define IMPORT_PATIENCE 4
-/* A fault is reported this often, in case its first inputs do not confirm. */
+/* The same crash is reported this many times, in case its first inputs do not reproduce it. */
 #define REPORTS_PER_FAULT 3
 
-/* Watching an entry's comparisons takes a run of its own, and may take this share of the time. */
+/* Cmplog takes one extra, slower run per entry, and may use 1/CMPLOG_SHARE of the time. */
 #define CMPLOG_SHARE 8
 #define CMPLOG_SLOWDOWN 20
 #define NOMINAL_CMPLOG_RUN (4 * MILLISECOND)
-/* A comparison is watched this often in a run, or until it has been of no use so often in a row. */
+/* A comparison is logged this many times per run, or until this many in a row match no input. */
 #define HITS_PER_COMPARISON 128
 #define MISSES_PER_COMPARISON 4
 #define PLACES_PER_REPLACEMENT 4
 #define REPLACEMENT_LIMIT 2048
 #define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
-/* A watched run is cut off after this much work, counted in places of the input looked at. */
+/* A cmplog run is cut off after this much work, counted in input positions examined. */
 #define STEP_LIMIT 20000000
 #define STEPS_PER_COMPARISON 1000
 
-/* So much of a run's output is looked at, and so many entries of a snapshot point are kept for it
- * alone.
- */
+/* How many bytes of a run's output are examined, and how many corpus entries a snapshot point may
+ * keep only because their output is new. */
 #define OUTPUT_LIMIT 512
 #define OUTPUT_FIND_LIMIT 128
 
@@ -79,15 +77,15 @@
 #define USUAL_GROWTH 32
 #define FULL_GROWTH_ODDS 32
 
-/* An entry gets this much less time once each of its edges is taken by a smaller one. */
+/* An entry's time is divided by this once smaller entries cover all of its edges. */
 #define SUPERSEDED_PRICE 32
-/* In that, each changed message counts as this many bytes more. */
+/* When entries are compared by size, each changed message adds this many bytes. */
 #define CHANGE_COST 16
 /* One run in this many is sampled, to tell rare edges from common ones. */
 #define SAMPLING_ODDS 128
 #define RARE_ODDS 256
 #define COMMON_ODDS 16
-/* Choosing an entry looks at this many, or once in a while takes any. */
+/* The scheduler compares this many entries to choose one, or occasionally picks one at random. */
 #define NEWEST_SCANNED 16
 #define ENTRIES_SCANNED 128
 #define ANY_ENTRY_ODDS 16

@@ -17,12 +17,11 @@
 /* Mappings made once the program has left the recording. No address here is used twice. */
 #define DIVERGED_START 0x6d0000000000UL
 #define DIVERGED_END 0x6df000000000UL
-/* AMD's first-level cache tells pages apart by a hash of address bits 12 to 27. Under a round
- * address the stack's hottest page would hash as the heap's first, and each would evict the other.
- */
+/* AMD's L1 cache tells pages apart by a hash of address bits 12 to 27. With a rounder address, the
+ * hottest stack page and the first heap page would collide and evict each other. */
 #define STACK_TOP 0x6e0001000000UL
 
-/* From here up nothing is the program's. runtime.ld links the runtime at this address. */
+/* Addresses from here up belong to the runtime. runtime.ld links it at this address. */
 #define RUNTIME_START 0x6e1000000000UL
 #define STATE_ARENA_START 0x6e3000000000UL
 #define STATE_ARENA_SIZE (1UL << 30)

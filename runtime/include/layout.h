@@ -1,5 +1,5 @@
-/* Every layout that C and Python share. Private: envfuzz/layout.py reads these files, so keep to
- * one field a line, numeric #defines, enums and structs. */
+/* Every layout that C and Python share; not a public interface. Python's bindings come from these
+ * files, so keep to one field a line, numeric #defines, enums and structs. */
 #pragma once
 #include "include/layout/log.h"
 #include "include/layout/plan.h"

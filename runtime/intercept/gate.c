@@ -1,4 +1,4 @@
-/* Sorting out the traps that bring the program to the runtime. */
+/* Classifying and dispatching the traps that take the program into the runtime. */
 #include "intercept/gate.h"
 
 #include <asm/prctl.h>
@@ -173,7 +173,7 @@ bool gate_traps_cpuid(void)
     return cpuid_traps;
 }
 
-/* Leaves out the features whose results no recording can hold. */
+/* Hides the features whose results cannot be recorded, such as rdrand and TSX. */
 static void read_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
 {
     if (cpuid_traps)

@@ -11,7 +11,7 @@
 #define SYSCALL_SIZE 2
 #define TRAP_FLAG 0x100
 #define SIGNAL_BIT(number) (1UL << ((number) - 1))
-/* The runtime needs these, so the kernel's mask never holds them. */
+/* The runtime needs these signals, so they are never blocked in the kernel. */
 #define TRAP_SIGNALS                                                                               \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
@@ -23,11 +23,11 @@ struct gate_handlers {
     void (*instruction)(enum instruction instruction, uint64_t registers[4]);
     /* Runs once the instruction has been stepped over. May be NULL. */
     void (*after_instruction)(void);
-    /* Of current->fault. */
+    /* Handles current->fault. */
     void (*fault)(void);
     /* The rest run in signal context. */
     void (*signal)(siginfo_t *info, ucontext_t *interrupted);
-    /* Sees each SIGTRAP first. True if it was meant for it. May be NULL. */
+    /* Sees each SIGTRAP first, and returns true if it has handled it. May be NULL. */
     bool (*trap)(ucontext_t *interrupted);
     /* True if the access may now be tried again. May be NULL. */
     bool (*write_fault)(uint64_t address);
@@ -55,7 +55,7 @@ void gate_timestamp(enum instruction instruction, uint64_t now, uint64_t registe
 void gate_catch(int number, uint64_t flags);
 void gate_release(int number, void (*disposition)(int), uint64_t flags);
 bool gate_is_runtime(uint64_t address);
-/* From a signal handler: saves the program's registers, and goes on in next once it returns. */
+/* From a signal handler: saves the program's registers, and runs next when the handler returns. */
 void gate_divert(ucontext_t *interrupted, void (*next)(void));
 
 void gate_entry(void);

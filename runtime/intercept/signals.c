@@ -220,7 +220,7 @@ int signal_being_handled(struct context *interrupted)
     if (frame.segments != USER_SEGMENTS || number < 1 || number > SIGNAL_LIMIT)
         return 0;
     *interrupted = frame.context;
-    /* A handler that has jumped out to recover is ready for the next fault. */
+    /* If the handler is installed and unblocked again, the program has recovered by longjmp. */
     bool is_ready =
         actions[number].handler != SIG_DFL && !(current->signal_mask & SIGNAL_BIT(number));
     return is_ready ? 0 : number;

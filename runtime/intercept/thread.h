@@ -2,7 +2,7 @@
 #pragma once
 #include "base/call.h"
 
-/* In the order of the kernel's struct sigcontext. gate.S knows the offsets. */
+/* In the order of the kernel's struct sigcontext. intercept/entry.S hard-codes the offsets. */
 struct context {
     uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
     uint64_t rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, flags;
@@ -41,7 +41,7 @@ void thread_read_capabilities(const uint64_t *auxiliary);
 void thread_set_fs_base(uint64_t base);
 /* Of arch_prctl's requests only those for the thread pointer are honoured. */
 long thread_arch_prctl(int request, uint64_t argument);
-/* What a clone, fork or vfork call of the current thread makes, before it has returned. */
+/* Initialises the child of the current thread's clone, fork or vfork, before the call returns. */
 void thread_clone(struct thread *child, const struct call *call);
 /* What the kernel does to memory when a thread exits. */
 void thread_leave(void (*wake)(uint32_t *word));

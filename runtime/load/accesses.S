@@ -1,4 +1,4 @@
-/* Saving the program's registers round accesses_check, on the program's own stack. */
+/* Saving the program's registers around accesses_check, on the program's own stack. */
 
         /* From rbp up: the flags, the return address, the kind, rdi, and the red zone. */
         .set RETURN, 16; .set KIND, 24; .set RDI, 32; .set RED_ZONE, 128

@@ -1,4 +1,4 @@
-/* Deciding what comes of an access that has met the poison's value. */
+/* Handling a load or store that found the poison byte in memory: allow it, report it or abort. */
 #include "load/accesses.h"
 
 #include "base/plan.h"
@@ -55,7 +55,7 @@ static void learn(uint64_t site)
         report_site(learned[count++] = site);
 }
 
-/* Returns where the program is to go instead, or NULL. */
+/* Returns the checker's report function if the program must jump there, or else NULL. */
 void *accesses_check(uint64_t address, uint64_t kind, const uint8_t *nop, uint64_t rcx,
                      struct violation *violation)
 {
@@ -68,7 +68,7 @@ void *accesses_check(uint64_t address, uint64_t kind, const uint8_t *nop, uint64
     uint64_t site = (uint64_t)nop + NOP_SIZE + *(const int32_t *)(nop + NOP_SIZE - 4);
     if (checks->mode == CHECKS_LEARN)
         learn(site);
-    /* Until the program leaves the recording, it has to go on as it did then. */
+    /* Until the program leaves the recording, it must behave as recorded, so nothing aborts. */
     if (!checker->is_swept || is_among(site, checks->suppressed, checks->suppressed_count))
         return NULL;
     if (checks->mode == CHECKS_DRY_RUN) {

@@ -1,4 +1,4 @@
-/* The far side of the checks that rewriter/passes/accesses.py puts before loads and stores. */
+/* The runtime's half of the checks that the rewriter's accesses pass puts on loads and stores. */
 #pragma once
 
 void accesses_entry(void);

@@ -1,4 +1,4 @@
-/* Keeping the checker's address, and telling it what the runtime does for it. */
+/* Remembering the heap checker's address, and setting the flags that the runtime gives it. */
 #include "load/announcement.h"
 
 #include "base/guest.h"

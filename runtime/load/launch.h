@@ -17,5 +17,5 @@ struct entry {
 
 struct entry launch_program(struct launch *launch);
 char **launch_environment(void);
-/* Whether the code at an address is a loader's that does nothing but load. */
+/* Whether the address is in a dynamic loader that is not also the C library, as musl's is. */
 bool launch_is_loader(uint64_t address);

@@ -1,4 +1,4 @@
-/* A sorted array of address ranges, with like neighbours merged. */
+/* A sorted array of address ranges, in which adjacent ranges with equal attributes are merged. */
 #include "load/mappings.h"
 
 /* The kernel's default vm.max_map_count. */

@@ -1,4 +1,4 @@
-/* The list of the program's mappings. It only keeps the books; load/memory.c acts on them. */
+/* The list of the program's mappings. Only bookkeeping: load/memory.c makes the real changes. */
 #pragma once
 #include "include/basics.h"
 

@@ -168,7 +168,7 @@ long memory_munmap(uint64_t start, uint64_t size)
         return -EINVAL;
     if (mappings_are_full())
         return -ENOMEM;
-    /* To the program, the runtime's addresses hold nothing. */
+    /* To the program, the runtime's addresses appear unmapped. */
     uint64_t end = MIN(start + ROUND_UP(size, PAGE), RUNTIME_START);
     long result = start < end ? memory_backend->unmap(start, end - start) : 0;
     if (start < end && !result)
@@ -205,11 +205,11 @@ long memory_madvise(uint64_t start, uint64_t size, int advice)
 {
     if (advice == CHECKER_ADVICE)
         announcement_hear(start, size);
-    /* The last advice of Linux 5.11. Later kinds change contents or protection. */
+    /* MADV_PAGEOUT is the last advice of Linux 5.11. Later ones change contents or protection. */
     if (advice < 0 || advice > MADV_PAGEOUT || advice == MADV_REMOVE || advice == MADV_WIPEONFORK)
         return -EINVAL;
     long result = check_range(start, size);
-    /* Other advice may be ignored, and has to be: the effect of MADV_FREE does not repeat. */
+    /* Other advice may be ignored, and has to be: MADV_FREE is not deterministic. */
     if (result || advice != MADV_DONTNEED)
         return result;
     FOR_EACH_MAPPING(piece, start, start + ROUND_UP(size, PAGE))

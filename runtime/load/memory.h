@@ -6,7 +6,7 @@
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
-/* What really changes the address space. A snapshot puts in one that it can undo. */
+/* The operations that really change the address space. A snapshot installs undoable ones. */
 struct memory_backend {
     long (*map)(uint64_t start, uint64_t size, int protection, int flags, int fd, uint64_t offset);
     long (*unmap)(uint64_t start, uint64_t size);
@@ -24,7 +24,7 @@ struct memory_frontier {
 };
 
 struct memory_frontier memory_frontier(void);
-/* From now on new mappings go where none has been. */
+/* From now on new mappings get addresses that have never been used. */
 void memory_diverge(void);
 /* An address for an mmap call, or a negative errno. An object gets a slot of its own. */
 long memory_place(uint64_t hint, uint64_t size, int flags, bool is_object);

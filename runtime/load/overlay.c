@@ -89,7 +89,7 @@ static void lay(const struct binary *binary, const struct region *region, uint64
             return;
         add_counters(
             (struct counters){binary, bias, (uint8_t *)start, binary->first_counter, region->size});
-        /* Counters that the file brought along stop being the program's memory. */
+        /* Counters that a rewritten file already contains stop being the program's memory. */
         mappings_remove(start, start + size);
         __attribute__((fallthrough));
     case REGION_DATA:

@@ -1,4 +1,4 @@
-/* Laying a rewrite over the original code of a mapped ELF object. */
+/* Overlays: mapping rewritten code over the original code of a loaded ELF object. */
 #pragma once
 #include "load/mappings.h"
 
@@ -8,7 +8,7 @@ struct counters {
     const struct binary *binary;
     uint64_t bias;
     uint8_t *values;
-    uint32_t first; /* their place among those of all objects */
+    uint32_t first; /* the index of the first, among the counters of all objects */
     uint32_t count;
 };
 
@@ -24,11 +24,11 @@ const struct binary *overlay_binary(const char *path);
 /* Maps part of an object, and notes whether its overlay is now due. binary may be NULL. */
 long overlay_map(const struct binary *binary, struct mapping mapping, int flags, int fd,
                  uint64_t offset);
-/* Lays what is due. A loader maps segment over segment, so this waits for its next other call. */
+/* Maps the pending overlay, once the loader has finished mapping segments over each other. */
 void overlay_settle(void);
 void overlay_forget(void);
 
-/* The latest of an object, or NULL. */
+/* The latest executable mapping of an object, or NULL. */
 const struct code *overlay_code(const struct binary *binary);
 /* Where a trap that the rewriter placed continues, or 0. */
 uint64_t overlay_trap_target(uint64_t address);

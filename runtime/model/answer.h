@@ -1,4 +1,4 @@
-/* What the model's answers to single calls have in common. Private to model/. */
+/* What the model's syscall handlers share. Private to model/. */
 #pragma once
 #include "model/hooks.h"
 
@@ -13,7 +13,7 @@ typedef long handler(const struct call *call);
 struct answerer {
     long number;
     handler *answer;
-    /* What it takes to keep up with a recorded success. NULL if nothing. */
+    /* Updates the model after the call succeeded in the recording. NULL if there is no need. */
     handler *follow;
 };
 
@@ -24,13 +24,13 @@ extern const struct answerer descriptor_calls[], io_calls[], path_calls[], statu
 struct model {
     const struct world *world;
     uint64_t now;     /* on the clock of the events */
-    uint32_t horizon; /* messages up to this arrival have come */
+    uint32_t horizon; /* messages whose arrival is at most this are available */
     /* Counts changes that could end a wait. */
     uint32_t epoch;
     /* Calls in a row that found nothing to do and did not wait. */
     uint32_t stalls;
-    uint64_t hung_up_at; /* when the peers did, or 0 */
-    bool has_begun;      /* to answer calls */
+    uint64_t hung_up_at; /* when the model closed the peers of an idle program, or 0 */
+    bool has_begun;      /* the model has started to answer calls */
     /* The recorded call that is being followed, or NULL. */
     const struct event *following;
     uint32_t following_node;
@@ -38,14 +38,14 @@ struct model {
 
 extern struct model model;
 
-/* Runs a handler. model_fail comes back here. */
+/* Runs a handler, and returns its result or the one given to model_fail. */
 long model_attempt(handler *answer, const struct call *call);
 /* Leaves the handler at once with this result. */
 NORETURN void model_fail(long result);
 /* These fail with EFAULT. */
 void fetch(void *to, uint64_t from, size_t size);
 void store(uint64_t to, const void *from, size_t size);
-/* From the program's state. Fails as unanswerable when that is full. */
+/* Allocates memory that snapshots restore. Fails with UNANSWERABLE when there is none left. */
 void *model_allocate(size_t size);
 
 #define FETCH(variable, address) fetch(&(variable), (uint64_t)(address), sizeof(variable))

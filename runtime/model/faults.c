@@ -9,8 +9,8 @@
 #include "model/sched/tasks.h"
 
 static struct {
-    struct bytes schedule; /* what is left of it */
-    /* malloc tries several calls, so memory that has run out stays so. */
+    struct bytes schedule; /* the bytes not used yet */
+    /* malloc falls back on other calls, so once one allocation fails, all later ones do. */
     bool is_out_of_memory;
 } faults PROGRAM_STATE;
 
@@ -64,7 +64,7 @@ static bool fail_allocation(struct call *call)
 
 bool faults_inject(struct call *call)
 {
-    /* A call that is tried again after a wait has had its chance. */
+    /* A call that is retried after blocking has already used its byte of the schedule. */
     if ((!faults.schedule.size && !faults.is_out_of_memory) || current_task->wait.is_blocked ||
         launch_is_loader(current->context.rip))
         return false;

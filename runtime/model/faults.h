@@ -1,5 +1,5 @@
-/* Legal failures. One message of the world is a schedule: its nth byte says what befalls the nth
- * call that could fail, and is 0 for nothing. */
+/* Fault injection, limited to failures that a real kernel could give. One message of the world is a
+ * schedule: its nth byte says how the nth call that can fail does so, and 0 means no failure. */
 #pragma once
 #include "model/answer.h"
 

@@ -1,18 +1,18 @@
-/* How replay and fuzzing steer the model, and hear from it. */
+/* The callbacks and the patch through which replay and fuzzing control the model. */
 #pragma once
 #include "base/event.h"
 
 #define MODEL_START_SHOWN 128
 
 struct model_hooks {
-    /* Does not return. */
+    /* The run has ended. Does not return. */
     void (*end)(struct outcome outcome);
     /* The program writes to the user's stdout (1) or stderr (2). May be NULL. */
     void (*output)(int console, struct bytes data);
-    /* The program learns something of a message. For one of a stream, nothing has changed yet, so
-     * the call may be left here and taken up again with model_retry. May be NULL. */
+    /* The program is about to observe a message. For a stream no state has changed yet, so the hook
+     * may abandon the call and restart it later with model_retry. May be NULL. */
     void (*input)(uint32_t message);
-    /* The start of whatever the program writes, wherever it goes. May be NULL. */
+    /* Gets the first bytes of each write, to any descriptor. May be NULL. */
     void (*wrote)(struct bytes start);
 };
 

@@ -138,7 +138,7 @@ static bool try_call(struct call *call)
     return true;
 }
 
-/* Finds a thread that can run, and leaves it current and ready to resume. */
+/* Finds a thread that can run, and makes it current and ready to resume. */
 static void run_some_task(bool yield)
 {
     for (;; yield = true) {

@@ -26,7 +26,7 @@ struct object *object_of_node(uint32_t index)
         object->socket.domain = node->domain;
         object->socket.type = node->type;
         object->socket.protocol = node->protocol;
-        /* One that the process did not make itself comes as the recording saw it. */
+        /* A socket that the process did not create itself starts in its recorded state. */
         object->socket.listens = !node->maker && node->flags & NODE_LISTENS;
         object->socket.is_connected = node->maker != SYS_socket && !(node->flags & NODE_LISTENS);
     } else if (node->kind == NODE_PIPE) {

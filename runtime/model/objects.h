@@ -1,5 +1,5 @@
-/* The things that descriptors and names lead to. Each node of the world has an object that holds
- * its present state, and the program can make more. */
+/* The kernel objects that descriptors and paths refer to. Each node of the world has an object that
+ * holds its current state, and the program can create more. */
 #pragma once
 #include <sys/stat.h>
 
@@ -23,8 +23,8 @@ struct object {
     /* How far the program has read the node's messages. */
     uint32_t next_message;
     uint64_t message_offset;
-    const struct message *early; /* one that has come before its time */
-    bool is_claimed;             /* a call has made it, so no later call can stand for it */
+    const struct message *early; /* a message that arrived early, in place of a dropped one */
+    bool is_claimed;             /* already matched to a call that creates it */
     /* The bytes of a file that has been written to, or those waiting in a pipe. */
     uint8_t *data;
     uint64_t size, capacity;
@@ -62,7 +62,7 @@ struct object *object_new(enum node_kind kind, uint32_t mode);
 uint32_t object_node(const struct object *object);
 uint64_t object_inode(const struct object *object);
 bool object_has_flag(const struct object *object, enum node_flag flag);
-/* The next recorded object that such a call made and that no call has stood for yet, or NULL. */
+/* Claims the next recorded object that such a call created and that is unclaimed. NULL if none. */
 struct object *object_claim(uint32_t maker, int domain, int type, int protocol);
 /* Makes room for this many bytes in data, keeping size of them. */
 void object_reserve(struct object *object, uint64_t capacity);

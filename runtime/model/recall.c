@@ -8,7 +8,7 @@
 #include "model/fs/descriptors.h"
 #include "model/fs/names.h"
 
-/* Where in the recording the program seems to be, going by the last answer that it got. */
+/* The program's estimated position in the recording: the arrival of the last answer reused. */
 static uint32_t last_arrival PROGRAM_STATE;
 
 const struct answer *recall_first(long number)
@@ -29,7 +29,7 @@ const struct answer *recall_end(long number)
     return recall_first(number + 1);
 }
 
-/* Of a struct ifreq, programs set the name or the index and leave the rest as it lies. */
+/* In a struct ifreq, programs set the name or the index and leave the rest uninitialised. */
 static struct bytes meaningful(const struct call *call, struct bytes given, size_t *offset)
 {
     uint32_t request = call->args[1];
@@ -63,7 +63,7 @@ static bool same_arguments(const struct call *call, const struct event *event, i
         if (type == ARGUMENT_BUFFER && !call->args[i] != !event->args[i])
             return false;
     }
-    /* This one takes its question in an argument that other requests leave unset. */
+    /* Some prctl requests take a selector in an argument that the others leave unset. */
     if (call->number == SYS_prctl && event->args[1] < PAGE && call->args[1] != event->args[1] &&
         call->args[1] < PAGE)
         return false;
@@ -87,8 +87,8 @@ static long give(const struct call *call, const struct answer *answer)
         store(call->args[2], content.data, MIN(content.size, model.world->messages[index].size));
         message_was_read(index);
     }
-    /* A buffer that no row describes is in a note. Its address was part of the question, except
-     * for that of shmctl and semctl, which is their last argument. */
+    /* A buffer that the tables do not describe is in a note. Its address was matched with the
+     * arguments, except for shmctl and semctl, where it is the call's last argument. */
     const struct event *note = event_next(event);
     unsigned last = call_row(call->number)->argument_count - 1;
     if (note->kind == EVENT_MEMORY && call->number == SYS_ioctl &&
@@ -156,7 +156,7 @@ long recall_or_succeed(const struct call *call)
 
 bool recall_cpuid(uint64_t registers[4])
 {
-    /* These leaves take no second input, so ecx holds whatever it held before. */
+    /* Leaves without subleaves ignore ecx, so it holds garbage and is not compared. */
     uint32_t leaf = registers[0];
     bool has_subleaves = leaf >= 4 && (leaf < 0x80000000 || leaf >= 0x8000001d);
     FOR_EACH_ANSWER(answer, CALL_LIMIT) {

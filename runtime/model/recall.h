@@ -1,4 +1,4 @@
-/* Giving a recorded answer again, but only to the very same question. */
+/* Reusing a recorded result, but only for the same call with the same arguments. */
 #pragma once
 #include "model/answer.h"
 
@@ -9,10 +9,10 @@ const struct answer *recall_end(long number);
     for (const struct answer *name = recall_first(number), *name##_end = recall_end(number);       \
          name < name##_end; name++)
 
-/* UNANSWERABLE if it was never asked. */
+/* UNANSWERABLE if the recording has no such call. */
 long recall(const struct call *call);
-/* The same, but asked of any descriptor or path. */
+/* The same, but the recorded call may have been on any descriptor or path. */
 long recall_from_any(const struct call *call);
-/* For calls whose effect the model does not keep: they succeed if their subject exists. */
+/* For calls whose effect is not modelled: they succeed if their file or descriptor exists. */
 long recall_or_succeed(const struct call *call);
 bool recall_cpuid(uint64_t registers[4]);

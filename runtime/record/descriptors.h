@@ -1,5 +1,5 @@
-/* The descriptors of a process that is being recorded: ours, which it must not disturb, and
- * its own, of which replay has to know which lead to the user's stdout and stderr. */
+/* The descriptors of a process being recorded: protecting the runtime's from the program, and
+ * tracking which of the program's lead to the user's stdout and stderr, as replay needs to know. */
 #pragma once
 #include <sys/stat.h>
 

@@ -19,7 +19,7 @@
 static struct {
     char name[PATH_LIMIT + 32];
     char lines[SCRIPT_DEPTH][SCRIPT_LINE + 1];
-    /* What #! lines put before the arguments, last first. */
+    /* The arguments that #! lines prepend, in reverse order. */
     const char *prefix[2 * SCRIPT_DEPTH + 1];
     size_t prefix_count;
     char variable[sizeof HANDOVER_VARIABLE + 2 * sizeof(struct handover) + PATH_LIMIT + 32];

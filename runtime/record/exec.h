@@ -5,7 +5,7 @@
 
 #define HANDOVER_VARIABLE "ENVFUZZ_HANDOVER="
 
-/* What a process takes with it into the new runtime, in the last variable of its environment. */
+/* The state passed across execve to the new runtime, in the last environment variable. */
 struct handover {
     int log_fd, program_fd;
     uint32_t process;

@@ -4,5 +4,5 @@
 
 /* Serves clone, fork or vfork, and logs it on both sides. */
 void record_clone(struct call *call);
-/* A child of vfork does this before it execs or exits. Elsewhere it does nothing. */
+/* A vfork child sends its written pages to its parent before exec or exit. Otherwise a no-op. */
 void fork_return_memory(void);

@@ -1,4 +1,4 @@
-/* /proc/self/exe and /proc/self/auxv. The latter would also give away the vDSO. */
+/* /proc/self/exe and /proc/self/auxv. The real auxv would also reveal the vDSO. */
 #include "record/identity.h"
 
 #include <unistd.h>
@@ -11,7 +11,7 @@
 
 struct identity identity;
 
-/* The rest of a path that leads into the process's own folder, or else "". */
+/* The part of a path after /proc/self/ or an equivalent prefix, or else "". */
 static const char *own_entry(const char *path)
 {
     if (guest_strnlen(path, LONGEST_NAME) < 0 || strncmp(path, "/proc/", strlen("/proc/")))

@@ -1,4 +1,4 @@
-/* What /proc would tell a process about the runtime, it has to tell about the program. */
+/* Making /proc/self describe the program instead of the runtime that loaded it. */
 #pragma once
 #include "base/call.h"
 

@@ -48,7 +48,7 @@ static void move_window(uint64_t offset, size_t needed)
     window.size = MAX(MIN(window.size * 2, LARGEST_WINDOW), FIRST_WINDOW);
     window.size = MAX(window.size, ROUND_UP(needed, PAGE) + PAGE);
     uint64_t position = plan->log_offset + window.start;
-    /* Without its blocks, a full disk would show as SIGBUS, as would the end of the file. */
+    /* Allocates blocks first: a full disk, or a write past the end of the file, would be SIGBUS. */
     long result = offset + needed > plan->log_size ? -EFBIG : -EINTR;
     window.size = result == -EFBIG ? 0 : MIN(window.size, plan->log_size - window.start);
     while (result == -EINTR)

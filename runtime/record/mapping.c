@@ -13,8 +13,8 @@
 #include "record/pages.h"
 #include "record/sharing.h"
 
-/* A program that reads an ELF file as data sets neither of the two flags. A file with no name
- * left cannot be found again, so it counts as data too. */
+/* A program that maps an ELF file as data sets neither MAP_DENYWRITE nor PROT_EXEC. A deleted file
+ * cannot be found again, so it counts as data too. */
 static bool maps_object(const struct call *call, char path[PATH_LIMIT])
 {
     int protection = call->args[2], flags = call->args[3], fd = call->args[4];

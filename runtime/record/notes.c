@@ -80,8 +80,8 @@ static struct bytes socket_address(long number, int fd, struct sockaddr_storage 
     return (struct bytes){(uint8_t *)address, failed ? 0 : MIN(size, sizeof *address)};
 }
 
-/* What /proc would call the descriptor that a call makes, for a process that has left it behind
- * by chroot. A file is known by the path that opened it instead. */
+/* The name that /proc would give the descriptor that a call creates, for a process that has lost
+ * /proc by chroot. A file is named by the path that opened it instead. */
 static const char *anonymous_name(long number)
 {
     switch (number) {

@@ -1,13 +1,13 @@
-/* What the recorder finds out for itself, so that the model can answer questions that the
- * recorded run never asked. */
+/* Notes: extra facts that the recorder collects, so that the model can answer calls that the
+ * recorded run never made. */
 #pragma once
 #include "base/call.h"
 
 /* The resolved path of a descriptor; empty where /proc is out of reach. Returns its length. */
 size_t descriptor_path(int fd, char path[PATH_LIMIT]);
-/* The machine, the process and the descriptors that it starts with. */
+/* Describes the machine, the process and the descriptors that it starts with. */
 void notes_at_start(void);
-/* The descriptors that a logged call has made or bound. */
+/* Describes the descriptors that a logged call has created or bound. */
 void notes_after_call(const struct call *call, bool from_loader);
 
 enum origin {
@@ -17,5 +17,5 @@ enum origin {
 };
 
 void note_descriptor(int fd, enum origin origin);
-/* A stretch of a regular file. */
+/* Logs a range of a regular file. */
 void note_content(int fd, uint64_t offset, uint64_t size);

@@ -1,10 +1,10 @@
-/* The program's pages: which hold something, and logging them. */
+/* Finding the program's pages that hold data, and logging them. */
 #pragma once
 #include "include/basics.h"
 
 enum page_choice {
     PAGES_WRITTEN,
-    PAGES_WRITTEN_SINCE_FORK, /* true only while the parent has not run on */
+    PAGES_WRITTEN_SINCE_FORK, /* accurate only until the parent resumes */
 };
 
 /* False if /proc is out of reach. */

@@ -1,4 +1,4 @@
-/* Noticing a thread that holds others up, and logging a checkpoint of it. */
+/* Detecting a thread that blocks others by making no calls, and logging a checkpoint of it. */
 #include "record/preempt.h"
 
 #include <time.h>
@@ -11,8 +11,8 @@
 #include "record/signals.h"
 
 #define TICK (10 * MILLISECOND)
-/* A checkpoint costs in proportion to the memory in use, so patience grows with it too. A thread
- * that holds up other threads is more often working than spinning, and gets longer. */
+/* A checkpoint's cost grows with the memory in use, so the wait before one does too. A thread that
+ * delays other threads is more often working than spinning, so it is given longer. */
 #define LEAST_PATIENCE (2 * TICK)
 #define PATIENCE_FOR_SIGNAL (50 * MICROSECOND)
 #define PATIENCE_FOR_THREAD (250 * MICROSECOND)

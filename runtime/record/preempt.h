@@ -1,6 +1,6 @@
-/* Taking the processor from a thread that makes no calls while a signal or another thread waits.
- * Replay could not find that point again by running to it, so the thread's registers and the
- * process's memory are logged, and replay jumps there. */
+/* Preempting a thread that makes no calls while a signal or another thread waits. Replay could not
+ * find that point again by running to it, so the thread's registers and the process's memory are
+ * logged as a checkpoint, which replay loads. */
 #pragma once
 #include "record/threads.h"
 

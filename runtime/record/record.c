@@ -1,4 +1,4 @@
-/* The recorder's answer to each call, trapped instruction and fault. */
+/* The recorder's handlers for syscalls, trapped instructions and faults. */
 #include "record/record.h"
 
 #include <linux/futex.h>
@@ -66,7 +66,7 @@ static long pass_to_kernel(const struct call *call)
     long result;
     if (lets_others_run)
         scheduler_unlock();
-    /* The recorder's own timer interrupts nothing. */
+    /* An EINTR caused only by the recorder's own timer is hidden from the program. */
     do
         result = kernel_call(call, &self->has_caught);
     while (result == -EINTR && !self->has_caught && call->number != SYS_close);
@@ -85,7 +85,7 @@ static long run_exec(const struct call *call)
                                 .process = event_log.process,
                                 .blocked_signals = current->signal_mask,
                                 .ignored_signals = record_ignored_signals()};
-    /* A tick that was pending in the new runtime would kill it before it had a handler. */
+    /* A timer signal left pending across execve would kill the new runtime: it has no handler. */
     preempt_stop();
     long error = exec_program(request, handover);
     preempt_start();
@@ -117,7 +117,7 @@ static long run(struct call call, bool from_loader)
     }
 }
 
-/* Memory that the kernel wrote and no row can describe. */
+/* Logs memory that the kernel wrote and that the syscall tables cannot describe. */
 static void note_irregular_writes(const struct call *call)
 {
     if (is_futex(call, FUTEX_LOCK_PI) || is_futex(call, FUTEX_LOCK_PI2) ||

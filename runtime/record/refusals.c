@@ -42,7 +42,7 @@ bool refuse(struct call *call)
     /* Replay could not show output that never passed through the program. */
     if (call->number == SYS_sendfile && descriptor_console(call->args[0]))
         call->result = -EINVAL;
-    /* That is how a client shares pictures with an X server. Refused, it uses the socket. */
+    /* X clients share images with the server this way. If it fails, they use the socket. */
     if (call->number == SYS_shmget && (int)call->args[0] == IPC_PRIVATE)
         call->result = -ENOSYS;
     return call->result;

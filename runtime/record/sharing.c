@@ -7,8 +7,8 @@
 #include "record/pages.h"
 
 #define WATCHED_LIMIT 65536
-/* Looking at a page takes well under a microsecond. Each call pays for a few, and a call that
- * waited pays for more, so a large mapping is looked at less often and never dominates. */
+/* Hashing a page takes well under a microsecond. Each call earns a budget of a few pages, and more
+ * if it blocked, so a large mapping is scanned less often and never dominates the cost. */
 #define PAGES_PER_CALL 16
 #define IDLE_PER_PAGE (2 * MICROSECOND)
 
@@ -16,7 +16,7 @@ static struct {
     struct watched {
         uint64_t address, hash;
     } *pages;
-    size_t count, credit;
+    size_t count, budget;
 } sharing;
 
 bool sharing_is_active(void)
@@ -78,10 +78,10 @@ void sharing_before_fork(void)
 
 void sharing_note_changes(uint64_t idle)
 {
-    sharing.credit += PAGES_PER_CALL + idle / IDLE_PER_PAGE;
-    if (sharing.credit < sharing.count)
+    sharing.budget += PAGES_PER_CALL + idle / IDLE_PER_PAGE;
+    if (sharing.budget < sharing.count)
         return;
-    sharing.credit = 0;
+    sharing.budget = 0;
     for (struct watched *page = sharing.pages; page < sharing.pages + sharing.count; page++)
         if (page_hash(page->address) != page->hash)
             page->hash = page_log(page->address);

@@ -7,7 +7,7 @@ void record_catch_signal(siginfo_t *info, ucontext_t *interrupted);
 /* Delivers the caught signal. Returns false if there was none. flags go into its event. */
 bool record_deliver_signal(const struct call *interrupted, uint8_t flags);
 void record_hold_signals(void);
-/* Make the kernel's settings follow the program's. */
+/* These copy the program's signal mask, or one of its actions, to the kernel. */
 void record_mirror_mask(void);
 void record_mirror_action(int number);
 uint64_t record_ignored_signals(void);

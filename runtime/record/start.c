@@ -1,4 +1,4 @@
-/* Loading a program for recording, and logging all that it starts from. */
+/* Loading a program for recording, and logging its initial state. */
 #include "record/start.h"
 
 #include <sys/prctl.h>
@@ -144,7 +144,7 @@ void record_after_exec(char *value, struct invocation invocation)
     if (handover.is_first)
         notes_at_start();
     set_process_name(name);
-    /* /proc/self/environ would show it. */
+    /* Erased, or /proc/self/environ would show the runtime's variable. */
     memset(value - strlen(HANDOVER_VARIABLE), 0, strlen(HANDOVER_VARIABLE) + strlen(value));
     preempt_start();
     record_mirror_mask();

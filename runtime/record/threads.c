@@ -115,7 +115,7 @@ void threads_exit(int status)
         sys(exit, status);
 }
 
-/* Waiters sleep on the bit of their ticket, so a release wakes few but the next in line. */
+/* Waiters sleep on their ticket's futex bit, so an unlock rarely wakes any but the next one. */
 static uint32_t ticket_bit(uint32_t ticket)
 {
     return 1U << ticket % 32;

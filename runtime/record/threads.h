@@ -17,7 +17,7 @@ struct real_thread {
 #define real_current ((struct real_thread *)current)
 
 void threads_start(void);
-/* The thread that is running this code, scheduler lock or not. */
+/* The calling thread, whether or not it holds the scheduler lock. */
 struct real_thread *threads_self(void);
 bool threads_are_many(void);
 /* In a new process only the thread that forked is left. */

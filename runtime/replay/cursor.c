@@ -5,7 +5,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 
-/* What lies this far behind is dropped from memory, so a long replay stays small. */
+/* Log pages this far behind the cursor are dropped from memory, so a long replay stays small. */
 #define RESIDENT_LIMIT (32 * 1024 * 1024UL)
 
 struct cursor cursor;

@@ -1,4 +1,4 @@
-/* A place in the log, seen as the events of one process. */
+/* A position in the log, which iterates over the events of one process. */
 #pragma once
 #include "base/event.h"
 

@@ -1,4 +1,4 @@
-/* Doing to the program what the kernel did when it was recorded. */
+/* Applying to the program the side effects that the kernel had on it during recording. */
 #pragma once
 #include "base/event.h"
 
@@ -8,7 +8,7 @@ void effects_start_program(const struct event *event);
 bool effects_of_call(const struct call *call, const struct event *event, const struct event *note);
 /* call is the one that the note is about, or NULL. */
 void effects_of_note(const struct event *note, const struct event *call);
-/* Once all its notes have been applied. */
+/* Call once all of the event's notes have been applied. */
 void effects_finish(const struct event *event);
 void effects_of_checkpoint(const struct event *event);
 void effects_show(int console, struct bytes data);

@@ -1,4 +1,4 @@
-/* Following the log: which thread goes on, with what answer, and what comes after. */
+/* The replay loop: the log decides which thread runs next and what its call returns. */
 #include "replay/replay.h"
 
 #include <sched.h>
@@ -27,7 +27,7 @@ struct replay replay = {.stop = NO_STOP};
 
 static struct {
     int plan_fd;
-    const struct world *world; /* that the model keeps up with, if any */
+    const struct world *world; /* the world whose model follows this replay, or NULL */
     uint32_t generation;
 } state;
 
@@ -53,7 +53,7 @@ static NORETURN void leave_recording(const struct event *event, const char *came
     if (plan->emulation == EMULATION_WARN)
         warn("%s", text.data);
     replay.on_mismatch();
-    /* A trapped instruction or a fault comes again by itself. */
+    /* A trapped instruction or a fault needs no retry: it traps again on resuming. */
     gate_run(at_call ? gate_serve_call : do_nothing);
 }
 
@@ -64,7 +64,7 @@ static NORETURN void call_differs(const struct call *call, const struct event *e
     leave_recording(event, came.data, true);
 }
 
-/* The next event that this processor can raise. */
+/* The next event. Skips cpuid events if cpuid does not trap here. */
 static const struct event *peek(void)
 {
     const struct event *event;
@@ -106,7 +106,7 @@ static void enter_process(uint32_t process)
     }
 }
 
-/* True in the child. */
+/* Replays a fork. Returns true in the child. */
 static bool follow_fork(const struct call *call, uint32_t child)
 {
     const struct world *target = replay.target;
@@ -131,7 +131,7 @@ static void ignore_wake(uint32_t *word)
     (void)word;
 }
 
-/* False if the thread does not go on from here. */
+/* Answers the call from the event. False if the thread does not resume after it. */
 static bool answer_call(const struct call *call, const struct event *event)
 {
     if (!call_matches(call, event))
@@ -179,7 +179,7 @@ static void deliver_signal(const struct event *event)
         end(OUTCOME_SIGNAL, SIGSEGV);
 }
 
-/* Applies what the log has before the thread's next call. False if it does not get that far. */
+/* Applies the events before the thread's next call. False if the thread is preempted first. */
 static bool run_on(void)
 {
     for (;;) {
@@ -210,7 +210,7 @@ static void start_program(const struct event *event)
     take_notes(event);
 }
 
-/* Lets the thread of the next event go on. False if the log has more to say first. */
+/* Serves the thread of the next event. False if more events must be applied before any resumes. */
 static bool step(void)
 {
     const struct event *event = peek();

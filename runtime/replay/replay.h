@@ -8,21 +8,21 @@
 struct replay {
     /* The one process to replay, reached through its ancestors. NULL: the whole tree. */
     const struct world *target;
-    /* on_stop runs when the target waits at the call of this event. It may set the next. */
+    /* on_stop runs when the target reaches the call of this event. It may set the next stop. */
     uint32_t stop;
     void (*on_stop)(void);
     /* The process has ended as it did when recorded. Does not return. */
     void (*on_end)(struct outcome outcome);
-    /* Runs, instead of failing, when the program leaves the recording, and has to diverge. */
+    /* Runs instead of failing when the program leaves the recording. It must diverge. */
     void (*on_mismatch)(void);
 };
 
 extern struct replay replay;
 
-/* Takes over the process, and contains it. */
+/* Takes over the process and sandboxes it. */
 void replay_prepare(int plan_fd);
 NORETURN void replay_run(void);
-/* A real fork, after which the child is again in the runtime's control. */
+/* A real fork, which also re-enables syscall interception in the child. */
 long replay_fork(bool dies_with_parent);
 /* From now on the model answers. */
 void replay_diverge(void);

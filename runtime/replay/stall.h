@@ -2,5 +2,5 @@
 #pragma once
 #include "intercept/gate.h"
 
-/* A tick of the watchdog has found the program in its own code. */
+/* Called when a watchdog tick interrupts the program's own code. */
 void stall_on_tick(ucontext_t *interrupted, uint64_t nanoseconds);

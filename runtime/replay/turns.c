@@ -1,4 +1,4 @@
-/* A shared pointer to the next event that needs a turn. */
+/* A shared pointer to the next event that must keep its order across processes. */
 #include "replay/turns.h"
 
 #include <limits.h>

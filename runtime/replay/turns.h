@@ -1,11 +1,11 @@
-/* When a whole tree is replayed, its processes take turns to write and to fork, in the recorded
- * order. Until turns_start, nobody waits. */
+/* When a whole process tree is replayed, forks and writes to stdout and stderr happen in the
+ * recorded order: each process waits for its turn. Before turns_start, nothing waits. */
 #pragma once
 #include "base/event.h"
 
 void turns_start(void);
-/* These do nothing for an event that needs no turn. */
+/* These do nothing for an event whose order does not matter. */
 void turn_await(const struct event *event);
 void turn_pass(const struct event *event);
-/* A process has left the recording and will not take its turns. */
+/* Ends all waiting, because a process has left the recording and will not take its turns. */
 void turns_abandon(void);

@@ -1,4 +1,4 @@
-/* Timeouts, and turns for threads that spin. */
+/* Timeouts, and preemption of threads that spin. */
 #include "replay/watchdog.h"
 
 #include <sys/time.h>
@@ -11,8 +11,8 @@
 #define TICK (4 * MILLISECOND)
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
 #define SPIN_TICKS 2
-/* Where such a turn falls is a matter of chance. So in a program that has not been seen to spin, a
- * thread is taken to be computing for this long, or for half of the timeout. */
+/* Preemption by timer is not deterministic. So unless the program is known to spin, a thread is
+ * left to compute for this long, or for half of the timeout. */
 #define PATIENT_TICKS (250 * MILLISECOND / TICK)
 
 static volatile struct {
@@ -58,7 +58,7 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
         return;
     }
     watchdog.ticks++;
-    /* The runtime is never cut short: it looks at the time when it is next called. */
+    /* The runtime's own code is never preempted or timed out here. */
     if (gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]) ||
         interrupted->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG)
         return;

@@ -7,15 +7,15 @@
 #include "load/memory.h"
 #include "model/proc/exit.h"
 
-/* A run that dirties more pages than this, or changes more ranges, uses up its executor. */
+/* If a run dirties more pages than this, or changes more ranges, its executor is replaced. */
 #define HOT_PAGE_LIMIT 30000
 #define UNDO_LIMIT 256
 /* Catching the first write to a page costs about as much as restoring it this many times. */
 #define FAULT_COST_IN_COPIES 64
-/* Zeroing more than this by hand is slower than a new executor. */
+/* Zeroing more than this with memset is slower than forking a new executor. */
 #define DISCARD_LIMIT (16 * 1024 * 1024UL)
 #define SWEEP_SIZE (64 * PAGE)
-/* Runs after a cooling in which the hot set settles to its usual size. */
+/* After the hot set is emptied, this many runs establish its usual size. */
 #define WARMING_RUNS 4
 
 struct range {
@@ -103,7 +103,7 @@ static bool on_write_fault(uint64_t address)
     return true;
 }
 
-/* False if the range has to be changed for real, which spends the executor unless it is fresh. */
+/* False if the change must be real. Unless the range is fresh, no restore is then possible. */
 static bool can_undo(uint64_t start, uint64_t size)
 {
     uint64_t end = start + size;
@@ -228,7 +228,7 @@ void snapshot_take(void)
     set_all_protection(~PROT_WRITE);
 }
 
-/* Puts back the hot pages whose protection has changed, and lets them cool. */
+/* Restores the hot pages whose protection has changed, and removes them from the hot set. */
 static void restore_reprotected_pages(void)
 {
     for (uint32_t i = 0; i < snapshot.hot_count;) {
@@ -260,8 +260,8 @@ static void unmap_between(uint64_t start, uint64_t end)
         sys(munmap, start, end - start);
 }
 
-/* One greedy run must not slow all later ones. The set is emptied once its excess has cost as
- * much as warming the usual pages again will. */
+/* One run that dirties many pages must not slow all later ones. The hot set is emptied once copying
+ * its excess pages has cost more than faulting the usual ones in again will. */
 static void cool_if_due(void)
 {
     if (++snapshot.runs_since_cooling <= WARMING_RUNS)

@@ -11,7 +11,7 @@ static struct store {
     uint8_t bytes[];
 } *store;
 
-/* By counter: the smallest entry that takes the edge, and how many sampled runs did. */
+/* For each edge: the smallest entry that covers it, and how many sampled runs covered it. */
 static struct entry **owners;
 static uint32_t *samples;
 
@@ -36,7 +36,7 @@ void *queue_allocate(size_t size)
     return start + size <= QUEUE_SPACE ? store->bytes + start : NULL;
 }
 
-/* An entry shares the messages that it took over from its parent, or from the plan. */
+/* Copies data into the store, unless it already lies there (from a parent) or in the plan. */
 static void *keep(const void *data, size_t size)
 {
     if ((size_t)((uint8_t *)data - store->bytes) < QUEUE_SPACE ||
@@ -108,8 +108,8 @@ bool queue_favours(const struct entry *entry)
     return entry->owned_edges || !entry->patch.count;
 }
 
-/* Entries share time, not runs, so slow ones cost little and new ones catch up. Time costs more for
- * one whose edges most runs take anyway, and most for one that smaller entries can stand in for. */
+/* The scheduler picks the entry with the least weighted time spent, so slow entries get fewer runs
+ * and new ones catch up. Common edges raise the weight, and not being favoured raises it most. */
 static uint64_t charge(const struct entry *entry)
 {
     uint64_t frequency = samples[entry->rarest_edge], price = SUPERSEDED_PRICE;

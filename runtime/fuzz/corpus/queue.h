@@ -1,5 +1,5 @@
-/* The patches that reached new coverage, kept by snapshot point. All jobs share them, with no lock
- * that a dying executor could take with it. */
+/* The corpus: patches that reached new coverage, in one queue per snapshot point. All jobs share
+ * it. It is lock-free, since an executor could be killed while it held a lock. */
 #pragma once
 #include "fuzz/random.h"
 #include "fuzz/executor/run.h"
@@ -7,13 +7,13 @@
 struct entry {
     struct entry *older;
     struct patch patch;
-    uint32_t latest_message; /* the one whose change earned it its place */
+    uint32_t latest_message; /* the message whose mutation gave the new coverage */
     uint32_t target_count;
     const uint32_t *targets;
     uint64_t time_spent, size;
-    uint32_t owned_edges; /* those that no smaller entry takes */
+    uint32_t owned_edges; /* edges for which this is the smallest entry */
     uint32_t rarest_edge;
-    bool has_cmplog; /* its comparisons have been looked at */
+    bool has_cmplog; /* it has had its cmplog run */
 };
 
 struct queue {
@@ -28,15 +28,15 @@ struct bytes patched_bytes(const struct patch *patch, const struct world *world,
 void queue_start(void);
 /* Shared memory that is never freed. NULL once it is used up. */
 void *queue_allocate(size_t size);
-/* Moves the patch there. False if there is no room. */
+/* Copies the patch into that shared memory. False if there is no room. */
 bool queue_copy(struct patch *patch);
-/* These two use the trace. The second learns from it which edges are rare. */
+/* Both read the last run's trace. queue_count_edges samples it to learn which edges are rare. */
 void queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
                const struct run *run);
 void queue_count_edges(void);
 
 bool queue_favours(const struct entry *entry);
-/* Looks at the newest entries, and at a stretch of the others that starts at *scanned. */
+/* Picks the next entry to mutate, among the newest and a window of others after *scanned. */
 struct entry *queue_choose(const struct queue *queue, struct entry **scanned,
                            struct random *random);
 struct entry *queue_any(const struct queue *queue, struct entry *from, struct random *random);

@@ -1,4 +1,4 @@
-/* The fuzz loop: mutate, run, feedback_evaluate. */
+/* The fuzz loop: mutate, run, evaluate the feedback. */
 #include "fuzz/executor/loop.h"
 
 #include "base/plan.h"
@@ -7,10 +7,10 @@
 #include "fuzz/feedback/feedback.h"
 #include "replay/watchdog.h"
 
-/* Between two looks at the clock, which is a real syscall. */
+/* Runs between two readings of the clock, which cost a real syscall. */
 #define RUNS_PER_LOOK 32
 
-/* The fork server forks another executor, which carries on. */
+/* Exits if the snapshot cannot be restored. The fork server then forks a new executor. */
 static void leave_if_spent(void)
 {
     if (!run_is_possible())
@@ -52,7 +52,7 @@ static void run_imports(struct point *point)
     }
 }
 
-/* A new entry has its comparisons watched as soon as there is time for it. */
+/* Each favoured entry gets one cmplog run, once cmplog is within its share of the time. */
 static void cmplog_if_due(struct point *point, struct entry *entry)
 {
     uint64_t start = job_now();
@@ -65,8 +65,8 @@ static void cmplog_if_due(struct point *point, struct entry *entry)
     job->cmplog_time += plan->repeatable ? NOMINAL_CMPLOG_RUN : sys_now() - start;
 }
 
-/* An entry of a later snapshot point cannot change this one's messages, except when it is run from
- * here. */
+/* Sometimes borrows an entry from a later snapshot point: only by running it from here can its
+ * changes be combined with changes to this point's messages. */
 static struct point *point_to_choose_from(struct point *point)
 {
     struct point *end = point + 1;
@@ -111,7 +111,7 @@ static void try_mutation(struct point *point, const struct parents *parents)
     feedback_evaluate(point, &candidate, run_once(candidate.patch, point->timeout));
 }
 
-/* The time, no more than a few runs or a tick of the watchdog old. */
+/* A cached time, at most a few runs or one watchdog tick old. */
 static uint64_t coarse_now(void)
 {
     static uint64_t now, ticks, count;

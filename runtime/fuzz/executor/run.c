@@ -15,12 +15,12 @@
 #include "replay/watchdog.h"
 
 static struct {
-    struct run *result; /* shared */
+    struct run *result; /* in shared memory */
     const struct world *world;
     uint32_t snapshot_event, last_input;
     uint64_t allowed, allowed_at;
     bool is_spent, is_fork;
-    /* For a snapshot inside a run: where to stop, and by message whether it came before that. */
+    /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
     bool *is_past;
     void (*resume)(void);
@@ -39,7 +39,7 @@ static void on_end(struct outcome outcome)
     __builtin_longjmp(runner.back, 1);
 }
 
-/* Keeps an even sample, chosen in a way that repeats. */
+/* Keeps a deterministic reservoir sample of the messages read, as targets for mutation. */
 static void on_input(uint32_t index)
 {
     const struct message *message = &runner.world->messages[index];
@@ -58,7 +58,7 @@ static void on_input(uint32_t index)
         run->targets[slot] = index;
 }
 
-/* When there is no more room, later writes take turns in the second half. */
+/* Once the buffer is full, later writes overwrite its second half. */
 static void on_output(struct bytes start)
 {
     struct run *run = runner.result;
@@ -105,8 +105,8 @@ void run_prepare(void)
     watchdog_start();
 }
 
-/* A run can wreck the watchdog. This signal has no handler, so it ends an executor that is stuck.
- */
+/* A run can corrupt the watchdog. This timer's signal has no handler, so it kills a stuck
+ * executor. */
 static void arm_last_resort_timer(uint64_t timeout)
 {
     if (timeout <= runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)

@@ -2,12 +2,12 @@
 #pragma once
 #include "fuzz/tuning.h"
 
-/* Stands in a run's output where the rest of a write was left out. */
+/* Marks the place in a run's output where the rest of a write was cut off. */
 #define OUTPUT_CUT 0xff
 
 struct run {
     struct outcome outcome;
-    /* Some of the messages that it read and that could be changed from this snapshot. */
+    /* A sample of the messages that the run read and that can be mutated from this snapshot. */
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];
     uint32_t output_size;
@@ -18,10 +18,10 @@ struct run {
 void run_start(void);
 /* In a new executor, whose current thread waits at the snapshot point's call. */
 void run_enter(const struct world *world, const struct snapshot_point *snapshot_point);
-/* Takes the snapshot there. */
+/* Takes the snapshot at the snapshot point. */
 void run_prepare(void);
-/* Or else runs the patch until it first meets the message, and takes it then. Later runs may differ
- * only in their targets. False if it never gets there. */
+/* Takes an incremental snapshot instead: runs the patch until it first reaches the message. Later
+ * runs may change only messages not yet read. False if the run never gets there. */
 bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t timeout);
 bool run_can_stop_at(const struct world *world, uint32_t message);
 
@@ -29,5 +29,5 @@ bool run_can_stop_at(const struct world *world, uint32_t message);
 const struct run *run_once(struct patch patch, uint64_t timeout);
 /* False once this executor cannot make another run. */
 bool run_is_possible(void);
-/* A run in a fork, which prepare may change at will. Nothing comes of it but what it shares. */
+/* Runs in a throwaway fork, which prepare may alter freely. Only shared memory outlives it. */
 void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(void));

@@ -1,5 +1,5 @@
-/* A trace is the blocks of counters that are not all zero, with each count put into one of AFL's
- * eight ranges, a bit each. */
+/* A trace lists a run's nonzero blocks of edge counters. Each count is reduced to one of AFL's
+ * eight hit-count buckets, one bit per bucket. */
 #include "fuzz/feedback/coverage.h"
 
 #include <cpuid.h>

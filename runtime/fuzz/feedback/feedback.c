@@ -1,4 +1,4 @@
-/* Counting runs, and keeping those that show something new. */
+/* Counting runs, and adding those with new coverage or new output to the corpus. */
 #include "fuzz/feedback/feedback.h"
 
 #include "base/plan.h"
@@ -14,7 +14,7 @@ static bool ended_well(struct outcome outcome)
 
 static uint64_t run_hash(struct outcome outcome)
 {
-    /* Where a timeout falls is a matter of chance. */
+    /* The coverage of a run that timed out is not deterministic. */
     uint64_t edges = outcome.kind == OUTCOME_TIMEOUT ? 0 : coverage_hash(true);
     return hash_step(hash_step(hash_step(edges, outcome.kind), outcome.code), outcome.place);
 }
@@ -40,8 +40,8 @@ static void measure_stability(struct point *point, struct patch patch, struct ou
     job->progress->repeats++;
 }
 
-/* A patch that has lost its earliest changes goes to a later snapshot point, where it runs faster.
- */
+/* If trimming removed a patch's earliest changes, it goes to a later snapshot point, where it runs
+ * faster. */
 static void accept(struct point *point, struct patch patch, uint32_t latest_message,
                    const struct run *result)
 {

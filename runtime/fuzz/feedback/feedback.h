@@ -1,13 +1,13 @@
-/* What comes of a run: a finding, an entry of the queue, or nothing. */
+/* Feedback: deciding whether a run is a finding, a new corpus entry, or neither. */
 #pragma once
 #include "fuzz/mutators/candidate.h"
 #include "fuzz/scheduler/job.h"
 
-/* May leave a find with the snapshot point, which has to be simplified before anything else is
- * judged. */
+/* May leave a new corpus entry in point->trim, which feedback_trim must finish before the next run
+ * is evaluated. */
 void feedback_evaluate(struct point *point, const struct candidate *candidate,
                        const struct run *result);
-/* One step, of at most one run. */
+/* One step of trimming, which takes at most one run. */
 void feedback_trim(struct point *point);
 /* False if the unchanged run fails. */
 bool feedback_baseline(struct point *point, struct patch nothing, const struct run *result);

@@ -1,4 +1,4 @@
-/* Sifting faults and timeouts, and writing reports. */
+/* Deduplicating and rate-limiting crashes and timeouts, and writing reports. */
 #include "fuzz/feedback/findings.h"
 
 #include "base/arena.h"
@@ -9,19 +9,19 @@
 #include "intercept/gate.h"
 
 #define SLOTS (1UL << 18)
-/* Each report costs Python a replay. After this many of a sort from one place they thin out. */
+/* Each report costs Python a replay, so after this many from one place they are rate-limited. */
 #define FREE_REPORTS 32
 
 struct throttle {
     uint32_t passed, held;
 };
 
-/* Faults at one instruction, and for one in the C library with one caller. */
+/* The crashes at one instruction and, if that is in the C library, from one caller. */
 struct place {
     struct throttle new_stacks, repeats;
 };
 
-/* Those of them that have the same return addresses on the stack. */
+/* The crashes of one place that have the same return addresses on the stack. */
 struct stack {
     uint64_t hits, smallest;
 };
@@ -55,7 +55,7 @@ void findings_report(enum report_kind kind, struct patch patch, struct outcome o
     }
 }
 
-/* It never closes, so what it holds back has another chance. */
+/* Quadratic back-off. It never blocks for good, so a dropped crash can be reported later. */
 static bool passes(struct throttle *throttle)
 {
     uint32_t excess = throttle->passed > FREE_REPORTS ? throttle->passed - FREE_REPORTS : 0;
@@ -65,7 +65,7 @@ static bool passes(struct throttle *throttle)
     return true;
 }
 
-/* First the messages, then the bytes from the first difference to the last. */
+/* Orders patches by number of messages, then by bytes from the first difference to the last. */
 static uint64_t size_of(struct patch patch)
 {
     uint64_t size = (uint64_t)patch.count << 32;
@@ -97,7 +97,7 @@ static bool is_worth_reporting(struct patch patch, struct outcome outcome)
         *stack = (struct stack){1, size};
         return true;
     }
-    /* Later ones are sampled: the first may not confirm, and a stack does not show everything. */
+    /* Repeats are sampled: the first may not reproduce, and two bugs can share a stack. */
     bool is_sample = ++stack->hits <= REPORTS_PER_FAULT || !(stack->hits & (stack->hits - 1));
     if (!(is_sample || size < stack->smallest) || !passes(&place->repeats))
         return false;

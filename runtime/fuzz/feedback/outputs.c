@@ -31,7 +31,7 @@ static bool *next_word(const struct run *run, uint32_t *at)
         uint32_t start = end, hash = 0;
         while (end < run->output_size && is_letter(run->output[end]))
             hash = hash * 33 + run->output[end++];
-        /* A word that runs up to a cut could have been cut anywhere. */
+        /* A word that ends where a write was cut off may be incomplete, so it is skipped. */
         if (end - start >= SHORTEST_WORD && end < run->output_size &&
             run->output[end] != OUTPUT_CUT) {
             *at = end;
@@ -41,7 +41,7 @@ static bool *next_word(const struct run *run, uint32_t *at)
     return NULL;
 }
 
-/* Escaping joins letters to the front of a word, so only its end is looked for. */
+/* Whether a word echoes the input. Only its end is matched, since escapes like \n add letters. */
 static bool is_echo(const uint8_t *word_end, struct patch patch)
 {
     const uint8_t *end = word_end - SHORTEST_WORD;

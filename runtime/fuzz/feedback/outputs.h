@@ -1,5 +1,5 @@
-/* Feedback from what the program writes and how it ends, which needs no counters. A run is new if
- * it has an exit status, or writes a word, that no kept run had and that is no echo of input. */
+/* Feedback from the program's output and exit status, which needs no counters. A run is new if it
+ * has a status, or writes a word, that no kept run had. Words echoed from the input are ignored. */
 #pragma once
 #include "fuzz/executor/run.h"
 

@@ -15,7 +15,7 @@ void candidate_start(void)
     buffers = arena_private(2 * sizeof *buffers);
 }
 
-/* Of a large file, the parts that were read come first. */
+/* A message of this snapshot point. Prefers one that the parent read, as in a large file. */
 static uint32_t any_of_point(const struct parents *b)
 {
     if (b->snapshot_point->message_count > 1 && b->parent->target_count) {
@@ -56,7 +56,7 @@ static uint32_t choose_message(const struct parents *b)
                                           : b->parent->latest_message;
 }
 
-/* The change for a message, made in its sorted place if need be. NULL if --depth forbids it. */
+/* Finds a message's change, or inserts it in sorted order. NULL if --depth forbids another. */
 static struct change *change_for(struct candidate *candidate, uint32_t index)
 {
     struct change *changes = candidate->changes;

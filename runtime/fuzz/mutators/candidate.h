@@ -13,8 +13,7 @@ struct parents {
     const struct snapshot_point *snapshot_point;
     const struct entry *parent, *donor;
     struct random *random;
-    bool is_incremental; /* the snapshot lies inside the parent's run, so only its targets may
-                            change */
+    bool is_incremental; /* then only the parent's targets may change */
 };
 
 struct replacement;

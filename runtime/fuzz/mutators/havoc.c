@@ -1,4 +1,4 @@
-/* A stack of small random edits, each a function below. */
+/* AFL's havoc: a stack of small random edits, each of which is a function below. */
 #include "fuzz/mutators/havoc.h"
 
 #include "base/plan.h"
@@ -11,7 +11,7 @@ static uint32_t below(struct mutation *m, uint32_t limit)
     return random_below(m->random, limit);
 }
 
-/* Mostly short. Between 1 and limit, which must not be 0. */
+/* A random size, usually small, between 1 and limit. limit must not be 0. */
 static uint32_t block_size(struct mutation *m, uint32_t limit)
 {
     static const uint32_t scales[] = {2, 4, 4, 8, 8, 16, 32, 32, 128, 1024};
@@ -163,7 +163,7 @@ static bool is_in_word(uint8_t c)
     return is_digit(c) || c == '_' || c == '-' || (uint8_t)((c | ' ') - 'a') < 26;
 }
 
-/* Half the time a token takes the place of a whole word, which keeps text well-formed. */
+/* Inserts a dictionary token. Half the time it replaces a whole word, to keep text well-formed. */
 static void use_token(struct mutation *m)
 {
     uint32_t count =
@@ -187,7 +187,7 @@ static void use_token(struct mutation *m)
         memcpy(place, token->data, token->size);
 }
 
-/* Fills what room there is, which finds fixed buffers and deep recursion. */
+/* Repeats a short block, up to the size limit, to find fixed buffers and deep recursion. */
 static void repeat_block(struct mutation *m)
 {
     uint32_t size = block_size(m, MIN(m->size, 16)), at = below(m, m->size - size + 1);
@@ -197,7 +197,7 @@ static void repeat_block(struct mutation *m)
             m->data[at + size + i] = m->data[at + i];
 }
 
-/* Goes on as the donor does, from the same place or any other. Or ends there. */
+/* Splices on the donor's tail, from the same offset or a random one, or truncates the message. */
 static void change_tail(struct mutation *m)
 {
     uint32_t at = 1 + below(m, m->size), from = below(m, 2) ? at : below(m, m->donor.size + 1);
@@ -206,7 +206,7 @@ static void change_tail(struct mutation *m)
     memcpy(m->data + at, m->donor.data + from, m->size - at);
 }
 
-/* Some stretch that follows one delimiter, or the start, and takes in the next. */
+/* A random field: from the start or just after a delimiter, up to and including the next one. */
 static struct bytes any_field(struct mutation *m, struct bytes text, uint8_t delimiter)
 {
     uint32_t start = below(m, text.size), end = start;
@@ -234,7 +234,7 @@ static void change_field(struct mutation *m)
 
 void mutate(struct mutation *m)
 {
-    /* An edit is listed once for each share that it gets. */
+    /* An edit that is listed more than once is chosen that much more often. */
     static void (*const edits[])(struct mutation *) = {
         flip_bit,       set_byte,       set_byte,    set_printable,         set_printable,
         change_integer, change_integer, copy_block,  change_number_in_text, change_number_in_text,

@@ -11,7 +11,7 @@
 #define SEARCHED_MESSAGES (TARGET_LIMIT + 1)
 #define PAIRS 65536
 
-/* By place and replacement: the last round that tried it, and in how many it has been. */
+/* For each comparison and replacement: the last cmplog run that proposed it, and how many did. */
 static struct history {
     uint16_t round;
     struct {
@@ -21,10 +21,10 @@ static struct history {
 
 struct occurrence {
     const struct occurrence *next;
-    uint32_t message, offset; /* the former among those searched */
+    uint32_t message, offset; /* message is an index into search->messages */
 };
 
-/* In the fork. */
+/* The state of the search, used in the cmplog fork. */
 static struct search {
     struct replacements *replacements;
     const struct world *world;
@@ -33,7 +33,7 @@ static struct search {
     uint16_t round;
     uint32_t count, size, steps, messages[SEARCHED_MESSAGES];
     struct bytes bytes[SEARCHED_MESSAGES];
-    /* Where each pair of bytes stands, and after those each single byte. */
+    /* An index of the input: the occurrences of each byte pair, then of each single byte. */
     const struct occurrence *first[PAIRS + 256];
     struct occurrence occurrences[2 * SEARCHED_BYTES];
 } *search;
@@ -60,7 +60,7 @@ static bool is_worth_trying(uint32_t slot)
     __auto_type tried = &history->tried[slot];
     if (tried->round != search->round && tried->count < NEVER_AGAIN)
         tried->round = search->round, tried->count++;
-    /* An attempt can fail for some other reason, so it is made again, ever more rarely. */
+    /* A replacement can fail for unrelated reasons, so it is retried with exponential back-off. */
     return !(tried->count & (tried->count - 1));
 }
 
@@ -69,7 +69,7 @@ static uint32_t key_of(const uint8_t *bytes, size_t size)
     return size > 1 ? bytes[0] << 8 | bytes[1] : PAIRS + bytes[0];
 }
 
-/* How many bytes from the start of a pattern could stand together in the input. */
+/* The length of the longest prefix of a pattern whose byte pairs all occur in the input. */
 static size_t plausible_size(struct bytes pattern)
 {
     size_t size = MIN(pattern.size, 1);
@@ -78,8 +78,7 @@ static size_t plausible_size(struct bytes pattern)
     return size;
 }
 
-/* Adds a replacement wherever the pattern stands. old_size bytes there give way to the replacement.
- */
+/* Where the pattern occurs in the input, queues a replacement of old_size bytes by new_bytes. */
 static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes new_bytes)
 {
     unsigned found = 0;
@@ -123,7 +122,7 @@ static bool fits(int64_t value, unsigned size)
 
 static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned size)
 {
-    /* A narrower field of the input may have been widened. Chance finds single bytes. */
+    /* The program may have widened a narrower field. Single bytes are left to havoc. */
     bool found = false;
     for (; size >= 2 && fits(old, size) && fits(new, size) && !found && !fits(new, 1); size /= 2) {
         uint64_t little[] = {old, new};
@@ -181,7 +180,7 @@ static bool use_memory(const struct comparison *comparison, int side)
     if (new.size < 2 || new.size == OPERAND_LIMIT ||
         (old.size == new.size && !memcmp(old.data, new.data, old.size)))
         return found;
-    /* A word that was cut out of the input gives way whole. Of a longer text, only the start. */
+    /* A short string is replaced whole. Of a longer one, only as many bytes as the new one has. */
     return replace(place, old, old.size < OPERAND_LIMIT ? old.size : new.size, new) || found;
 }
 
@@ -208,7 +207,7 @@ static void add_input(uint32_t index)
     search->size += bytes.size;
 }
 
-/* Backwards, so that each list starts with the first place in the most promising message. */
+/* Goes backwards, so that each list starts at the first offset in the most promising message. */
 static void index_input(void)
 {
     struct occurrence *next = search->occurrences;
@@ -222,8 +221,8 @@ static void index_input(void)
             }
 }
 
-/* From the unchanged run, later messages are left to their own snapshot points, where runs are
- * shorter. */
+/* For the unchanged run, later messages are not searched: their own snapshot points do that, with
+ * shorter runs. */
 static void begin_search(void)
 {
     const struct entry *entry = search->entry;

@@ -1,5 +1,5 @@
-/* Input-to-state replacement: where one side of a comparison stands in the input, the other side
- * is tried in its place. */
+/* Input-to-state replacement, as in RedQueen: where one operand of a comparison occurs in the
+ * input, the other operand is tried in its place. */
 #pragma once
 #include "fuzz/feedback/cmplog.h"
 #include "fuzz/corpus/queue.h"
@@ -11,7 +11,7 @@ struct replacement {
     uint8_t bytes[OPERAND_LIMIT];
 };
 
-/* Those that are waiting. */
+/* The replacements that are waiting to be tried. */
 struct replacements {
     uint32_t count, taken;
     struct replacement list[REPLACEMENT_LIMIT];
@@ -20,11 +20,11 @@ struct replacements {
 /* Before any fork. */
 void replacements_start(void);
 void replacements_start_job(void);
-/* Runs the entry once in a fork, and replaces the replacements. */
+/* Runs the entry once under cmplog, in a fork, and refills the list from its comparisons. */
 void replacements_gather(struct replacements *replacements, const struct world *world,
                          const struct snapshot_point *snapshot_point, const struct entry *entry,
                          uint64_t timeout);
 bool replacements_are_left(struct replacements *replacements);
 const struct replacement *replacements_take(struct replacements *replacements);
-/* For a replacement that made the run time out, as a limit on size will. */
+/* Never tries this replacement again. For one that caused a timeout, as a huge size will. */
 void replacements_give_up(const struct replacement *replacement);

@@ -1,4 +1,4 @@
-/* What the jobs have in common, and keeping them going. */
+/* Setting up the state that all jobs share, then forking the jobs and restarting killed ones. */
 #include "fuzz/scheduler/campaign.h"
 
 #include <poll.h>
@@ -17,7 +17,7 @@
 #include "fuzz/scheduler/job.h"
 #include "replay/replay.h"
 
-/* A supervisor that died before this was asked for shows in that reports have no reader. */
+/* If the supervisor died before the prctl, no signal comes, but the report pipe has no reader. */
 static void die_with_parent(void)
 {
     struct pollfd reports = {.fd = plan->report_fd};

@@ -115,8 +115,8 @@ bool point_has_imports(const struct point *point)
            point->queue->imports_end;
 }
 
-/* A run from an earlier snapshot point takes at least as long, and one from a later snapshot point
- * at most. */
+/* Also estimates it for the points that have no baseline: a run from an earlier snapshot point
+ * takes at least as long, and one from a later point at most as long. */
 void point_learn_warm_up(struct point *point, uint64_t duration)
 {
     struct point *end = job->points + job->point_count;

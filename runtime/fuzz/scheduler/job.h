@@ -1,23 +1,23 @@
-/* What a campaign knows of each snapshot point. A job is the share of a campaign that one processor
- * runs: jobs have the queues and the coverage in common, and schedule on their own. */
+/* A job and its state for each snapshot point. A job is the part of a campaign that runs on one
+ * CPU: jobs share the queues and the coverage map, but schedule independently. */
 #pragma once
 #include "fuzz/mutators/input_to_state.h"
 
-/* A spell of mutating one entry. It outlives an executor, so that the order of mutations does not
- * depend on when executors are replaced. */
+/* The corpus entry being mutated, and how many runs it has left. A stage outlives an executor, so
+ * that the order of mutations does not depend on when executors are replaced. */
 struct stage {
-    struct entry *parent; /* NULL between turns */
+    struct entry *parent; /* NULL between stages */
     const struct entry *donor;
     uint64_t time_used;
     uint32_t runs_left;
 };
 
-/* A patch with new coverage, which is being rid of the changes that play no part in that. */
+/* A new corpus entry while it is trimmed: changes that its new coverage does not need are cut. */
 struct trim {
-    struct patch patch; /* empty if there is none */
+    struct patch patch; /* empty if nothing is being trimmed */
     uint64_t new_coverage;
     uint32_t latest_message;
-    uint32_t untried; /* so many of its first changes */
+    uint32_t untried; /* how many of its first changes are still to be tried */
 };
 
 #define THRESHOLD_SCALE 65536
@@ -26,28 +26,26 @@ struct point {
     const struct world *world;
     const struct snapshot_point *place;
     struct queue *queue;
-    struct effort *efforts; /* of its world's messages */
+    struct effort *efforts; /* one for each message of its world */
     struct entry *scanned;
     struct stage stage;
     struct trim trim;
     struct replacements *replacements;
     uint64_t timeout;
-    uint64_t
-        warm_up; /* how long an executor's first run takes: a guess until there is a baseline */
+    uint64_t warm_up; /* duration of an executor's first run; a guess until has_baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
     bool has_baseline;
     bool is_broken; /* its unchanged run fails in the model, so nothing found there would be real */
-    /* The scheduler's. */
+    /* Scheduler state. */
     int64_t energy;
-    uint32_t
-        threshold; /* the part of a batch that it saves up beforehand, out of THRESHOLD_SCALE */
+    uint32_t threshold; /* the energy needed to start a batch, in 1/THRESHOLD_SCALE of one */
     uint32_t yield;
 };
 
-/* A spell with the snapshot inside an entry's run, just before its latest message. */
+/* An incremental snapshot: one taken inside an entry's run, just before its latest message. */
 struct incremental {
     bool is_on;
-    struct entry parent; /* its targets are NULL until they are known from there */
+    struct entry parent; /* its targets are NULL until the first run from the snapshot */
     uint32_t targets[TARGET_LIMIT];
 };
 
@@ -64,16 +62,16 @@ struct job {
 
 extern struct job *job;
 
-/* Once, before the jobs part. */
+/* Called once, before the jobs are forked. */
 void jobs_start(void);
 void job_start(uint32_t number, uint64_t seed);
 struct progress *job_progress(uint32_t number);
 uint64_t job_now(void);
 bool job_is_over(void);
-/* A fork that may report. */
+/* Forks a child that has its own sender number on the report pipe. */
 long job_fork(void);
 
-/* The last one from which all of the patch can be applied, or NULL. */
+/* The latest snapshot point from which the whole patch can be applied, or NULL. */
 struct point *point_for(struct patch patch);
 bool point_has_imports(const struct point *point);
 void point_learn_warm_up(struct point *point, uint64_t duration);

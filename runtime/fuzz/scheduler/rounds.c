@@ -1,4 +1,4 @@
-/* Sharing time among snapshot points, and the processes that run_fork_server to them. */
+/* Assigning energy to snapshot points, and the fork servers that replay up to them. */
 #include "fuzz/scheduler/rounds.h"
 
 #include <sys/wait.h>
@@ -11,7 +11,7 @@
 
 #define YIELD_SCALE 256
 
-static struct point *next_point; /* the fork server's */
+static struct point *next_point; /* where this fork server stops next */
 static uint64_t replay_started;
 
 static uint64_t weight_of(const struct point *point)
@@ -26,8 +26,8 @@ static int64_t shortest_batch(const struct point *point)
     return MAX(SHORTEST_BATCH, MIN(BATCH_TO_WARM_UP_RATIO * point->warm_up, 2 * LONGEST_ROUND));
 }
 
-/* A snapshot point borrows the rest of its batch. If each saved up for all of it, the many snapshot
- * points of a long conversation would wait for minutes and then fall due together. */
+/* A snapshot point may start a batch with part of the energy and go into debt. Otherwise the many
+ * points of a long conversation would all wait for minutes and then become due together. */
 static bool has_enough_energy(const struct point *point)
 {
     return point->energy > shortest_batch(point) * point->threshold / THRESHOLD_SCALE;
@@ -44,7 +44,7 @@ static bool assign_energy(uint64_t time)
     return total;
 }
 
-/* The first snapshot point from this one on, of the same process, that has a batch coming. */
+/* The first snapshot point of this world, from the given one on, that is due for a batch. */
 static struct point *first_due(struct point *point, const struct world *world)
 {
     for (; point < job->points + job->point_count && point->world == world; point++)
@@ -53,7 +53,7 @@ static struct point *first_due(struct point *point, const struct world *world)
     return NULL;
 }
 
-/* An executor that a run has wrecked is thrown away, and is no reason to stop. */
+/* A run can corrupt its executor. That executor is replaced, so its failure is only a warning. */
 static void deliver_as_warning(enum report_kind kind, struct bytes text)
 {
     (void)kind;

@@ -46,7 +46,7 @@ static __attribute__((used)) void report(uint64_t address, uint64_t size, uint64
     report_access(block_at((void *)address), (void *)address, size, is_write, NULL);
 }
 
-/* To an unwinder the instruction has called this, from 128 bytes further up. */
+/* To an unwinder, the instruction appears to have called this, across the 128-byte red zone. */
 __asm__(".text\n"
         ".globl access_report\n"
         ".hidden access_report\n"

@@ -1,5 +1,5 @@
-/* Checking a stretch of memory that is about to be read or written, or just was. Memory that is not
- * the heap's always passes. */
+/* Checking a range of memory that is about to be read or written, or just was. Memory outside the
+ * heap always passes. */
 #pragma once
 #include "include/basics.h"
 
@@ -12,7 +12,7 @@ void access_check_string(const char *text, size_t limit, const char *culprit);
 uint8_t access_is_allowed(uint64_t address, uint64_t size, uint64_t is_write);
 void access_report(uint64_t address, uint64_t size, uint64_t is_write);
 
-/* For a function that stands in for the C library's of the same name. */
+/* For use in a wrapper of a C library function: reports name the wrapper as the culprit. */
 #define READS(address, size) access_check(address, size, false, __func__)
 #define WRITES(address, size) access_check(address, size, true, __func__)
 #define READS_STRING(text, limit) access_check_string(text, limit, __func__)

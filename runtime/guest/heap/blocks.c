@@ -1,5 +1,5 @@
-/* Slots of all sizes are cut in a row from the program break. A fuzzed run then writes to few
- * pages, and the heap grows without a real syscall. */
+/* Slots of all sizes are allocated consecutively from the program break. A fuzzed run then writes
+ * to few pages, and the heap grows without a real syscall. */
 #include "guest/heap/blocks.h"
 
 #include <sched.h>
@@ -111,7 +111,7 @@ static bool grow(uint64_t span)
     uint64_t step = ROUND_UP(span + HEAP_STEP, PAGE), start = (uint64_t)sbrk(step);
     if (start == (uint64_t)-1 || start + step - heap.start > HEAP_LIMIT)
         return false;
-    /* What the program took from the break for itself becomes a slot that is never used. */
+    /* Memory that the program took with brk itself becomes a slot that is never used. */
     if (start > heap.end)
         append(ROUND_UP(start, 16) - heap.used);
     heap.end = start + step;
@@ -125,7 +125,7 @@ static struct block *cut(uint64_t span)
     return heap.count + 2 < BLOCK_LIMIT && (fits || grow(span)) ? append(span) : NULL;
 }
 
-/* Of the first mapped block that ends after the address. */
+/* The index of the first mapped block that ends after the address. */
 static uint32_t mapped_index(uint64_t address)
 {
     uint32_t low = 0, high = heap.mapped.count;

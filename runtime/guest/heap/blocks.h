@@ -9,7 +9,7 @@
 #include "include/checker.h"
 
 enum block_state {
-    BLOCK_SPARE, /* its zones mean nothing */
+    BLOCK_SPARE, /* unused; its zones hold no valid poison */
     BLOCK_LIVE,
     BLOCK_FREED,
 };
@@ -34,13 +34,13 @@ static inline uint8_t *block_end(const struct block *block)
     return block_start(block) + block->size;
 }
 
-/* A thread may lock again, since signal handlers and fork handlers allocate too. */
+/* The lock is recursive, since signal handlers and fork handlers allocate too. */
 void blocks_lock(void);
 void blocks_unlock(void);
 
 /* With the lock held. A spare block with a span of at least this, or NULL. */
 struct block *block_take(uint64_t span);
-/* With the lock held. Lets go of the memory from here on, if the slot is a mapping. */
+/* With the lock held. If the slot is a mapping, releases its memory from kept_end on. */
 void block_trim(struct block *block, const uint8_t *kept_end);
 /* With the lock held. */
 void block_give_back(struct block *block);

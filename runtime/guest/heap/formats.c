@@ -24,7 +24,7 @@ static size_t take_count(const char **at, va_list values)
     return count;
 }
 
-/* False for what it cannot follow: numbered arguments, and conversions of the program's own. */
+/* False for what it cannot parse: numbered arguments, and custom conversions. */
 static bool check_conversion(const char **at, va_list values, const char *culprit)
 {
     size_t precision = SIZE_MAX;

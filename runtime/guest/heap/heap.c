@@ -1,4 +1,4 @@
-/* A sweep may come between any two instructions, so poison is laid before a state announces it. */
+/* A sweep can interrupt any instruction, so poison is written before a block's state changes. */
 #include "guest/heap/heap.h"
 
 #include <malloc.h>

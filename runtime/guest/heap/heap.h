@@ -9,5 +9,5 @@ void *heap_allocate(uint64_t size, uint64_t alignment, bool is_zeroed, struct fr
 void *heap_resize(void *pointer, uint64_t size, uint64_t alignment, bool is_zeroed,
                   struct frame caller);
 void heap_free(void *pointer, struct frame caller);
-/* As asked for, so that a program which uses all of it stays within the block. */
+/* The size that was requested, so that a program which uses all of it stays within the block. */
 uint64_t heap_size(void *pointer);

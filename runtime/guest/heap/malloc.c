@@ -1,4 +1,4 @@
-/* The C library's allocation functions, with glibc's ways at the edges. C++ comes through them. */
+/* The C library's allocation functions, with glibc's edge cases. C++'s new and delete call them. */
 #include <malloc.h>
 #include <stdlib.h>
 

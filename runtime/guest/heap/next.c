@@ -17,7 +17,7 @@ void next_find_all(void)
 {
     for (struct next *next = __start_nexts; next < __stop_nexts; next++)
         next_find(next);
-    /* An older library lacks some, which the program must not hear of. */
+    /* An older library lacks some symbols. Clears the error so the program never sees it. */
     dlerror();
 }
 

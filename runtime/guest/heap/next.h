@@ -1,4 +1,4 @@
-/* Standing in for a function of the C library, and calling the one that would have run. */
+/* Interposing on a C library function, and calling the original. */
 #pragma once
 #include "include/basics.h"
 
@@ -9,14 +9,14 @@ struct next {
     void *function;
 };
 
-/* All are looked up at start-up, or else each fuzzed run would do it anew. */
+/* Symbols are looked up at start-up, since a lazy lookup would be repeated in every run. */
 #define NEXT(symbol)                                                                               \
     ({                                                                                             \
         static struct next next __attribute__((section("nexts"), aligned(16))) = {#symbol, NULL};  \
         (__typeof__(&symbol))(next.function ?: next_find(&next));                                  \
     })
 
-/* Defines a function that runs the checks, and then the one that it stands in for. */
+/* Defines a wrapper that runs the checks, and then calls the original. */
 #define CHECKED(type, name, parameters, arguments, ...)                                            \
     EXPORT type name parameters                                                                    \
     {                                                                                              \
@@ -24,7 +24,7 @@ struct next {
         return NEXT(name) arguments;                                                               \
     }
 
-/* With the form that _FORTIFY_SOURCE calls, which takes the size of the destination too. */
+/* Also wraps the _FORTIFY_SOURCE variant, which takes the size of the destination too. */
 #define FORTIFIED(type, name, parameters, arguments, ...)                                          \
     CHECKED(type, name, parameters, arguments, __VA_ARGS__)                                        \
     CHECKED(type, __##name##_chk, (LIST parameters, size_t room), (LIST arguments, room),          \

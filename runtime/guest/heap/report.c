@@ -1,4 +1,4 @@
-/* The words of a report, which triage reads. */
+/* The text of an error report, which triage parses. */
 #include "guest/heap/report.h"
 
 #include "base/sys.h"
@@ -69,7 +69,7 @@ void report_access(const struct block *block, const uint8_t *address, uint64_t s
                    const char *culprit)
 {
     struct text text = {0};
-    /* An address between two blocks is put down to the nearer, or to the one that is live. */
+    /* An address between two blocks is attributed to the nearer one, or to the live one. */
     const struct block *previous = address < block_start(block) ? block_at(block->slot - 1) : NULL;
     if (previous && previous->state == BLOCK_LIVE &&
         (block->state != BLOCK_LIVE ||
@@ -103,7 +103,7 @@ void report_damage(const struct block *block, const uint8_t *address, uint64_t s
 void report_free(const struct block *block, const uint8_t *address, const char *culprit)
 {
     struct text text = {0};
-    /* A spare block was freed long ago, and has been forgotten since. */
+    /* A spare block has left the quarantine, so its size and traces are no longer reported. */
     bool is_double = block && block->offset && address == block_start(block);
     block = block && block->state != BLOCK_SPARE ? block : NULL;
     text_add(&text, PREFIX "%s: %s of 0x%lx", is_double ? "double-free" : "invalid-free", culprit,

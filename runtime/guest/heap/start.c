@@ -1,4 +1,4 @@
-/* The allocator itself needs no start: the loader and other libraries call it before this runs. */
+/* Start-up. The allocator must work without it: the loader and other libraries call it earlier. */
 #include <dlfcn.h>
 
 #include "guest/heap/access.h"

@@ -1,5 +1,4 @@
-/* The functions of <string.h> and <wchar.h>. A search is held to the bytes that it had to look at.
- */
+/* The functions of <string.h> and <wchar.h>. For a search, only the bytes it needed are checked. */
 #include <stdlib.h>
 #include <strings.h>
 #include <wchar.h>
@@ -94,7 +93,7 @@ SEARCHES(void *, memrchr, (const void *text, int wanted, size_t size), (text, wa
 SEARCHES(void *, memmem, (const void *text, size_t size, const void *part, size_t part_size),
          (text, size, part, part_size), (READS(part, part_size), size))
 
-/* A number ends at the first byte that is not part of it, and poison is none. */
+/* Only the first byte is checked: parsing stops at poison, which is never part of a number. */
 #define PARSES(type, name, parameters, arguments)                                                  \
     CHECKED(type, name, parameters, arguments, READS(text, 1))
 

@@ -6,7 +6,7 @@
 #include "guest/heap/unwind.h"
 
 #define BUCKETS 16384
-/* Marks a number that only tells callers apart, and has no frames. */
+/* Marks a trace number that only identifies the caller, and has no frames. */
 #define UNTRACED (1U << 28)
 
 struct trace {

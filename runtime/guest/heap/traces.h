@@ -10,7 +10,7 @@
 
 /* Reserves the tables. A later call makes no syscall, so traces cannot change a replay. */
 void traces_start(void);
-/* Without the lock of the blocks, since it may take the loader's. */
+/* Call without blocks_lock held, since this may take the loader's lock. */
 uint32_t trace_take(struct frame caller);
 /* Returns how many return addresses there are, innermost first. */
 unsigned trace_frames(uint32_t trace, const uint64_t **frames);

@@ -1,5 +1,5 @@
-/* Syscalls and stdio. What a call sends is checked before it. What it receives is checked after
- * it, since a buffer that is smaller than claimed does no harm until that much comes. */
+/* Syscalls and stdio. Output buffers are checked before the call. Input buffers are checked after
+ * it, since a buffer that is smaller than claimed does no harm until that much data arrives. */
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -64,7 +64,7 @@ static void check_vector(const struct iovec *vector, size_t count, size_t size, 
     }
 }
 
-/* These are checked after the call either way, when the kernel has shown the vector to be there. */
+/* Both directions are checked after the call, once the kernel has validated the iovec array. */
 #define VECTORED(name, is_write)                                                                   \
     RECEIVES(ssize_t, name, (int fd, const struct iovec *vector, int count), (fd, vector, count),  \
              check_vector(vector, count, result, is_write, __func__))                              \

@@ -1,8 +1,8 @@
-/* The poison around a block and in a freed one, which shows stray stores after the fact. */
+/* Redzones: the poison around a block and in a freed one, which reveals stray stores later. */
 #pragma once
 #include "guest/heap/blocks.h"
 
-/* These make no call that the checker would check. */
+/* memset and memcpy that bypass the checker's own wrappers. */
 void bytes_fill(void *to, uint8_t value, uint64_t size);
 void bytes_copy(void *to, const void *from, uint64_t size);
 

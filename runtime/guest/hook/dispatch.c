@@ -1,4 +1,4 @@
-/* Taking a call past the user's hook and the tracer to the kernel. */
+/* Passing a call through the user's hook and the tracer to the kernel. */
 #include "guest/hook/dispatch.h"
 
 #include "guest/hook/hook.h"
@@ -100,7 +100,7 @@ const uint8_t *dispatch(struct frame *frame)
         frame->rax = offer.result;
         return frame->resume;
     }
-    /* The site counts on its argument registers, so it cannot make a call with other ones. */
+    /* The site relies on its argument registers, so a call with changed arguments is made here. */
     if (tracer_is_on || hook.after || offer.number == SYS_rt_sigaction ||
         !has_same_arguments(frame, &offer))
         return make(frame, &offer);

@@ -1,4 +1,4 @@
-/* The course of one intercepted call. Both functions return where the program goes on. */
+/* Handling one intercepted call. Both functions return the address where the program resumes. */
 #pragma once
 #include "guest/hook/entry.h"
 

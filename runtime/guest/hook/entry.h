@@ -18,8 +18,8 @@ struct frame {
     const uint8_t *resume; /* just past the site's own syscall instruction */
 };
 
-/* A new thread or a vfork child cannot return through our frames. Such a call is made with the
- * program's own registers by a stub, which finds its way back in the entry of the same index. */
+/* A new thread or a vfork child cannot return through our frames. A stub makes such a call with the
+ * program's own registers, and reads its return address from the fork_site of the same index. */
 struct fork_site {
     const uint8_t *resume;
     long number;

@@ -1,4 +1,4 @@
-/* The library's errors, in the form and with the status of the commands' own. */
+/* The library's errors, with the same format and exit status as those of the env-fuzz commands. */
 #include "guest/hook/failure.h"
 
 #include "base/sys.h"

@@ -5,7 +5,7 @@
 
 #include "base/sys.h"
 
-/* Small, for the stack's sake. It divides a page, so an aligned chunk is readable or not. */
+/* Small, to save stack. It divides a page, so an aligned chunk is wholly readable or not at all. */
 #define CHUNK 256
 
 bool guest_copy(void *to, const void *from, size_t size)

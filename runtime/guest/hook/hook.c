@@ -42,7 +42,7 @@ void hook_load(char **variable)
     hook.after = dlsym(library, "envfuzz_after");
     if (!hook_is_loaded())
         give_up("the hook %s defines neither envfuzz_before nor envfuzz_after", path);
-    /* The program must not find our error, if one of the two is missing. */
+    /* Clears the error left by a missing function, so that the program never sees it. */
     dlerror();
     errno = kept;
     hook.errno_offset = (char *)&errno - (char *)__builtin_thread_pointer();

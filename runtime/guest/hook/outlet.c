@@ -1,14 +1,14 @@
-/* Keeping the trace's descriptor out of the program's way, and over exec. */
+/* Keeping the trace's descriptor out of the program's way, and open across exec. */
 #include "guest/hook/outlet.h"
 
 #include <sys/resource.h>
 
 #include "base/sys.h"
 
-/* It is one of the last few descriptors that select could take. */
+/* The descriptor is one of the highest few that select can take. */
 #define CEILING 1024
 #define WINDOW 16
-/* The next program knows it by this signal for asynchronous I/O, which acts as the default does. */
+/* After exec the descriptor is recognised by this F_SETSIG value, which acts like the default. */
 #define MARK SIGIO
 
 static struct {

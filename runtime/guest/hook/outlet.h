@@ -7,5 +7,5 @@ bool outlet_open(void);
 void outlet_write(const char *data, size_t size);
 /* Returns true if it has answered the call, which would have touched the outlet. */
 bool outlet_defend(struct call *call);
-/* After a child that shared our memory, but not our descriptors, may have moved it. */
+/* Finds the descriptor again: a child that shared our memory may have changed the stored number. */
 void outlet_find_again(void);

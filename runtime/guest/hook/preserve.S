@@ -1,4 +1,4 @@
-/* Saving the floating-point and vector registers round a call. */
+/* Saving the floating-point and vector registers around a call. */
 #include "guest/hook/vectors.h"
 
 #define XSAVE_SIZE 2688
@@ -13,7 +13,7 @@
 #define ZMM 384
 #define MOVES_SIZE (ZMM + 16 * 64)
 
-/* The 64-bit jobs of a zmm register that lie above its xmm register. */
+/* The 64-bit lanes of a zmm register that lie above its xmm register. */
 #define ABOVE_XMM 0xfc
 #define OR_OF_THREE 0xfe
 

@@ -53,7 +53,7 @@ static void postpone(int number, siginfo_t *info, ucontext_t *context)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     if (!signals_thread.is_in_hook) {
-        /* This one may have slipped in just as a hook ended, and its handler may not return. */
+        /* This signal may have arrived just as a hook ended, and its handler may not return. */
         *(uint64_t *)&((ucontext_t *)context)->uc_sigmask &= ~signals_thread.postponed;
         signals_release();
         actions[number].handler(number, info, context);

@@ -1,5 +1,5 @@
-/* Keeping the program's signal handlers out of a running hook. Their calls would pass for the
- * hook's own, and one that never returned would leave the thread unhooked for good. */
+/* Keeping the program's signal handlers from running inside a hook. Their calls would be taken for
+ * the hook's own, and one that never returned would leave the thread unhooked for good. */
 #pragma once
 #include "base/call.h"
 

@@ -8,7 +8,7 @@
 #include "guest/hook/hook.h"
 #include "guest/hook/tracer.h"
 
-/* The loader's word on AT_SECURE. */
+/* Set by the loader from AT_SECURE. */
 extern int __libc_enable_secure;
 
 /* The environment's entry, unless it is missing or empty. prefix ends in "=". */

@@ -9,7 +9,7 @@
 
 bool tracer_is_on;
 
-/* As with strace -f, the lines of all others carry their id. */
+/* As with strace -f, the lines of all other threads start with their id. */
 static long first_thread;
 
 void tracer_start(void)
@@ -32,7 +32,7 @@ static __attribute__((noinline)) void print(const struct call *call, const struc
         trace_request(&text, call);
         text_add(&text, " = ?");
     }
-    /* In place of the NUL, so that even a line that was cut short ends. */
+    /* The newline replaces the NUL, so that even a truncated line has one. */
     text.data[text.size] = '\n';
     outlet_write(text.data, text.size + 1);
 }
@@ -40,7 +40,7 @@ static __attribute__((noinline)) void print(const struct call *call, const struc
 void tracer_announce(const struct call *call)
 {
     long number = call->number;
-    /* The misses of a search along PATH return, and are printed then. */
+    /* An execve that will fail, as in a PATH search, is printed when it returns instead. */
     bool may_exec = number == SYS_execve && !sys(access, call->args[0], X_OK);
     if (may_exec || number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
         number == SYS_rt_sigreturn)

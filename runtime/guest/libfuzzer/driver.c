@@ -30,7 +30,7 @@ extern "C" {
  * every heap page that a run touches has to be put back. */
 #define MMAP_THRESHOLD (1 << 20)
 #define REJECTED (-1)
-/* A sanitizer's allocator has a region for each size up to the first, and so much is made ready. */
+/* A sanitizer's allocator has a region per size class. This much of each is mapped in advance. */
 #define LARGEST_SIZE_CLASS (128 << 10)
 #define READY_PER_CLASS (256 << 10)
 #define READY_BLOCK_LIMIT 2048
@@ -123,8 +123,8 @@ static void test_file(const char *path)
     free(data);
 }
 
-/* env-fuzz keeps nothing of a run that asks what its recording cannot answer. This question is
- * harmless, and differs with the input. */
+/* env-fuzz discards a run that makes a call which the recording cannot answer. This call is
+ * harmless, and its argument varies with the input. */
 static void keep_out_of_corpus(const uint8_t *input, size_t size)
 {
     uint32_t hash = 0;
@@ -172,7 +172,7 @@ static bool has_one_thread(void)
     return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 3;
 }
 
-/* The file sees nothing of those before it. If its process fails, this one ends the same way. */
+/* Runs the file in a fork, isolated from earlier files. If that fails, this process fails alike. */
 static void test_file_apart(const char *path)
 {
     int status = 0;

@@ -1,4 +1,4 @@
-/* A harness that stands for the shared object named by ENVFUZZ_DRIVER_HARNESS. */
+/* A harness that forwards to the shared object named by ENVFUZZ_DRIVER_HARNESS. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-/* Each event but a note means: this thread's wait is over, and it runs until the next event. */
+/* Every event except a note means that its thread resumes, and runs until the next event. */
 enum event_kind {
     EVENT_UNFINISHED = 0,  /* withdrawn, or its process was killed before it filled the event */
     EVENT_START = 1,       /* a program is loaded; parts: enum start_part */
@@ -12,8 +12,8 @@ enum event_kind {
     EVENT_END = 5,         /* number: the fatal signal or 0; result: the exit status */
     EVENT_PREEMPTED = 6,   /* stopped between calls; parts: general and vector registers */
     EVENT_RESUMED = 7,     /* a preempted thread goes on */
-    /* Notes: more about the event before. */
-    EVENT_SURVEY = 16,     /* a syscall of the recorder, whose answer the model may need */
+    /* Notes, which add information to the preceding event. */
+    EVENT_SURVEY = 16,     /* a syscall that the recorder made, for the model's later use */
     EVENT_DESCRIPTOR = 17, /* args: enum descriptor_field; parts: enum descriptor_part */
     EVENT_CONTENT = 18, /* args: descriptor, offset; result: size; part: the bytes, unless zeros */
     EVENT_BINARY = 19,  /* the mapping is of the ELF object whose path is the part */
@@ -47,7 +47,7 @@ enum start_part {
     START_FACTS = 5,
 };
 
-/* What a new program learns from the kernel without asking. */
+/* What the kernel gives a new program at execve, without any syscall. */
 struct start_facts {
     uint64_t auxiliary[64];
     uint8_t random[16];

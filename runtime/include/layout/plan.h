@@ -14,7 +14,7 @@ enum mode {
     MODE_FUZZ = 2,
 };
 
-/* The values are those of rewriter.overlay.RegionKind. */
+/* The values are those of the rewriter's RegionKind. */
 enum region_kind {
     REGION_TEXT = 1,
     REGION_CODE = 2,
@@ -43,7 +43,7 @@ struct binary {
     uint32_t first_counter;
     int32_t fd;
     uint32_t is_c_library;
-    uint32_t has_checks; /* its overlay is laid only if the plan has checks */
+    uint32_t has_checks; /* its overlay is mapped only if the plan has checks */
 };
 
 struct change {
@@ -85,7 +85,7 @@ struct plan {
     const struct binary *binaries;
     const struct world *worlds; /* needed only where the model may have to answer */
     const struct patch *queue;  /* to be run first; sorted by world, then snapshot point */
-    const struct token *tokens; /* the user's, and then those found in the program */
+    const struct token *tokens; /* the user's dictionary, then the auto dictionary */
     const char *program;
     const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
     const struct profiling *profiling; /* NULL unless gcov's data is wanted */
@@ -108,8 +108,8 @@ struct plan {
     int32_t log_fd;
     int32_t report_fd;
     int32_t progress_fd;
-    uint32_t has_patch; /* even an empty one has its process replayed alone */
-    uint32_t inspects;  /* what a single replay does at its end, beyond reporting it */
+    uint32_t has_patch; /* with a patch, even an empty one, only its process is replayed */
+    uint32_t inspects;  /* a single replay stops for Python's commands: see enum stop_reason */
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

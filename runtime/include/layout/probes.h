@@ -1,4 +1,4 @@
-/* What the plan asks for beyond a replay: checks on instructions, and gcov's data. */
+/* Optional parts of the plan: heap checks on loads and stores, and gcov's data. */
 #pragma once
 #include <stdint.h>
 
@@ -8,20 +8,20 @@ enum probe_report_kind {
     REPORT_PROFILE = 33, /* a path, a NUL, and what the program wrote to that file */
 };
 
-/* What comes of an access that the heap checker does not allow. */
+/* What happens on an access that the heap checker does not allow. */
 enum check_mode {
-    CHECKS_ENFORCE = 0, /* in a changed run, the program dies of it */
-    CHECKS_DRY_RUN = 1, /* the same one is reported, and the replay ends */
+    CHECKS_ENFORCE = 0, /* in a changed run, the program aborts */
+    CHECKS_DRY_RUN = 1, /* the access that would abort is reported, and the replay ends */
     CHECKS_LEARN = 2,   /* each is reported, and the program goes on */
 };
 
 struct checks {
-    const uint64_t *suppressed; /* instructions that make such accesses in the recording itself */
+    const uint64_t *suppressed; /* instructions whose bad accesses occur in the recording too */
     uint32_t suppressed_count;
     uint32_t mode;
 };
 
-/* A function that writes a module's counts, as it would at exit. */
+/* A function that writes a module's gcov counters, as it would at exit. */
 struct dumper {
     uint64_t offset; /* in the binary's file */
     uint32_t binary;

@@ -2,10 +2,10 @@
 #pragma once
 #include "include/layout/tables.h"
 
-/* The kind of a report that holds a piece of another. Its world says who sent it. */
+/* The report kind for a fragment of a larger report. Its world field holds the sender. */
 #define REPORT_PIECE 255
 
-/* Each job has its own, with its efforts, starting on a page. */
+/* One for each job, page-aligned, and followed by that job's array of struct effort. */
 struct progress {
     uint64_t execs;
     uint64_t edges;
@@ -18,7 +18,7 @@ struct progress {
     uint64_t inconclusive[CALL_LIMIT];
 };
 
-/* After struct progress, one for each message. */
+/* The runs spent on one message, and the new corpus entries that they produced. */
 struct effort {
     uint64_t execs;
     uint64_t finds;

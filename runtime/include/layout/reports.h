@@ -6,19 +6,19 @@
 
 enum outcome_kind {
     OUTCOME_EXIT = 0,         /* code: the status */
-    OUTCOME_SIGNAL = 1,       /* code: the signal of the program's own making */
+    OUTCOME_SIGNAL = 1,       /* code: the signal that the program itself caused */
     OUTCOME_KILLED = 2,       /* code: the signal that came from outside */
     OUTCOME_IDLE = 3,         /* waiting for input that will never come */
     OUTCOME_TIMEOUT = 4,      /* out of processor time */
     OUTCOME_INCONCLUSIVE = 5, /* code: the syscall that the model could not answer */
-    OUTCOME_REPLACED = 6,     /* it went on to run another program */
+    OUTCOME_REPLACED = 6,     /* it called execve */
 };
 
 struct outcome {
     uint32_t kind;
     uint32_t code;
     uint64_t place;  /* the instruction that faulted, or 0 if it lies in no code */
-    uint64_t caller; /* the call that led there, if that is in the C library */
+    uint64_t caller; /* the call that led there, if place is in the C library */
     uint64_t stack;  /* a hash of the return addresses nearest on the stack, stale ones included */
 };
 
@@ -30,7 +30,7 @@ enum report_kind {
     REPORT_FINDING = 4,  /* changes */
     REPORT_BASELINE = 5, /* the snapshot point's unchanged run failed in the model */
     REPORT_STOP = 6,     /* a struct stop, then its threads, its code and its output */
-    REPORT_MEMORY = 7,   /* the bytes that an order could read or write */
+    REPORT_MEMORY = 7,   /* the bytes that ORDER_READ or ORDER_WRITE could access */
 };
 
 struct report {
@@ -38,15 +38,15 @@ struct report {
     uint32_t size; /* of what follows */
     uint32_t world;
     uint32_t snapshot_point;
-    uint64_t edges; /* a hash of those that the run took */
+    uint64_t edges; /* a hash of the edges that the run covered */
     struct outcome outcome;
 };
 
-/* With plan.inspects, a single replay stops for these reasons and takes orders on its stdin. */
+/* With plan.inspects, a single replay stops for these reasons and reads commands from stdin. */
 enum stop_reason {
     STOP_END = 0,   /* the report has the outcome; only after a timeout can it go on */
     STOP_START = 1, /* a program has just been started */
-    STOP_FAULT = 2, /* which the program has not been told of yet */
+    STOP_FAULT = 2, /* before the fault is delivered to the program */
     STOP_STEP = 3,
     STOP_INTERRUPT = 4, /* the runtime was sent SIGINT */
 };
@@ -56,20 +56,20 @@ struct stop {
     uint64_t fault_error; /* the processor's error code */
     uint64_t vectors;     /* the address of the current thread's XSAVE area */
     uint64_t now;         /* the model's time, on the clock of the events */
-    uint64_t hung_up_at;  /* when the peers hung up for want of anything else to do, or 0 */
+    uint64_t hung_up_at;  /* when the model closed the peers of an idle program, or 0 */
     uint32_t horizon;     /* the index of the latest event whose input the program has been given */
     int32_t fault_code;   /* si_code */
-    uint32_t fault_signal; /* 0 unless it stands at a fault */
+    uint32_t fault_signal; /* 0 unless it is stopped at a fault */
     uint32_t reason;
     uint32_t program_count; /* started so far, by the process and its ancestors */
     uint32_t thread_count;  /* the current one is first */
     uint32_t code_count;
-    uint32_t output_size; /* the last that was written to descriptor 2 */
+    uint32_t output_size; /* of the latest output to descriptor 2 */
 };
 
 struct stopped_thread {
     uint64_t registers[18]; /* in the order of struct sigcontext */
-    uint64_t address;       /* at which they can be changed */
+    uint64_t address;       /* where the registers are stored, for ORDER_WRITE */
     uint64_t fs_base;
     uint32_t id;
 };
@@ -93,7 +93,7 @@ enum order_kind {
 enum resume_flag {
     RESUME_STEPS = 1,
     RESUME_STOPS_AT_FAULTS = 2,
-    RESUME_DELIVERS = 4,     /* the fault at hand; otherwise its instruction is tried again */
+    RESUME_DELIVERS = 4,     /* delivers the fault; otherwise its instruction is retried */
     RESUME_SETS_TIMEOUT = 8, /* to size milliseconds from now; 0: never */
 };
 

@@ -19,25 +19,25 @@ enum node_kind {
     NODE_EVENTFD = 10,
     NODE_TIMERFD = 11,
     NODE_SIGNALFD = 12,
-    NODE_VIRTUAL = 13, /* no descriptor leads to it: signals, ends of children, a variable */
+    NODE_VIRTUAL = 13, /* has no descriptor: signals, child exits, an environment variable */
 };
 
 enum node_flag {
     NODE_TERMINAL = 1,
-    NODE_SIZE_UNTRUE = 2, /* stat does not tell its size, as in /proc */
+    NODE_SIZE_UNTRUE = 2, /* stat does not report its true size, as in /proc */
     NODE_LISTENS = 4,
     NODE_FIXED_SIZE = 16, /* a changed message that is shorter ends as the recorded one did */
-    NODE_HANGS_UP = 8,    /* its peer closes it once nothing else can happen */
+    NODE_HANGS_UP = 8,    /* its peer closes it once the program is idle */
 };
 
 enum message_flag {
-    MESSAGE_ZEROS = 1,   /* a blank stretch of a file */
-    MESSAGE_AWAITED = 2, /* the program asked once before it was there */
+    MESSAGE_ZEROS = 1,   /* a range of a file that is all zeros */
+    MESSAGE_AWAITED = 2, /* the program asked for it before it had arrived */
     MESSAGE_END = 4,     /* end of file, or the error in value */
-    MESSAGE_HOLE = 8,    /* a stretch of a file that the recording does not hold */
+    MESSAGE_HOLE = 8,    /* a range of a file that the recording does not hold */
 };
 
-/* One input: a stretch of a file or stream, a datagram, a connection or a signal. */
+/* One input: a chunk of a file or stream, a datagram, a connection or a signal. */
 struct message {
     const uint8_t *data;
     const struct event *event; /* the call that received it; NULL in a file */
@@ -46,12 +46,11 @@ struct message {
     uint64_t size;
     uint64_t prompt; /* how many bytes the program had written to the socket when it came */
     uint32_t node;
-    uint32_t arrival; /* the index of the first event at which it was there */
-    uint32_t
-        snapshot_point; /* the first event at which the program could tell that it had changed */
-    uint32_t index;     /* which message of recvmmsg */
-    uint32_t weight;    /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
-    uint32_t limit;     /* the largest size that it could have had */
+    uint32_t arrival;        /* the index of the first event at which it was available */
+    uint32_t snapshot_point; /* the first event at which the program could notice a change */
+    uint32_t index;          /* which message of recvmmsg */
+    uint32_t weight;         /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
+    uint32_t limit;          /* the largest size that it could have had */
     uint32_t flags;
 };
 
@@ -70,7 +69,7 @@ struct node {
     uint32_t message_count;
     uint32_t peer;
     uint32_t binary; /* its index in the plan's binaries plus one, or 0 */
-    uint32_t maker;  /* socket, socketpair, pipe or inotify_init, which may make it again */
+    uint32_t maker;  /* the call that makes it: socket, socketpair, pipe or inotify_init */
     uint32_t domain;
     uint32_t type;
     uint32_t protocol;
@@ -83,7 +82,7 @@ struct node {
     uint64_t status[18]; /* struct stat */
 };
 
-/* What an absolute path led to, from some time on, as far as that was not the program's doing. */
+/* What an absolute path resolved to from a given time on, ignoring the program's own changes. */
 struct name {
     const char *path;
     uint64_t since;
@@ -91,7 +90,7 @@ struct name {
     int32_t link; /* the node of the link itself, or -1 */
 };
 
-/* A recorded answer that may be given again to the same question. */
+/* A recorded result, which the model may reuse for a call with the same arguments. */
 struct answer {
     const struct event *event;
     const char *path; /* absolute, if the call has one */
@@ -109,7 +108,7 @@ struct snapshot_point {
     uint32_t weight;
 };
 
-/* A recorded look at the clock. */
+/* A recorded clock reading. */
 struct reading {
     uint64_t time;
     uint32_t busy; /* nanoseconds since the previous one, or since the process last waited */
@@ -126,7 +125,7 @@ struct inherited {
     uint32_t shares; /* a lower number that has the same open file, or its own */
 };
 
-/* Of one process, from its fork to its end. Events are counted from its first. */
+/* The world of one process, from its fork to its end. Event indices start at its first event. */
 struct world {
     const struct node *nodes;
     const struct message *messages;
@@ -156,5 +155,5 @@ struct world {
     uint32_t fault_node;
     uint32_t first_variable_node;
     uint32_t variable_count;
-    uint32_t was_preempted; /* a thread went so long without a call that the recorder stepped in */
+    uint32_t was_preempted; /* the recorder had to preempt a thread that made no calls */
 };

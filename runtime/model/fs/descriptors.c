@@ -59,7 +59,7 @@ static long install_lowest(uint32_t fd, struct description *description, bool cl
         return install(model.following->result, description, closes_on_exec);
     while (descriptor_find(fd))
         fd++;
-    /* A real program would be told EMFILE, but hardly one is written for that. */
+    /* A kernel would return EMFILE, but few programs handle that, so the run is inconclusive. */
     return fd < descriptor_limit ? install(fd, description, closes_on_exec) : UNANSWERABLE;
 }
 

@@ -12,7 +12,7 @@ struct watch {
     struct watch *next;
     struct description *description;
     int fd;
-    bool is_spent;     /* it was for one shot */
+    bool is_spent;     /* an EPOLLONESHOT entry that has fired */
     bool was_reported; /* at the stamp below */
     uint64_t stamp;
     struct epoll_event event;

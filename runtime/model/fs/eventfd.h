@@ -1,4 +1,4 @@
-/* eventfd, timerfd and signalfd as things to read, write and wait for. */
+/* Reading, writing and polling eventfd, timerfd and signalfd descriptors. */
 #pragma once
 #include "model/fs/transfer.h"
 

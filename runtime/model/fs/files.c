@@ -78,7 +78,7 @@ long file_read(const struct object *object, uint64_t offset, const struct transf
     return size;
 }
 
-/* Makes the file an array of this size. */
+/* Converts the file to a plain byte array of this size. */
 static void resize(struct object *object, uint64_t size)
 {
     uint64_t kept = MIN(file_size(object), size);

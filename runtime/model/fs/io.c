@@ -1,4 +1,4 @@
-/* read, write and their relatives, passed on to the kind of object at hand. */
+/* read, write and related calls, dispatched by the kind of object. */
 #include "model/fs/io.h"
 
 #include <sys/socket.h>
@@ -53,7 +53,7 @@ void io_follow_read(struct description *description, size_t size, int flags)
     io_read(description, &(struct transfer){.size = size, .flags = flags});
 }
 
-/* The bytes go nowhere, unless the user is watching. They must be readable all the same. */
+/* Discards the bytes, unless the user is shown the output. A bad buffer still gives EFAULT. */
 static long write_away(const struct description *description, const struct transfer *transfer)
 {
     uint8_t bytes[PAGE];

@@ -4,7 +4,7 @@
 
 long io_read(struct description *description, struct transfer *transfer);
 long io_write(struct description *description, struct transfer *transfer);
-/* Keeps up with a recorded read or write of this many bytes. */
+/* Updates the model after a recorded read of this many bytes. */
 void io_follow_read(struct description *description, size_t size, int flags);
-/* Also notes what the calling thread would be waiting for, if it wants input. Not for epoll. */
+/* With wants_input, also notes what the calling thread would wait for. Not for epoll objects. */
 struct readiness io_readiness(struct description *description, bool wants_input);

@@ -1,4 +1,4 @@
-/* ioctl, fcntl, prctl and inotify: what the model keeps itself, and what it recalls. */
+/* ioctl, fcntl, prctl and inotify: some requests are modelled, the rest get recorded results. */
 #include <asm/ioctls.h>
 #include <asm/termbits.h>
 
@@ -112,7 +112,7 @@ static long answer_inotify_init(const struct call *call)
 
 static long answer_inotify_add_watch(const struct call *call)
 {
-    /* Above any that the recorded events could name. */
+    /* New watch descriptors are numbered above any that the recorded events could name. */
     static int watches PROGRAM_STATE;
     long result = recall(call);
     return result == UNANSWERABLE ? (1 << 20) + watches++ : result;

@@ -1,4 +1,4 @@
-/* Resolving paths, and looking them up among the changes and then in the world. */
+/* Resolving paths, and looking them up first in the program's own changes, then in the world. */
 #include "model/fs/names.h"
 
 #include "base/guest.h"

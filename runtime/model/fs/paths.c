@@ -11,7 +11,7 @@
 
 #define KERNEL_LARGEFILE 0100000
 
-/* Where the call's nth path is. */
+/* The index of the call's nth path argument. */
 static int path_index(const struct call *call, int nth)
 {
     const struct argument *arguments = call_row(call->number)->arguments;
@@ -63,7 +63,7 @@ static long answer_open(const struct call *call)
     struct object *profile = profiles_open(call, index, flags);
     if (profile)
         return descriptor_open(profile, flags | KERNEL_LARGEFILE);
-    /* Only refusals are kept as answers: no permission, no such device and the like. */
+    /* Only failed opens have recorded answers: no permission, no such device and the like. */
     long result = model.following ? UNANSWERABLE : recall(call);
     if (result != UNANSWERABLE)
         return result;
@@ -103,7 +103,7 @@ static long answer_memfd_create(const struct call *call)
                                        (call->args[1] & MFD_CLOEXEC ? O_CLOEXEC : 0));
 }
 
-/* 0 if the call's path is free to be made. */
+/* 0 if nothing exists at the call's path, so that it can be created. */
 static long look_up_new(const struct call *call, int index, struct path *path)
 {
     bool exists = names_look_up_entry(call, index, path);
@@ -199,7 +199,7 @@ static long answer_rename(const struct call *call)
     if (!model.following) {
         if (flags & (replaced ? RENAME_NOREPLACE : RENAME_EXCHANGE))
             return replaced ? -EEXIST : -ENOENT;
-        /* What lies in it would have to move too. */
+        /* Renaming a directory is not modelled: all paths below it would have to move too. */
         if (moved->kind == NODE_DIRECTORY)
             return UNANSWERABLE;
         if (replaced && replaced->kind == NODE_DIRECTORY)

@@ -65,7 +65,7 @@ long pipe_read(struct description *description, struct transfer *transfer)
     struct object *object = description->object;
     uint64_t header = object->pipe.has_packets ? sizeof(uint64_t) : 0;
     uint64_t waiting = pipe_waiting(object), size = MIN(waiting, transfer->size);
-    /* A read can be recorded before the write, in another thread, that it came from. */
+    /* A read can be logged before the write, in another thread, that supplied its bytes. */
     if (model.following && !(transfer->flags & MSG_PEEK))
         object->pipe.owed += header ? !queued(object) : transfer->size - size;
     if (!queued(object) && transfer->size && !model.following && was_reset(object)) {

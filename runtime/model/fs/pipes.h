@@ -1,4 +1,4 @@
-/* Pipes and socket pairs with both ends in the process. They carry what it really writes. */
+/* Pipes and socket pairs with both ends in the process. They carry the bytes that it writes. */
 #pragma once
 #include "model/fs/transfer.h"
 

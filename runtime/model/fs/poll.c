@@ -22,7 +22,7 @@ static uint32_t ready_events(int fd, uint32_t wanted)
     return events & (wanted | ALWAYS_REPORTED);
 }
 
-/* A loop that only ever finds room to write must still get its input. */
+/* Finding only writable descriptors counts as a stall, so a polling loop still gets its input. */
 static long finish(long count, bool found_input, uint64_t timeout)
 {
     if (count && !found_input && current_task->wait.message)

@@ -1,4 +1,4 @@
-/* The .gcda files that a run has written, and the functions that write those it has not. */
+/* The .gcda files that a run has written, and the gcov functions that write the remaining ones. */
 #include "model/fs/profiles.h"
 
 #include "base/plan.h"
@@ -44,7 +44,7 @@ uint64_t profiles_next_dumper(void)
         if (!code || dumper->offset - code->offset >= code->size)
             continue;
         uint64_t address = code->start + dumper->offset - code->offset;
-        /* A library that was unloaded wrote its counts then. */
+        /* An unloaded library has already written its counters. */
         const struct mapping *mapping = mappings_at(address);
         if (mapping && mapping->protection & PROT_EXEC)
             return address;

@@ -26,11 +26,11 @@ void transfer_store(const struct transfer *transfer, size_t offset, const void *
 void transfer_zero(const struct transfer *transfer, size_t offset, size_t size);
 void transfer_fetch(const struct transfer *transfer, size_t offset, void *to, size_t size);
 
-/* BLOCKED or EAGAIN, for a call that has found nothing. */
+/* The result of a call that would block: BLOCKED, or -EAGAIN if it is non-blocking. */
 long io_would_block(const struct description *description, int flags);
 
 struct readiness {
     uint32_t events; /* POLL* */
-    /* Changes whenever more has come, which is what edge-triggered epoll reports. */
+    /* Changes whenever more data arrives, which is what edge-triggered epoll reports. */
     uint64_t stamp;
 };

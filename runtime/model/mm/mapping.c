@@ -19,7 +19,7 @@ void mapping_diverge(void)
     writable_limit = mappings_writable_size() + MEMORY_ALLOWANCE;
 }
 
-/* Whether a real machine would have had the memory cannot be known, so neither answer is honest. */
+/* Over the limit the run is inconclusive: a real machine might or might not have the memory. */
 static void charge(uint64_t size)
 {
     if (size >= ABSURD_SIZE)
@@ -100,7 +100,7 @@ static long answer_brk(const struct call *call)
     return memory_brk(end);
 }
 
-/* Made of mapping, copying and unmapping, which a snapshot can undo. */
+/* Implemented as map, copy and unmap, which a snapshot can undo. */
 static long answer_mremap(const struct call *call)
 {
     uint64_t start = call->args[0], old_size = ROUND_UP(call->args[1], PAGE);

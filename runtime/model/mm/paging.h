@@ -6,7 +6,7 @@
 
 /* Until this is called, nothing is deferred. */
 void paging_start(void);
-/* Makes the mapping. False if it has to be copied at once. */
+/* Maps the file lazily. False if the caller has to copy its content now. */
 bool paging_defer(struct mapping mapping, const struct object *file, uint64_t offset);
 /* Fills every mapping that reaches into this range, whose protection is about to change. */
 void paging_settle(uint64_t start, uint64_t size);

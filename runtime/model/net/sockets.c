@@ -1,5 +1,5 @@
-/* Sockets. A new socket stands for the next recorded one of its kind, until bind or connect
- * shows that it is another. A peer that the recording does not know is not there. */
+/* Sockets. A new socket is matched to the next recorded one of its kind, until bind or connect
+ * shows that it is a different one. Peers that are not in the recording do not exist. */
 #include "model/net/sockets.h"
 
 #include <netinet/in.h>
@@ -30,7 +30,7 @@ static struct object *new_socket(int domain, int type, int protocol)
     return object;
 }
 
-/* Families are optional parts of a kernel, so one that the recording never used is left out. */
+/* A kernel may lack any address family, so one that the recording never used is unsupported. */
 static bool was_used(uint32_t domain)
 {
     for (uint32_t i = 0; i < model.world->node_count; i++)
@@ -46,7 +46,7 @@ static long answer_socket(const struct call *call)
     long refusal = object ? UNANSWERABLE : recall(call);
     if (refusal != UNANSWERABLE)
         return refusal;
-    /* On the others it is the kernel that answers, and the recording does not say what. */
+    /* In other families the peer is the kernel, and the recording does not hold its replies. */
     if (!object && domain != AF_UNIX && domain != AF_INET && domain != AF_INET6)
         return was_used(domain) ? UNANSWERABLE : -EAFNOSUPPORT;
     return descriptor_open(object ?: new_socket(domain, type, protocol),
@@ -76,7 +76,7 @@ static struct address *fetch_address(const struct call *call)
     return address;
 }
 
-/* Makes the description lead to a recorded socket that was given this address, if there is one. */
+/* Points the description at a recorded socket that used this address, if there is one. */
 static bool identify(struct description *description, const struct address *address, size_t field)
 {
     struct object *old = description->object;

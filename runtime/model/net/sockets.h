@@ -1,8 +1,8 @@
-/* What making sockets and using them have in common. */
+/* What sockets.c and traffic.c share. */
 #pragma once
 #include "model/fs/descriptors.h"
 
 /* Fails with ENOTSOCK. */
 struct description *socket_description(int fd);
-/* As much as fits in the room that size_address gives, and then the true size. */
+/* Stores as much of the address as *size_address allows, then sets that to the full size. */
 void socket_store_address(uint64_t to, uint64_t size_address, struct bytes address);

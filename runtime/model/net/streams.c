@@ -29,19 +29,19 @@ bool stream_is_connection(const struct object *object)
     return object->socket.type == SOCK_STREAM || object->socket.type == SOCK_SEQPACKET;
 }
 
-/* A patch drops a stretch of a stream by making it empty. */
+/* A patch drops a message of a stream by making it empty. */
 static bool is_dropped(const struct object *object, const struct message *message)
 {
     return message->size && !has_packets(object) && !message_bytes(index_of(message)).size;
 }
 
-/* For the next message of the object. */
+/* Whether the object's next message has arrived. */
 static bool has_come(const struct object *object, const struct message *message)
 {
     return message->arrival <= model.horizon || object->message_offset || object->early == message;
 }
 
-/* The program may have been told that a dropped message is there, so the next takes its place. */
+/* Skips dropped messages. One may have been reported as ready, so the next arrives in its place. */
 static const struct message *next_message(struct object *object)
 {
     const struct message *message;
@@ -61,7 +61,7 @@ const struct message *stream_peek(struct object *object)
         wait_for_message(message);
         return NULL;
     }
-    /* When recorded, it was there as soon as the program asked. */
+    /* In the recording the program did not wait for it, so it arrives now. */
     model.horizon = message->arrival;
     model.now = MAX(model.now, message->event->time);
     return message;

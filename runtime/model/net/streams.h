@@ -4,10 +4,10 @@
 #include "model/fs/transfer.h"
 
 bool stream_is_connection(const struct object *object);
-/* The next message if it is there to be had, or else NULL after noting it as awaited. */
+/* The next message if it has arrived. Otherwise NULL, and the thread is noted as waiting for it. */
 const struct message *stream_peek(struct object *object);
 long stream_read(struct description *description, struct transfer *transfer);
-/* The program is about to write on, so what came before it did that in the recording comes now. */
+/* Before a write: the next message arrives now if, when recorded, it came before this write. */
 void stream_expect_write(struct object *object);
 /* What FIONREAD reports. */
 uint64_t stream_waiting(struct object *object);

@@ -6,7 +6,7 @@
 
 #define CONTROL_LIMIT 1024
 
-/* What else came with a recorded message. */
+/* The address or control data that came with a recorded message. */
 static struct bytes companion(const struct message *message, enum shape shape)
 {
     if (message) {

@@ -38,7 +38,7 @@ static struct task *living_task(void)
     return current_task->has_exited ? current_task->next : current_task;
 }
 
-/* The function has the process to itself: no other thread runs, and no signal comes. */
+/* Calls a function of the program, with all other threads dropped and signals blocked. */
 static void call_program(uint64_t function, uint64_t stack, uint64_t first, uint64_t second)
 {
     uint64_t rsp = ROUND_DOWN(stack, 16) - 8;
@@ -65,8 +65,8 @@ static void sweep(void)
     call_program((uint64_t)checker.sweep, (uint64_t)checker.stack, (uint64_t)pages, count);
 }
 
-/* However one dumper ends, the next is called. A run that faulted stopped within a block, from
- * which gcov would work out wrong counts. */
+/* Calls each gcov dumper in turn, however the previous one ended. A run that crashed is skipped: it
+ * stopped inside a basic block, from which gcov would derive wrong counts. */
 static struct outcome write_profiles(struct outcome outcome)
 {
     if (!epilogue.has_begun && outcome.kind == OUTCOME_SIGNAL)
@@ -98,7 +98,7 @@ static struct outcome run_epilogue(struct outcome outcome)
 
 void model_end(enum outcome_kind kind, uint32_t code)
 {
-    /* A compiler, for one, reports its own crash and exits. */
+    /* A program that exits from its crash handler, as compilers do, has still crashed. */
     int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
     if (handled)
         kind = OUTCOME_SIGNAL, code = handled;

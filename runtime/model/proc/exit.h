@@ -3,7 +3,7 @@
 #pragma once
 #include "include/basics.h"
 
-/* At least the pages that this run wrote, new mappings aside, or NULL. May be NULL. */
+/* Optional. Returns a superset of the pages this run wrote (except in new mappings), or NULL. */
 extern const uint64_t *(*exit_written_pages)(uint64_t *count);
 
 NORETURN void model_end(enum outcome_kind kind, uint32_t code);

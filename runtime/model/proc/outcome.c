@@ -1,5 +1,5 @@
-/* Telling faults apart without unwinding: by the instruction, and by the words on the stack that
- * look like return addresses. That splits one fault sooner than it joins two; Python unwinds. */
+/* Bucketing crashes without unwinding: by the instruction, and by stack words that look like return
+ * addresses. It errs towards splitting one bug, not merging two; Python unwinds properly. */
 #include "model/proc/outcome.h"
 
 #include "base/guest.h"
@@ -8,7 +8,7 @@
 #include "load/mappings.h"
 
 #define BYTES_SEARCHED (128 * 1024UL)
-/* In a static program, abort and assert alone leave about ten. */
+/* In a static program, abort and assert alone leave about ten return addresses. */
 #define CALLERS_HASHED 16
 #define LONGEST_CALL 7
 
@@ -30,7 +30,7 @@ static bool is_caller(uint64_t word)
            follows_call(word);
 }
 
-/* Each counts once, so that the depth of a recursion makes no difference. */
+/* Each return address counts once, so that the depth of a recursion makes no difference. */
 static size_t find_callers(uint64_t from, uint64_t callers[CALLERS_HASHED])
 {
     uint64_t words[64], previous = 0;
@@ -58,7 +58,7 @@ struct outcome outcome_here(enum outcome_kind kind, uint32_t code)
     struct outcome outcome = {.kind = kind, .code = code};
     if (kind != OUTCOME_SIGNAL && kind != OUTCOME_INCONCLUSIVE && kind != OUTCOME_IDLE)
         return outcome;
-    /* A crash handler does much that no recording holds, but the crash has happened by then. */
+    /* A run that ends inside a crash handler, even inconclusively, counts as that crash. */
     struct context interrupted;
     int handled = signal_being_handled(&interrupted);
     if (kind != OUTCOME_SIGNAL && !handled)
@@ -68,7 +68,7 @@ struct outcome outcome_here(enum outcome_kind kind, uint32_t code)
     const struct context *context = handled ? &interrupted : &current->context;
     uint64_t place = context->rip, top = context->rsp, callers[CALLERS_HASHED];
     const struct mapping *mapping = mappings_at(place);
-    /* Where exactly a stack runs out is a matter of chance. */
+    /* The instruction at which a stack overflows is arbitrary, so it is left out. */
     bool has_overflowed =
         (handled ?: (int)code) == SIGSEGV && !guest_copy(&(char){0}, (void *)top - 256, 1);
     size_t count = find_callers(has_overflowed ? top + 16 * PAGE : top, callers);

@@ -13,7 +13,7 @@
 #include "model/proc/exit.h"
 #include "model/fs/descriptors.h"
 
-/* The kernel's largest pid_max, so these ids are nobody else's in the recording, or hardly. */
+/* The kernel's largest pid, so made-up ids near it are unlikely to clash with recorded ones. */
 #define HIGHEST_ID 4194303
 
 struct child {
@@ -75,7 +75,7 @@ long process_fork(const struct call *call)
     uint32_t skipped = 0, pid;
     if (call_clone_flags(call) & CLONE_PIDFD)
         return UNANSWERABLE;
-    /* Python files every recorded fork under this number. */
+    /* Python lists every recorded fork, vfork or clone of a process under SYS_fork. */
     FOR_EACH_ANSWER(answer, SYS_fork) {
         if (skipped++ < process.forks)
             continue;

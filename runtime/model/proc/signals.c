@@ -22,7 +22,7 @@ struct pending {
 
 static struct {
     uint32_t count;
-    uint32_t arrived; /* how many of those from outside */
+    uint32_t arrived; /* how many recorded signals from outside have arrived */
 } signals PROGRAM_STATE;
 
 static struct pending queue[QUEUE_LIMIT] PROGRAM_TABLE;
@@ -160,7 +160,7 @@ static long answer_kill(const struct call *call)
         return -EINVAL;
     bool to_self =
         to_thread ? task_find(target) != NULL : target == pid || target == -pid || !target;
-    /* Whoever else is meant, nothing happens to them. */
+    /* A signal to another process has no effect. */
     if (!to_self && model.following)
         return 0;
     if (!to_self) {

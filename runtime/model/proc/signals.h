@@ -8,7 +8,7 @@ void signals_send(const siginfo_t *info, uint32_t thread);
 /* Removes one of the set that is pending for the current thread. */
 bool signals_take(uint64_t set, siginfo_t *info);
 uint64_t signals_pending(void);
-/* The recording shows that this one was delivered. */
+/* Removes a pending signal, because the recording shows that it was delivered. */
 void signals_forget(int number);
 
 void signals_diverge(uint32_t index);

@@ -45,7 +45,7 @@ static long futex_wait(const struct call *call, uint32_t bits, bool absolute)
     return (absolute ? wait_until(clock_to_model(clock, time)) : wait_at_most(time)) ?: -ETIMEDOUT;
 }
 
-/* Priority means nothing here, so these are plain locks that hold their owner's id. */
+/* PI futexes. The model has no priorities, so they are plain locks that hold their owner's id. */
 static long futex_lock(const struct call *call, bool waits)
 {
     uint32_t value;
@@ -55,7 +55,7 @@ static long futex_lock(const struct call *call, bool waits)
         return -EDEADLK;
     if (owner && !waits)
         return -EAGAIN;
-    /* With the bit set, unlocking always comes here. */
+    /* With FUTEX_WAITERS set, unlocking always makes a syscall. */
     value |= FUTEX_WAITERS | (owner ? 0 : current->id);
     STORE(call->args[0], value);
     if (!owner)

@@ -1,4 +1,4 @@
-/* Asking the time, and sleeping. */
+/* Reading clocks, and sleeping. */
 #include "model/sched/clock.h"
 
 #include <sys/time.h>
@@ -6,7 +6,7 @@
 #include "model/recall.h"
 #include "model/sched/wait.h"
 
-/* A program that spins on the clock sees its step double this often, up to about 16 ms. */
+/* While a program spins on the clock, the time step doubles this often, up to about 16 ms. */
 #define READS_PER_DOUBLING 16
 #define MOST_DOUBLINGS 14
 /* How much later than asked a real wait may have ended. */
@@ -37,7 +37,7 @@ static int base_of(int clock)
     return clock < 0 ? BASE_PROCESSOR : clock < (int)COUNT(bases) ? bases[clock] : -1;
 }
 
-/* Keeps every later reading at or after this one. */
+/* Sets the clock's offset so that no later reading is before this recorded one. */
 static void calibrate(const struct event *event)
 {
     int base = event->number == SYS_clock_gettime ? base_of(event->args[0]) : BASE_REAL;
@@ -68,8 +68,8 @@ static long follow_reading(const struct call *call)
     return 0;
 }
 
-/* Computing takes no time in the model. So that timers still fall due where they did, the nth
- * look at the clock since an input came is charged the time that the recorded one had taken. */
+/* Computing takes no time in the model. So that timers still expire where they did, the nth clock
+ * reading after an input advances time by as much as the nth recorded reading did. */
 static void catch_up_with_recording(void)
 {
     const struct reading *reading = model.world->readings + clocks.next_reading;

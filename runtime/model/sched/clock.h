@@ -5,7 +5,7 @@
 #include "model/answer.h"
 
 void clock_start(void);
-/* A little time passes with each call, and more if the program does nothing but ask for it. */
+/* Each call advances time a little, and more if the program does nothing but read the clock. */
 void clock_tick(const struct call *call);
 uint64_t clock_to_model(int clock, uint64_t time);
 /* In nanoseconds; FOREVER for a null pointer. These fail with EINVAL. */

@@ -40,7 +40,7 @@ static void arrive(const struct message *message)
     idle_timeouts = 0;
 }
 
-/* A reply lets timers go first for a while if the program has yet to send what it replies to. */
+/* A reply is delayed, letting timers fire first, if the program has not sent the request yet. */
 static uint64_t due_time(const struct message *message)
 {
     bool is_early =
@@ -96,7 +96,7 @@ static void on_stall(void)
 {
     if (schedule_pass_time(true))
         return;
-    /* It polls for something that will never come. */
+    /* The program is polling for something that will never come. */
     if (model.hung_up_at && model.stalls > STALL_LIMIT * STALL_LIMIT)
         model_end(OUTCOME_IDLE, 0);
     model.hung_up_at = model.hung_up_at ?: model.now;

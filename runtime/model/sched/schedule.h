@@ -1,10 +1,10 @@
-/* Who runs next, and what happens in the world when nobody can. */
+/* Choosing the next thread to run, and advancing time when all threads are blocked. */
 #pragma once
 #include "model/sched/wait.h"
 
 void schedule_start(void);
 void schedule_diverge(void);
-/* Makes current a thread that is worth trying, or ends the run if none ever will be. */
+/* Switches to a thread that may be able to run, or ends the run if none ever will. */
 void schedule_next(void);
 bool schedule_others_can_run(void);
 /* Moves on to the next arrival, deadline or timer. False if there is none. */

@@ -4,7 +4,7 @@
 
 /* What a thread's call is waiting for. */
 struct wait {
-    const struct message *message; /* the earliest that would end it */
+    const struct message *message; /* the earliest message that would end the wait */
     uint64_t deadline;             /* of the call itself; 0 if none */
     uint64_t timer;                /* when a descriptor that it watches expires; 0 if none */
     uint64_t futex;
@@ -30,10 +30,10 @@ bool tasks_are_many(void);
 struct task *task_find(uint32_t id);
 /* The thread that a clone call makes; NULL if there is no room. */
 struct task *task_clone(const struct call *call, uint32_t id);
-/* Takes the current thread out of the ring. Its next still leads there. */
+/* Takes the current thread out of the ring. Its next pointer still leads into the ring. */
 void task_exit(void);
 void tasks_drop_others(void);
-/* Changing current is cheap. This gives the processor the rest of that thread's state. */
+/* Setting current is cheap. This loads the rest of that thread's state into the processor. */
 void task_load(void);
-/* After the processor's state has been put back along with the program's. */
+/* After a snapshot restore: sets the FS base again, to that of the loaded thread. */
 void task_reload(void);

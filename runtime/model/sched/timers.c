@@ -34,7 +34,7 @@ uint64_t timer_consume(struct timer *timer)
     return count;
 }
 
-/* Time spent waiting is not processor time, and no run is long enough to use up any. */
+/* CPU-time timers never fire: waiting uses no CPU time, and runs are too short to use much. */
 static bool can_fire(const struct signal_timer *entry)
 {
     int clock = entry->timer.clock;
@@ -44,7 +44,7 @@ static bool can_fire(const struct signal_timer *entry)
 
 void timers_diverge(void)
 {
-    /* What has expired by now is in the recording. */
+    /* Expirations up to now were already delivered in the recording. */
     for (struct signal_timer *entry = timers.list; entry; entry = entry->next)
         timer_consume(&entry->timer);
 }
@@ -111,7 +111,7 @@ static uint64_t time_left(const struct timer *timer)
     return copy.deadline ? copy.deadline - model.now : 0;
 }
 
-/* unit is that of the fractions: struct itimerval differs from itimerspec in nothing else. */
+/* unit is the nanoseconds per fraction: that is all in which itimerval and itimerspec differ. */
 static void exchange(struct timer *timer, uint64_t wanted, uint64_t previous, bool absolute,
                      uint64_t unit)
 {

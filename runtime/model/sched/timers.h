@@ -8,7 +8,7 @@ uint64_t timer_consume(struct timer *timer);
 void timers_diverge(void);
 /* Sends the signals that are due. */
 void timers_expire(void);
-/* When the next one will be, or 0. */
+/* When the next timer signal is due, or 0. */
 uint64_t timers_next_signal(void);
 /* execve deletes POSIX timers. */
 void timers_forget(void);

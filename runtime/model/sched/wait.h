@@ -19,12 +19,12 @@ static inline uint64_t sooner(uint64_t a, uint64_t b)
     return !a || (b && b < a) ? b : a;
 }
 
-/* The call would go on if this message came, or at this time. */
+/* Note that the blocked call can continue when this message arrives, or at this time. */
 void wait_for_message(const struct message *message);
 void wait_for_timer(uint64_t time);
 /* BLOCKED, or 0 once the time, counted from the call's first try, is up. */
 long wait_at_most(uint64_t duration);
 long wait_until(uint64_t time);
-/* A call found nothing and returns. A program that does only that must still get its input. */
+/* Counts a non-blocking call that found nothing, so that a polling loop still gets its input. */
 void wait_not(void);
 void wait_wake_all(void);

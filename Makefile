@@ -35,7 +35,9 @@ test-all: build build/dask-$(OLDEST_DASK)
 build/dask-%: .venv/installed
 	$(BIN)/python -m pip install -q --upgrade --target $@ 'distributed==$*'
 
-lint: .venv/installed
+lint: build
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python .ci/check_includes.py
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,6 +1,7 @@
 """Has the package build compile the runtime, which then ships inside envfuzz/_native."""
 
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class BuildWithRuntime(build_py):
             (package / "_native").mkdir(exist_ok=True)
             Path(scratch, "native").symlink_to(package / "_native")
             places = [f"OUT={scratch}/native", f"OBJECTS={scratch}/objects"]
+            places.append(f"PYCPARSER_PYTHON={sys.executable}")
             subprocess.run(["make", "-s", "-j4", "-C", "runtime", *places], check=True)
 
 

@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bench.fuzzing import ENV_FUZZ, our_stats, run
-from envfuzz.out import Out
-from envfuzz.patch import read_patch
+from envfuzz.store.out import Out
+from envfuzz.store.patch import read_patch
 
 SECONDS = 30
 ROUNDS = 3

@@ -13,8 +13,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from envfuzz.sandbox.namespaces import set_up_loopback
-from envfuzz.sandbox.syscalls import syscall
+from envfuzz.engine.sandbox.namespaces import set_up_loopback
+from envfuzz.engine.sandbox.syscalls import syscall
 
 _SYS_UNSHARE, _CLONE_NEWUSER, _CLONE_NEWNET = 272, 0x10000000, 0x40000000
 _NOBODY = "65534"

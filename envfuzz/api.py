@@ -1,24 +1,31 @@
 """The public Python API. Progress and warnings go to the `envfuzz` logger."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
+from envfuzz.caller import Caller, python_caller
 from envfuzz.campaign.options import FuzzOptions
-from envfuzz.campaign.supervisor import FuzzResult, fuzz
-from envfuzz.cluster import fuzz_on_cluster
+from envfuzz.campaign.preparing import fuzz as _fuzz
+from envfuzz.campaign.running import FuzzResult
+from envfuzz.coverage.gcov import GcovResult, gcov as _gcov
+from envfuzz.debug.replay import ReplayOptions, replay as _replay
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError, SandboxError
-from envfuzz.export.exporting import Exported, export
-from envfuzz.gcov import GcovResult, gcov
-from envfuzz.instrument import HOOK_INCLUDE_DIR, InstrumentOptions, instrument
-from envfuzz.out import Out
-from envfuzz.pack import pack
-from envfuzz.record import RecordOptions, record
-from envfuzz.replay import ReplayOptions, replay
-from envfuzz.report.page import report
-from envfuzz.triage.entries import Finding, triage
-from envfuzz.triage.minimizing import Minimized
-from envfuzz.verdicts import Verdict
-from envfuzz.verify.minimizing import minimize
-from envfuzz.verify.verifier import verify
+from envfuzz.findings.export.exporting import Exported, export as _export
+from envfuzz.findings.minimizing import Minimized
+from envfuzz.findings.reporting import report as _report
+from envfuzz.findings.triage import triage as _triage
+from envfuzz.findings.verify.minimizing import minimize as _minimize
+from envfuzz.findings.verify.verifier import verify as _verify
+from envfuzz.instrument.copies import HOOK_INCLUDE_DIR, InstrumentOptions, instrument as _instrument
+from envfuzz.integrations.cluster import fuzz_on_cluster as _fuzz_on_cluster
+from envfuzz.record.pack import pack as _pack
+from envfuzz.record.recorder import RecordOptions, record as _record
+from envfuzz.report.finding import Finding
+from envfuzz.store.out import Out
+from envfuzz.store.verdicts import Verdict
 
 __all__ = [
     "HOOK_INCLUDE_DIR",
@@ -51,6 +58,35 @@ __all__ = [
     "triage",
     "verify",
 ]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _public(function: Callable[Concatenate[Caller, _P], _R]) -> Callable[_P, _R]:
+    """The function without its first parameter. Each call reads the caller's directory anew."""
+
+    @functools.wraps(function)
+    def public(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        return function(python_caller(), *arguments, **keywords)
+
+    vars(public)["__signature__"] = inspect.signature(functools.partial(function, python_caller()))
+    public.__module__ = __name__
+    return public
+
+
+export = _public(_export)
+fuzz = _public(_fuzz)
+fuzz_on_cluster = _public(_fuzz_on_cluster)
+gcov = _public(_gcov)
+instrument = _public(_instrument)
+minimize = _public(_minimize)
+pack = _public(_pack)
+record = _public(_record)
+replay = _public(_replay)
+report = _public(_report)
+triage = _public(_triage)
+verify = _public(_verify)
 
 
 def reset(out: Path = Path("out")) -> None:

@@ -75,7 +75,7 @@ def _apply(
 def _build_overlay(
     binary: Path, output: Path, syscalls: bool, edges: bool, accesses: bool = False
 ) -> None:
-    image = Image(binary, read_input(binary))
+    image = Image(binary, read_input(binary)).checked()
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -52,7 +52,7 @@ class Rewrite:
         self.path = Path(path)
         self._progress = progress
         self._done = 0.0
-        self._image = image = Image(self.path, read_input(self.path))
+        self._image = image = Image(self.path, read_input(self.path)).checked()
         if read_marker(image):
             raise AlreadyRewrittenError(self.path, "it is already instrumented")
         if DT_TEXTREL in image.tags or image.tags.get(DT_FLAGS, 0) & DF_TEXTREL:

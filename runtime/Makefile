@@ -1,7 +1,8 @@
-# Builds the runtime into $(OUT), beside the tables and layouts that Python reads.
+# Builds the runtime into $(OUT), beside the tables and the bindings that Python reads.
 OUT ?= ../envfuzz/_native
 OBJECTS ?= ../build/runtime
 WERROR ?=
+PYCPARSER_PYTHON ?= ../.venv/bin/python
 
 # The runtime shares a process with the program, so it uses no C library, no thread-local storage
 # (a stack protector would) and no vector registers.
@@ -15,7 +16,7 @@ $(OBJECTS)/fuzz/feedback/coverage.c.o: REGISTERS := -Wno-psabi
 SOURCES := $(sort $(filter-out guest/%,$(wildcard *.c */*.[cS] */*/*.c)))
 TABLES := $(patsubst ../%,$(OUT)/%,$(wildcard ../tab/*.tab))
 
-all: $(OUT)/envfuzz-runtime $(OUT)/layout.h $(TABLES)
+all: $(OUT)/envfuzz-runtime $(OUT)/layout.py $(TABLES)
 
 $(OUT)/envfuzz-runtime: $(SOURCES:%=$(OBJECTS)/%.o) runtime.ld
 	@mkdir -p $(@D)
@@ -25,10 +26,9 @@ $(OBJECTS)/%.o: % Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(REGISTERS) -c $< -o $@
 
-# Each comes after those that it uses.
-$(OUT)/layout.h: $(patsubst %,include/layout/%.h,log tables world plan reports progress probes)
+$(OUT)/layout.py: bindings.py $(wildcard include/layout/*.h)
 	@mkdir -p $(@D)
-	cat $^ >$@
+	'$(PYCPARSER_PYTHON)' bindings.py '$(CC)' $(filter %.h,$^) >$@.new && mv $@.new $@
 
 $(OUT)/tab/%: ../tab/%
 	install -D -m 644 $< $@

@@ -54,7 +54,7 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def compiled(tmp_path_factory):
-    """compiled("bugs/chain.c", "-static") is the path of that program."""
+    """compiled("runtime/fuzz/chain.c", "-static") is the path of that program."""
     folder, built = tmp_path_factory.mktemp("programs"), {}
 
     def compile_once(source, *flags):

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from envfuzz.caller import python_caller
+from envfuzz.world.recording import open_recording
+
 ENV_FUZZ = str(Path(sys.executable).with_name("env-fuzz"))
 
 
@@ -35,3 +38,7 @@ def require(program):
     if not path:
         pytest.skip(f"{program} is not installed")
     return path
+
+
+def opened(out="out"):
+    return open_recording(python_caller(), Path(out))

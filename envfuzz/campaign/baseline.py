@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from envfuzz.engine.runtime import FAULTS, is_fault, signal_name
 from envfuzz.errors import EnvfuzzError, ReplayError
-from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
-from envfuzz.replayer import Replayer
-from envfuzz.runtime import FAULTS, is_fault, signal_name
+from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
+from envfuzz.world.replayer import Replayer
 
 
 def check_baseline(

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from envfuzz.campaign.weights import SIZE_LIMIT
+from envfuzz.engine import layout
+from envfuzz.engine.plan import Plan
 from envfuzz.errors import BadFileError, EnvfuzzError
-from envfuzz.inputs import Changes, Input, Inputs
 from envfuzz.messages import log
-from envfuzz.out import Out
-from envfuzz.plan import Plan
+from envfuzz.store.out import Out
 from envfuzz.world.encode import size_limit
+from envfuzz.world.inputs import Changes, Input, Inputs
 
 # As CHANGE_LIMIT in the runtime.
 _CHANGE_LIMIT = 64
@@ -30,8 +31,7 @@ def corpus_files(places: Sequence[Path]) -> list[Path]:
     return files
 
 
-def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) -> dict[str, int]:
-    """Returns the fields of struct plan."""
+def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) -> layout.PlanFields:
     every = [(changes, False) for changes in _earlier_queue(out, inputs)]
     every += [(changes, True) for changes in _seeds(inputs, corpus)] if corpus else []
     every.sort(key=lambda each: (each[0].world, inputs.snapshot_point(each[0])))

@@ -3,10 +3,8 @@
 import io
 from collections.abc import Iterable, Iterator
 
-from envfuzz import layout
-from envfuzz.runtime import Report, read_reports
-
-_REPORT = layout.structs["report"]
+from envfuzz.engine import layout
+from envfuzz.engine.runtime import Report, read_reports
 
 
 def whole_reports(pieces: Iterable[Report]) -> Iterator[Report]:
@@ -18,5 +16,5 @@ def whole_reports(pieces: Iterable[Report]) -> Iterator[Report]:
             continue
         data = unfinished.setdefault(piece.world, bytearray())
         data += piece.body
-        if len(data) >= _REPORT.size + _REPORT.unpack(data)["size"]:
+        if len(data) >= layout.Report.size + layout.Report.unpack(data)["size"]:
             yield from read_reports(io.BytesIO(unfinished.pop(piece.world)))

@@ -5,14 +5,10 @@ import os
 from collections import defaultdict
 from typing import Any
 
-from envfuzz import layout
-from envfuzz.inputs import Inputs
-from envfuzz.tables import Tables
-
-STATS_VERSION = 1
-
-_PROGRESS = layout.structs["progress"]
-_EFFORT = layout.structs["effort"]
+from envfuzz.engine import layout
+from envfuzz.engine.tables import Tables
+from envfuzz.store.stats import STATS_VERSION
+from envfuzz.world.inputs import Inputs
 
 
 class Progress:
@@ -27,7 +23,7 @@ class Progress:
             spans = self._sources[each.node.name]
             start = spans.pop().start if spans and spans[-1].stop == each.number else each.number
             spans.append(range(start, each.number + 1))
-        size = _PROGRESS.size + inputs.count * _EFFORT.size
+        size = layout.Progress.size + inputs.count * layout.Effort.size
         size += -size % layout.PAGE
         self.fd = os.memfd_create("envfuzz-progress")
         os.ftruncate(self.fd, size * jobs)
@@ -38,17 +34,17 @@ class Progress:
         os.close(self.fd)
 
     def __getitem__(self, name: str) -> int:
-        return self._total(_PROGRESS.offsets[name] // 8)
+        return self._total(layout.Progress.offsets[name] // 8)
 
     def _total(self, index: int) -> int:
         return sum(job[index] for job in self._jobs)
 
     def stop(self) -> None:
         for job in self._jobs:
-            job[_PROGRESS.offsets["stop"] // 8] = 1
+            job[layout.Progress.offsets["stop"] // 8] = 1
 
     def stats(self, seconds: float) -> dict[str, Any]:
-        execs, first = self["execs"], _PROGRESS.offsets["inconclusive"] // 8
+        execs, first = self["execs"], layout.Progress.offsets["inconclusive"] // 8
         by_call = [self._total(first + number) for number in range(layout.CALL_LIMIT)]
         return {
             "version": STATS_VERSION,
@@ -71,8 +67,8 @@ class Progress:
         }
 
     def _effort(self, spans: list[range]) -> dict[str, int]:
-        jobs = [job[_PROGRESS.size // 8 :] for job in self._jobs]
+        jobs = [job[layout.Progress.size // 8 :] for job in self._jobs]
         return {
             name: sum(sum(job[2 * s.start + i : 2 * s.stop : 2]) for s in spans for job in jobs)
-            for i, name in enumerate(_EFFORT.offsets)
+            for i, name in enumerate(layout.Effort.offsets)
         }

@@ -2,29 +2,27 @@
 
 import contextlib
 import hashlib
-import json
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
-from envfuzz import layout
-from envfuzz.campaign.findings import Findings
+from envfuzz.campaign.confirming import Findings
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.pieces import whole_reports
 from envfuzz.campaign.progress import Progress
-from envfuzz.campaign.timeline import Timeline
+from envfuzz.engine import layout
+from envfuzz.engine.runtime import Report, is_fault, kill, signal_name
 from envfuzz.errors import ReplayError
-from envfuzz.inputs import Changes, Inputs
 from envfuzz.messages import log
-from envfuzz.out import Out, write_whole
-from envfuzz.patch import Patch
-from envfuzz.replayer import Replayer
-from envfuzz.runtime import Report, is_fault, kill, signal_name
-
-Stats = dict[str, Any]
+from envfuzz.store.out import Out, write_whole
+from envfuzz.store.patch import Patch
+from envfuzz.store.stats import Stats, write_stats
+from envfuzz.store.timeline import Timeline
+from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.replayer import Replayer
 
 _TICK_SECONDS = 0.02
 _STATS_SECONDS = 1
@@ -60,8 +58,7 @@ class Campaign:
         self._started = time.monotonic()
         self._seconds = 0.0
 
-    def run(self, engine: Replayer, fields: Mapping[str, int]) -> FuzzResult:
-        """`fields` are those of struct plan."""
+    def run(self, engine: Replayer, fields: layout.PlanFields) -> FuzzResult:
         with futures.ThreadPoolExecutor(2) as pool:
             confirming = pool.submit(self._findings.confirm_until_closed)
             try:
@@ -169,6 +166,6 @@ class Campaign:
             "blackbox": self._options.blackbox,
             "left_alone": self._left_alone,
         } | self._progress.stats(self._seconds)
-        write_whole(self._out.stats, json.dumps(stats, indent=2).encode() + b"\n")
+        write_stats(self._out, stats)
         self._timeline.add(stats, is_last)
         return stats

@@ -1,21 +1,21 @@
 """How much of the fuzzer's time each input starts out with."""
 
 import enum
-import mmap
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from envfuzz import layout
 from envfuzz.campaign.options import FuzzOptions
+from envfuzz.engine import layout
+from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
-from envfuzz.inputs import Input, Inputs
-from envfuzz.selection import matches
-from envfuzz.tables import Tables
 from envfuzz.world.encode import SnapshotPoints
 from envfuzz.world.filesystem import normalise
+from envfuzz.world.inputs import Input, Inputs
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process
+from envfuzz.world.recording import Recording
+from envfuzz.world.selection import matches
 
 _TOTAL_WEIGHT = 1 << 16
 # The largest message that the runtime's mutator takes.
@@ -39,16 +39,16 @@ class Share(enum.IntEnum):
 
 
 def weigh(
-    inputs: Inputs, processes: Collection[Process], tables: Tables, options: FuzzOptions
+    inputs: Inputs, processes: Collection[Process], recording: Recording, options: FuzzOptions
 ) -> dict[Process, SnapshotPoints]:
-    """Sets the weight of every message to be mutated, and returns the snapshot_points."""
+    """Sets the weight of every message to be mutated, and returns the snapshot points."""
     shares: dict[Node, Share | None] = {}
     chosen, groups = set(processes), defaultdict(list)
     for each in inputs:
         process, each.message.weight = inputs.processes[each.world], 0
         if each.node not in shares:
             is_wanted = process in chosen and _is_wanted(
-                each.node, process, inputs, tables, options
+                each.node, process, inputs, recording, options
             )
             shares[each.node] = _share(each.node, process) if is_wanted else None
         if (share := shares[each.node]) and each.message.size <= SIZE_LIMIT:
@@ -64,25 +64,25 @@ def weigh(
 
 
 def _is_wanted(
-    node: Node, process: Process, inputs: Inputs, tables: Tables, options: FuzzOptions
+    node: Node, process: Process, inputs: Inputs, recording: Recording, options: FuzzOptions
 ) -> bool:
-    if matches(node.name, options.ignore):
+    here = recording.caller.directory
+    if matches(node.name, options.ignore, here):
         return False
     if node is process.faults:
         return options.faults
     if options.only:
-        return matches(node.name, options.only)
+        return matches(node.name, options.only, here)
     variable = node.name.removeprefix("env://")
     if variable != node.name and not _mentions(inputs.locations[process.program], variable):
         return False
     is_own_code = node in _nodes_named(process, process.own_code)
-    return not is_own_code and not matches(node.name, tables.ignored)
+    return not is_own_code and not matches(node.name, recording.tables.ignored, here)
 
 
 def _mentions(program: Path, variable: str) -> bool:
-    """Most of the environment is of no interest to a program, which then does not name it."""
-    with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
-        return len(variable) > 1 and content.find(variable.encode() + b"\0") >= 0
+    """Most variables are of no interest to a program, and their names are not in its code."""
+    return len(variable) > 1 and read_elf(program).data.find(variable.encode() + b"\0") >= 0
 
 
 def _nodes_named(process: Process, paths: Collection[str]) -> set[Node | int]:
@@ -113,7 +113,7 @@ def _share(node: Node, process: Process) -> Share:
 def _snapshot_points(
     inputs: Inputs, groups: dict[tuple[Share, str, int, int], list[Input]]
 ) -> dict[Process, SnapshotPoints]:
-    """A kind's share is split evenly among its sources, and a source's among its snapshot_points."""
+    """A kind's share is split evenly among its sources, and then among their snapshot points."""
     points_of_source = Counter((share, name) for share, name, _, _ in groups)
     sources_of_kind = Counter(share for share, _ in points_of_source)
     snapshot_points: dict[Process, dict[int, tuple[int, list[int]]]] = defaultdict(dict)

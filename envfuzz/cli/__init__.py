@@ -7,15 +7,13 @@ import click
 
 from envfuzz import __version__
 from envfuzz.cli.console import SETTINGS
-from envfuzz.cli.instrumenting import instrument
 
 
 def _commands() -> list[click.Command]:
-    """Those of every module here that is named for an activity, such as `recording`."""
-    names = (each.name for each in pkgutil.iter_modules(__path__) if each.name.endswith("ing"))
-    modules = (importlib.import_module(f"{__name__}.{name}") for name in names)
-    members = (member for module in modules for member in vars(module).values())
-    return [member for member in members if isinstance(member, click.Command)]
+    """Each module here holds the command of its name. `handover` is for libenvfuzz.so alone."""
+    names = (each.name for each in pkgutil.iter_modules(__path__) if not each.ispkg)
+    modules = {n: importlib.import_module(f"{__name__}.{n}") for n in names if n != "handover"}
+    return [getattr(module, name) for name, module in modules.items()]
 
 
 @click.group(context_settings=SETTINGS, commands=_commands())
@@ -33,4 +31,4 @@ def main() -> None:
 
 def instrument_main() -> None:
     """`envfuzz-instrument` is `env-fuzz instrument`."""
-    instrument()
+    main.commands["instrument"]()

@@ -1,1 +1,1 @@
-"""One self-contained HTML page of a campaign."""
+"""What is shown of a recording, a campaign and its findings: as text, JSON and HTML."""

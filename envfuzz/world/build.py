@@ -5,11 +5,10 @@ import fcntl
 import os
 from collections import defaultdict
 
-from envfuzz import layout
-from envfuzz.recording.channels import Channel, Descriptors
-from envfuzz.recording.events import Event, Log, events
-from envfuzz.recording.transfers import READS, WRITES
-from envfuzz.tables import Call, Tables
+from envfuzz.engine import layout
+from envfuzz.engine.tables import Call, Tables
+from envfuzz.world.channels import Channel, Descriptors
+from envfuzz.world.events import Event, Log, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.images import BLANK
 from envfuzz.world.nodes import Message, Node
@@ -17,6 +16,7 @@ from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, path
 from envfuzz.world.process import Inherited, Process
 from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
 from envfuzz.world.traffic import learn_signal, learn_use
+from envfuzz.world.transfers import READS, WRITES
 
 _WAITS = {"poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2"}
 _CLOCKS = {"clock_gettime", "gettimeofday", "time"}
@@ -92,7 +92,7 @@ class _Builder:
         process.end_time = max(process.end_time, event.time)
 
     def protect_own_traffic(self, process: Process) -> None:
-        """What a program tells itself, as a master its workers, is no input to it."""
+        """Data between processes of one program, such as master and worker, is not input."""
         for node in process.nodes:
             other_end = self._other_end.get(node.channel) if node.channel else None
             if other_end and self._writers[other_end] == {process.program}:
@@ -274,6 +274,6 @@ def _learn_child_end(process: Process, event: Event, name: str) -> None:
         status = value << 8 if code == _CLD_EXITED else value if code <= _CLD_DUMPED else 0x7F
     if pid and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
         end = process.add_news(process.children, event, status.to_bytes(4, "little"), pid)
-        # A call that does not wait found what had woken the process before.
+        # A non-blocking call got data that had arrived by the previous wait.
         if event.args[2 if name == "wait4" else 3] & os.WNOHANG and process.last_wakening >= 0:
             end.arrival = process.last_wakening

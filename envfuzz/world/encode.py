@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Mapping, Sequence
 
-from envfuzz import layout
-from envfuzz.plan import Plan
-from envfuzz.recording.events import Log
+from envfuzz.engine import layout
+from envfuzz.engine.plan import Plan
+from envfuzz.world.events import Log
 from envfuzz.world.filesystem import made_up_status
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
@@ -57,7 +57,7 @@ def _world(
         nodes.append(_node(plan, node, len(messages), binaries))
         messages += [_message(plan, node, message, log) for message in node.messages]
     names, answers, lineage = _names(plan, process), _answers(plan, process), process.lineage
-    return layout.structs["world"].pack(
+    return layout.World.pack(
         nodes=plan.add_all(nodes),
         node_count=len(nodes),
         messages=plan.add_all(messages),
@@ -69,13 +69,13 @@ def _world(
         answer_count=len(answers),
         event_nodes=plan.add(process.event_nodes.tobytes()),
         readings=plan.add(bytes(process.readings)),
-        reading_count=len(process.readings) // layout.structs["reading"].size,
+        reading_count=len(process.readings) // layout.Reading.size,
         inherited=plan.add_all(_inherited(process)),
         inherited_count=len(process.inherited),
         lineage=plan.add_numbers("I", lineage),
         generations=len(lineage),
         snapshot_points=plan.add_all(
-            layout.structs["snapshot_point"].pack(
+            layout.SnapshotPoint.pack(
                 messages=plan.add_numbers("I", members),
                 message_count=len(members),
                 event=event,
@@ -99,12 +99,12 @@ def _world(
 
 
 def _address(raw: bytes) -> bytes:
-    return layout.structs["address"].pack(size=len(raw[:128]), bytes=raw[:128])
+    return layout.Address.pack(size=len(raw[:128]), bytes=raw[:128])
 
 
 def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int]) -> bytes:
     channel = node.channel
-    return layout.structs["node"].pack(
+    return layout.Node.pack(
         target=plan.add_string(node.target) if node.target else 0,
         size=node.size,
         kind=node.kind,
@@ -133,7 +133,7 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
         data = layout.LOG_ADDRESS + message.pieces[0][0]
     else:
         data = plan.add(message.data(log))
-    return layout.structs["message"].pack(
+    return layout.Message.pack(
         data=data,
         event=layout.LOG_ADDRESS + message.event if message.event >= 0 else 0,
         value=message.value,
@@ -154,7 +154,7 @@ def _names(plan: Plan, process: Process) -> list[bytes]:
     for path in sorted(process.files.names, key=os.fsencode):
         text = plan.add_string(path)
         rows += [
-            layout.structs["name"].pack(
+            layout.Name.pack(
                 path=text,
                 since=name.since,
                 node=name.node.index if isinstance(name.node, Node) else name.node,
@@ -167,7 +167,7 @@ def _names(plan: Plan, process: Process) -> list[bytes]:
 
 def _answers(plan: Plan, process: Process) -> list[bytes]:
     return [
-        layout.structs["answer"].pack(
+        layout.Answer.pack(
             event=layout.LOG_ADDRESS + answer.event.offset,
             path=plan.add_string(answer.path) if answer.path else 0,
             number=answer.number,
@@ -182,7 +182,7 @@ def _answers(plan: Plan, process: Process) -> list[bytes]:
 def _inherited(process: Process) -> list[bytes]:
     first = {entry.channel: entry.number for entry in reversed(process.inherited)}
     return [
-        layout.structs["inherited"].pack(
+        layout.Inherited.pack(
             offset=entry.offset,
             number=entry.number,
             flags=entry.flags,

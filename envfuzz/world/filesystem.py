@@ -7,8 +7,8 @@ import stat
 import struct
 from collections.abc import Callable
 
-from envfuzz import layout
-from envfuzz.recording.channels import Status, read_status
+from envfuzz.engine import layout
+from envfuzz.world.channels import Status, read_status
 from envfuzz.world.images import Image
 from envfuzz.world.nodes import Name, Node
 
@@ -58,13 +58,13 @@ class FileSystem:
         self.directory = directory
         self.names: dict[str, list[Name]] = {}
         self.images: dict[Node, Image] = {}
-        self.index = self.time = self.last_news = 0
-        """The event at hand, and when the process last heard from outside."""
+        self.index = self.time = self.last_input = 0
+        """The current event, and when the process last got input."""
         self._new_node = new_node
         self._by_inode: dict[tuple[int, int], Node] = {}
         self._own_links: set[Node | None] = set()
         self._current: dict[str, Name] = {}
-        """With the process's own changes. `since` is when it was last seen to be so."""
+        """Includes the process's own changes. `since` is when the entry was last observed."""
 
     def current(self, path: str) -> Node | None:
         name = self._current.get(path)
@@ -97,8 +97,8 @@ class FileSystem:
         return node
 
     def start_program(self, name: str) -> None:
-        """A changed run ends at execve, so the new program's inputs need snapshot_points after it."""
-        self.last_news = self.time
+        """A changed run ends at execve, so later inputs need snapshot points after it."""
+        self.last_input = self.time
         if self.index:
             self.vague(normalise(self.directory, name))
         for key, node in list(self._by_inode.items()):
@@ -144,7 +144,7 @@ class FileSystem:
         elif versions and versions[-1].node == known.node and _says_more(known, node, link):
             versions[-1] = Name(versions[-1].since, node, link)
         else:
-            versions.append(Name(max(known.since + 1, self.last_news), node, link))
+            versions.append(Name(max(known.since + 1, self.last_input), node, link))
 
     def make(self, path: str, node: Node | int, link: Node | None = None) -> None:
         """The process itself has made or replaced the path."""

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from envfuzz import layout
+from envfuzz.engine import layout
 from envfuzz.world.nodes import MESSAGE_SIZE, Message
 
 # Joined pieces have to be copied, so further into a file they stay as they were read.
@@ -43,7 +43,7 @@ class Image:
     def __init__(self, size: int, snapshot_point: int, is_input: bool) -> None:
         self.initial_size = self.size = size
         self.snapshot_point = snapshot_point
-        """A file's size shows at the first touch, so that is where any change to it starts."""
+        """A file's size is visible at its first use, so that event is its snapshot point."""
         self.is_input = is_input
         self.is_written = False
         self._pieces: list[_Piece] = []

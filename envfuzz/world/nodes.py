@@ -1,10 +1,10 @@
-"""Nodes and messages, as layout.h defines them for the runtime."""
+"""Nodes and messages, as layout/world.h defines them for the runtime."""
 
 from dataclasses import dataclass, field
 
-from envfuzz import layout
-from envfuzz.recording.channels import Channel
-from envfuzz.recording.events import Event, Log
+from envfuzz.engine import layout
+from envfuzz.world.channels import Channel
+from envfuzz.world.events import Event, Log
 
 # Adjoining reads are one message up to this size, and a longer read is several.
 MESSAGE_SIZE = 64 * 1024

@@ -4,10 +4,10 @@ import errno
 import os
 import stat
 
-from envfuzz import layout
-from envfuzz.recording.channels import Channel, Descriptors, read_status
-from envfuzz.recording.events import Event
-from envfuzz.tables import Call
+from envfuzz.engine import layout
+from envfuzz.engine.tables import Call
+from envfuzz.world.channels import Channel, Descriptors, read_status
+from envfuzz.world.events import Event
 from envfuzz.world.filesystem import normalise, status_from_statx
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process

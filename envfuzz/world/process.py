@@ -6,9 +6,9 @@ import socket
 import stat
 from dataclasses import dataclass, field
 
-from envfuzz import layout
-from envfuzz.recording.channels import Channel
-from envfuzz.recording.events import Event
+from envfuzz.engine import layout
+from envfuzz.world.channels import Channel
+from envfuzz.world.events import Event
 from envfuzz.world.filesystem import FileSystem, kind_of, made_up_status
 from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.streams import Moment, Stream
@@ -105,7 +105,7 @@ class Process:
         return self.streams[node]
 
     def moment(self, event: Event) -> Moment:
-        self.files.last_news = event.time
+        self.files.last_input = event.time
         return Moment(event, self.index, self.last_wait, self.last_empty_wait)
 
     def node_of(self, channel: Channel) -> Node:
@@ -179,7 +179,7 @@ class Process:
                 self._answers[question] = [Answer(last.number, 0, last.event)]
 
     def add_news(self, node: Node, event: Event, data: bytes, value: int = 0) -> Message:
-        self.files.last_news = event.time
+        self.files.last_input = event.time
         node.messages.append(
             Message([], len(data), event.offset, self.index, value=value, made=data)
         )
@@ -187,7 +187,7 @@ class Process:
 
     def add_reading(self, event: Event) -> None:
         busy = min(max(event.time - self.busy_since, 0), 2**32 - 1)
-        self.readings += layout.structs["reading"].codec.pack(event.time, busy, self.index)
+        self.readings += layout.Reading.codec.pack(event.time, busy, self.index)
         self.busy_since = event.time
 
     def finish(self) -> None:
@@ -223,6 +223,4 @@ class Process:
 
 
 def _content(event: Event) -> tuple[int, bytes]:
-    return event.result, event.log[
-        event.offset + layout.structs["event"].size : event.offset + event.size
-    ]
+    return event.result, event.log[event.offset + layout.Event.size : event.offset + event.size]

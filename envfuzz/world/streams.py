@@ -3,8 +3,8 @@
 import errno
 from typing import NamedTuple
 
-from envfuzz import layout
-from envfuzz.recording.events import Event
+from envfuzz.engine import layout
+from envfuzz.world.events import Event
 from envfuzz.world.nodes import MESSAGE_SIZE, Message, Node
 
 _BURST_NANOSECONDS = 1_000_000
@@ -32,7 +32,7 @@ class Stream:
 
     def write(self, index: int, size: int) -> None:
         self.bytes_written += size
-        # Keys do not answer what is written to the screen.
+        # Terminal input is not a reply to what the program wrote.
         self._last_read_time *= bool(self._node.flags & layout.NODE_TERMINAL)
         self._last_use, self._may_continue = index, False
 

@@ -1,8 +1,8 @@
 """Inputs that no read brings: environment variables, ioctl answers, and failures."""
 
-from envfuzz import layout
-from envfuzz.recording.events import Event
-from envfuzz.tables import Tables
+from envfuzz.engine import layout
+from envfuzz.engine.tables import Tables
+from envfuzz.world.events import Event
 from envfuzz.world.nodes import Message
 from envfuzz.world.process import Process
 
@@ -40,7 +40,7 @@ def add_fault_schedule(process: Process, snapshot_point: int) -> None:
 
 
 def add_ioctl_answers(process: Process, tables: Tables) -> None:
-    """Those of devices and files. What a socket's ioctl says is the kernel's own word."""
+    """Those of devices and files. A socket's ioctl is answered by the kernel, so is no input."""
     ioctl = tables.numbers()["ioctl"]
     for answer in process.answers():
         event, subject = answer.event, answer.node

@@ -4,13 +4,13 @@ import errno
 import os
 import socket
 
-from envfuzz import layout
-from envfuzz.recording.channels import Channel
-from envfuzz.recording.events import Event
-from envfuzz.recording.transfers import READS, WRITES, transfers
+from envfuzz.engine import layout
+from envfuzz.world.channels import Channel
+from envfuzz.world.events import Event
 from envfuzz.world.images import Image
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
+from envfuzz.world.transfers import READS, WRITES, transfers
 
 _FIONREAD = 0x541B
 _SIGNALFD_RECORD = 128

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from itertools import pairwise
 
-from rewriter.elf.image import PF_W, PF_X, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, Image, Segment
+from rewriter.elf.image import PF_W, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, Image, Segment
 from rewriter.x86.decode import BRANCH, Decoder
 
 # The ways, besides falling through, in which control can land on an instruction.
@@ -68,7 +68,7 @@ def _span_at(spans: list[tuple[int, int]], at: int) -> tuple[int, int] | None:
 
 
 def _patchable_segments(image: Image) -> list[Segment]:
-    executable = [load for load in image.loads if load.flags & PF_X and load.file_size]
+    executable = [load for load in image.code if load.file_size]
     segments = [load for load in executable if not load.flags & PF_W]
     if not segments:
         cause = "its code is writable, so it may change itself" if executable else "it has no code"

@@ -7,12 +7,10 @@ rewrite. Only the headers of the entries are needed here.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rewriter.elf.cursor import Cursor
 from rewriter.elf.image import PT_GNU_EH_FRAME, SHT_NOBITS, Image
 
 _OMITTED = 0xFF
-_PC_RELATIVE = 0x10
-_SIZES = {0x0: 8, 0x2: 2, 0x3: 4, 0x4: 8, 0xA: 2, 0xB: 4, 0xC: 8}
-_ULEB, _SLEB, _SIGNED = 0x1, 0x9, 0x8
 
 
 class Frame(NamedTuple):
@@ -32,50 +30,13 @@ class Frames:
     relative_fields: list[tuple[int, int]] = field(default_factory=list)
 
 
-class _Cie(NamedTuple):
+class Cie(NamedTuple):
+    code_unit: int
+    data_unit: int
     address_encoding: int
     lsda_encoding: int
     has_augmentation: bool
     is_signal_frame: bool
-
-
-class _Cursor:
-    def __init__(self, image: Image, address: int) -> None:
-        self.data = image.view(address)
-        self.address = address
-        self.at = 0
-        self.relative_fields: list[tuple[int, int]] = []
-
-    def integer(self, size: int, signed: bool = False) -> int:
-        self.at += size
-        if self.at > len(self.data):
-            raise ValueError("an entry runs past its segment")
-        return int.from_bytes(self.data[self.at - size : self.at], "little", signed=signed)
-
-    def leb(self, signed: bool = False) -> int:
-        value = shift = 0
-        while True:
-            byte = self.integer(1)
-            value |= (byte & 0x7F) << shift
-            shift += 7
-            if byte < 0x80:
-                return value - (1 << shift) if signed and byte & 0x40 else value
-
-    def string(self) -> bytes:
-        return bytes(iter(lambda: self.integer(1), 0))
-
-    def pointer(self, encoding: int) -> int:
-        start, form = self.at, encoding & 0xF
-        if form in (_ULEB, _SLEB):
-            value = self.leb(form == _SLEB)
-        elif form in _SIZES:
-            value = self.integer(_SIZES[form], bool(form & _SIGNED))
-        else:
-            raise ValueError(f"unknown pointer encoding {encoding:#x}")
-        if value and encoding & 0x70 == _PC_RELATIVE:
-            self.relative_fields.append((start, self.at - start))
-            value += self.address + start
-        return value
 
 
 def read_frames(image: Image) -> Frames:
@@ -92,7 +53,7 @@ def _locate(image: Image) -> tuple[int, int]:
     segment = image.segment(PT_GNU_EH_FRAME)
     if segment is None or not segment.file_size:
         return 0, 0
-    header = _Cursor(image, segment.address)
+    header = Cursor(image.view(segment.address), segment.address)
     _, start_encoding, count_encoding, _ = (header.integer(1) for _ in range(4))
     start = header.pointer(start_encoding)
     if count_encoding == _OMITTED:
@@ -103,15 +64,15 @@ def _locate(image: Image) -> tuple[int, int]:
 
 
 def _read_entries(image: Image, address: int, size: int) -> Frames:
-    cursor = _Cursor(image, address)
+    cursor = Cursor(image.view(address), address)
     found = Frames(address, relative_fields=cursor.relative_fields)
-    cies: dict[int, _Cie] = {}
+    cies: dict[int, Cie] = {}
     end = 0
     while end < size and (length := cursor.integer(4)):
         start, end = end, cursor.at + length
         distance = cursor.integer(4)
         if not distance:
-            cies[start] = _read_cie(cursor)
+            cies[start] = read_cie(cursor)
         elif cie := cies.get(start + 4 - distance):
             first = cursor.pointer(cie.address_encoding)
             last = first + cursor.pointer(cie.address_encoding & 0xF)
@@ -122,31 +83,33 @@ def _read_entries(image: Image, address: int, size: int) -> Frames:
         else:
             raise ValueError("an entry names no CIE")
         cursor.at = end
-    found.data = bytes(cursor.data[:end])
+    found.data = bytes(image.view(address)[:end])
     return found
 
 
-def _read_cie(cursor: _Cursor) -> _Cie:
+def read_cie(cursor: Cursor) -> Cie:
+    """From its version on. The cursor is left at its instructions."""
     cursor.integer(1)
-    augmentation = cursor.string()
+    augmentation = bytes(iter(lambda: cursor.integer(1), 0)).decode("latin-1")
+    code_unit, data_unit, _return_column = cursor.leb(), cursor.leb(True), cursor.leb()
     address_encoding, lsda_encoding = 0, _OMITTED
-    if augmentation.startswith(b"z"):
-        for _ in ("code alignment", "data alignment", "return column", "augmentation size"):
-            cursor.leb()
-        for letter in augmentation.decode("latin-1"):
+    if has_data := augmentation.startswith("z"):
+        end = cursor.leb() + cursor.at
+        for letter in augmentation:
             if letter == "R":
                 address_encoding = cursor.integer(1)
             elif letter == "L":
                 lsda_encoding = cursor.integer(1)
             elif letter == "P":
                 cursor.pointer(cursor.integer(1))
-    return _Cie(address_encoding, lsda_encoding, b"z" in augmentation, b"S" in augmentation)
+        cursor.at = end
+    return Cie(code_unit, data_unit, address_encoding, lsda_encoding, has_data, "S" in augmentation)
 
 
 def _landing_pads(image: Image, lsda: int, function: int) -> list[int]:
     if not lsda:
         return []
-    cursor = _Cursor(image, lsda)
+    cursor = Cursor(image.view(lsda), lsda)
     encoding = cursor.integer(1)
     base = function if encoding == _OMITTED else cursor.pointer(encoding)
     if cursor.integer(1) != _OMITTED:

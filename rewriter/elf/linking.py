@@ -8,11 +8,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.dynamic import DynamicSegment
-from elftools.elf.elffile import ELFFile
-
-from rewriter.elf.image import DT_STRTAB, Image
+from rewriter.elf.image import DT_STRTAB, Image, string_at
 
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_GNU_IFUNC = 0, 1, 2, 10
 
@@ -46,12 +42,27 @@ def dynamic_symbols(image: Image) -> list[Symbol]:
     if image.sections or _DT_SYMTAB not in image.tags:
         return _symbols(_section_data(image, _SHT_DYNSYM))
     # Without section headers, only the hash table tells how many there are.
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.dynamic import DynamicSegment
+    from elftools.elf.elffile import ELFFile
+
     try:
         segments = ELFFile(io.BytesIO(image.data)).iter_segments()
         count = next(it.num_symbols() for it in segments if isinstance(it, DynamicSegment))
     except (ELFError, OverflowError, ValueError, struct.error) as error:
         raise image.corrupt("its dynamic symbols cannot be counted") from error
     return _symbols(image.view(image.tags[_DT_SYMTAB])[: count * _SYMBOL.size])
+
+
+def static_strings(image: Image) -> bytes:
+    links = [section.link for section in image.sections if section.type == _SHT_SYMTAB]
+    return image.contents(image.sections[links[0] % len(image.sections)]) if links else b""
+
+
+def dynamic_names(image: Image, defined: bool) -> set[str]:
+    """Of the symbols that it exports, or else of those that it imports."""
+    symbols = (each for each in dynamic_symbols(image) if bool(each.section) == defined)
+    return {string_at(image.dynamic_strings, each.name) for each in symbols}
 
 
 def find_dynamic_symbol(image: Image, symbols: list[Symbol], name: bytes) -> Symbol | None:

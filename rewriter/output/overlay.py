@@ -7,7 +7,7 @@ from rewriter._files import publish
 from rewriter.analysis.listing import Listing
 from rewriter.elf.image import PAGE, Image, align_up
 from rewriter.elf.marker import Marker
-from rewriter.overlay import Region, RegionKind, _encode
+from rewriter.output.regions import Region, RegionKind, encode_overlay
 from rewriter.patch.memory import Memory
 from rewriter.patch.trampolines import Trampolines
 
@@ -29,7 +29,9 @@ class _Contents:
             self.regions.append(Region(kind, address, size, 0, 0))
 
     def write(self, image: Image, output: Path) -> None:
-        publish(image.path, output, [(0, _encode(output, bytes(self.data), self.regions))], 0o644)
+        publish(
+            image.path, output, [(0, encode_overlay(output, bytes(self.data), self.regions))], 0o644
+        )
 
 
 def patched_file(image: Image, listing: Listing, trampolines: Trampolines) -> bytearray:

@@ -28,7 +28,7 @@ _CALL = """
 def embed(memory: Memory, path: Path) -> dict[str, int]:
     import lief  # It takes as long to import as a small program does to rewrite.
 
-    image = Image(path, read_input(path))
+    image = Image(path, read_input(path)).checked()
     binary = lief.ELF.parse(io.BytesIO(image.data))
     if binary is None:
         raise image.corrupt("its symbols and relocations cannot be read")

@@ -5,7 +5,6 @@
 
 #include "base/arena.h"
 #include "base/guest.h"
-#include "base/report.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "load/elf.h"

@@ -3,7 +3,6 @@
 
 #include <elf.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 
 #include "base/sys.h"
 #include "load/memory.h"

@@ -101,7 +101,8 @@ static void on_tick(ucontext_t *interrupted)
     if (gate_is_runtime(registers[REG_RIP]))
         return;
     bool has_signal = real_current->has_caught;
-    bool is_stuck = preempt.events_at_tick == event_log.turns && (has_signal || baton_is_wanted());
+    bool is_stuck =
+        preempt.events_at_tick == event_log.turns && (has_signal || scheduler_lock_is_wanted());
     preempt.events_at_tick = event_log.turns;
     preempt.waited = is_stuck ? preempt.waited + TICK : 0;
     if (preempt.waited == LEAST_PATIENCE) {

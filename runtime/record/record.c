@@ -7,8 +7,6 @@
 #include <sys/sem.h>
 #include <sys/shm.h>
 
-#include "base/guest.h"
-#include "base/report.h"
 #include "base/sys.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"

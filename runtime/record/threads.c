@@ -139,7 +139,7 @@ void scheduler_lock(struct real_thread *self)
     gate_stack = stack_of(self);
 }
 
-bool baton_is_wanted(void)
+bool scheduler_lock_is_wanted(void)
 {
     return __atomic_load_n(&threads.next_ticket, __ATOMIC_RELAXED) != threads.now_serving + 1;
 }

@@ -28,4 +28,4 @@ NORETURN void threads_exit(int status);
 
 void scheduler_unlock(void);
 void scheduler_lock(struct real_thread *self);
-bool baton_is_wanted(void);
+bool scheduler_lock_is_wanted(void);

@@ -1,7 +1,6 @@
 /* The replay loop: the log decides which thread runs next and what its call returns. */
 #include "replay/replay.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 
 #include "base/arena.h"

@@ -2,7 +2,6 @@
 #include "replay/stall.h"
 
 #include "base/report.h"
-#include "base/sys.h"
 #include "load/mappings.h"
 #include "replay/cursor.h"
 #include "replay/mismatch.h"

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 from driver import env_fuzz, fuzz
+from findings.handmade import run_export, write_patch
 from real.subjects import SUBJECTS
-from triage.handmade import run_export, write_patch
 
-from envfuzz.triage.workbench import workbench
+from envfuzz.caller import python_caller
+from envfuzz.findings.session import open_session
 
 REPLAYS = 10
 GROWING = ["cat", "jq", "xmllint", "sqlite3", "dnsmasq", "lighttpd"]
@@ -61,10 +62,10 @@ def test_every_process_with_input_is_fuzzed(scratch):
 def test_export_of_the_recorded_inputs_runs_as_recorded(scratch, name):
     recorded, source = SUBJECTS[name]()
     delete_inputs(scratch)
-    with workbench(Path("out")) as bench:
-        first = next(each for each in bench.inputs if fnmatch(each.node.name, source))
+    with open_session(python_caller(), Path("out")) as session:
+        first = next(each for each in session.inputs if fnmatch(each.node.name, source))
         same = write_patch(
-            "same.patch", ((first.number, first.node.name), bench.recorded(first.number))
+            "same.patch", ((first.number, first.node.name), session.recorded(first.number))
         )
     env_fuzz("export", same, "--to", "repro")
     result = run_export("repro")

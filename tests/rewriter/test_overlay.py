@@ -105,7 +105,7 @@ def test_a_hit_imports_no_heavy_library(shop, tmp_path):
     command = (sys.executable, "-c", REQUEST, shop.build(HOOKED), tmp_path)
     miss, hit = (shop.output(*command, PYTHONPATH=ROOT).splitlines() for _ in range(2))
     assert miss[0] == hit[0]
-    assert (miss[1], hit[1]) == ("['capstone', 'elftools', 'keystone']", "[]")
+    assert (miss[1], hit[1]) == ("['capstone', 'keystone']", "[]")
 
 
 def test_racing_processes_write_the_same_bytes(shop, tmp_path):

@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "base/guest.h"
-#include "base/plan.h"
 #include "base/sys.h"
 #include "fuzz/tuning.h"
 #include "intercept/gate.h"

@@ -1,8 +1,6 @@
 /* Following the program's pointers with no fault handler: the kernel does the copying. */
 #include "base/guest.h"
 
-#include <sys/uio.h>
-
 #include "base/sys.h"
 
 /* Small, to save stack. It divides a page, so an aligned chunk is wholly readable or not at all. */

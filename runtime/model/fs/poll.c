@@ -1,8 +1,6 @@
 /* poll and select. They report what is really ready in the model. */
-#include <sys/time.h>
 
 #include "model/sched/clock.h"
-#include "model/fs/io.h"
 #include "model/sched/wait.h"
 #include "model/net/streams.h"
 #include "model/fs/epoll.h"

@@ -5,7 +5,6 @@
 #include "base/plan.h"
 #include "intercept/gate.h"
 #include "load/announcement.h"
-#include "model/answer.h"
 #include "model/fs/profiles.h"
 #include "model/sched/tasks.h"
 #include "intercept/signals.h"

@@ -1,8 +1,6 @@
 /* Sending, queueing and delivering signals in the model. */
 #include "model/proc/signals.h"
 
-#include <sys/signalfd.h>
-
 #include "base/guest.h"
 #include "intercept/signals.h"
 #include "model/sched/clock.h"

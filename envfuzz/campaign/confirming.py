@@ -1,0 +1,135 @@
+"""Confirming and saving what the runtime reports."""
+
+import itertools
+import queue
+import threading
+import time
+from collections import deque
+
+from envfuzz.campaign.options import FuzzOptions
+from envfuzz.engine import layout
+from envfuzz.engine.runtime import Report
+from envfuzz.errors import ReplayError
+from envfuzz.findings.desktop import DESKTOP, MISFIT
+from envfuzz.findings.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
+from envfuzz.findings.keeping import Keeper
+from envfuzz.findings.session import Session
+from envfuzz.findings.verify.verifier import Verifier
+from envfuzz.store.out import Out
+from envfuzz.store.verdicts import count_findings
+from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.replayer import Replayer
+
+# A hang also has to outlast this many times --timeout.
+_HANG_FACTOR = 4
+# A brief run, for this fraction of the hang's time, shows whether it is in a known loop.
+_BRIEF_DIVISOR = 20
+# After examining a timeout, wait a multiple of the time that took before the next. The multiple
+# doubles each time, and starts again after a new hang.
+_LEAST_REST, _MOST_REST = 4, 32
+_WAITING_HANGS = 64
+_NEW, _REPEATED, _CLOSE, _WAKE = range(4)
+
+
+class Findings:
+    """A finding is saved only once a fresh process, with no coverage, has repeated it."""
+
+    def __init__(self, out: Out, inputs: Inputs, replayer: Replayer, options: FuzzOptions) -> None:
+        self._out, self._inputs = out, inputs
+        self._hang_ms = max(SAVED_HANG_MILLISECONDS, _HANG_FACTOR * (options.timeout or 0))
+        self._examiner = Examiner(replayer, self._hang_ms)
+        session = Session(out, replayer.recording, inputs, self._examiner)
+        self._verifier = Verifier(session) if options.verify else None
+        self._keeper = Keeper(session, self._verifier.verify if self._verifier else None)
+        self._log = replayer.recording.log
+        self._controls: dict[int, bool] = {}
+        self.counts = count_findings(out)
+        self.unconfirmed = 0
+        self.crashed = threading.Event()
+        """Set by a confirmed crash or abort, new or not."""
+        self._waiting: queue.PriorityQueue[tuple[int, int, Report | None]] = queue.PriorityQueue()
+        self._serials = itertools.count()
+        self._places: set[tuple[int, int, int]] = set()
+        self._hangs: deque[Report] = deque(maxlen=_WAITING_HANGS)
+        self._hang_time, self._rest = 0.0, _LEAST_REST
+
+    def submit(self, report: Report) -> None:
+        place, serial = (report.world, report.outcome.place, report.outcome.caller), self._serials
+        if report.outcome.kind == layout.OUTCOME_TIMEOUT:
+            self._hangs.append(report)
+            self._waiting.put((_WAKE, next(serial), None))
+        else:
+            self._waiting.put((_REPEATED if place in self._places else _NEW, next(serial), report))
+            self._places.add(place)
+
+    def close(self) -> None:
+        """Faults that are waiting are still confirmed; hangs are not."""
+        self._waiting.put((_CLOSE, 0, None))
+
+    def stop_verifying(self) -> None:
+        """From another thread. What is found is still saved."""
+        if self._verifier:
+            self._verifier.cancel()
+
+    @property
+    def _hangs_saved(self) -> int:
+        return self.counts["hangs"] + self.counts["slow"]
+
+    def confirm_until_closed(self) -> None:
+        self._keeper.verify_rest()
+        self.counts = count_findings(self._out)
+        while True:
+            patience = max(self._hang_time - time.monotonic(), 0) if self._hangs else None
+            try:
+                urgency, _, report = self._waiting.get(timeout=patience)
+            except queue.Empty:
+                self._confirm_hang()
+                continue
+            if urgency == _CLOSE:
+                return
+            if report:
+                self._confirm(report)
+
+    def _confirm_hang(self) -> None:
+        start, known = time.monotonic(), self._hangs_saved
+        self._confirm(self._hangs.popleft())
+        self._rest = _LEAST_REST if self._hangs_saved > known else min(2 * self._rest, _MOST_REST)
+        end = time.monotonic()
+        self._hang_time = end + self._rest * (end - start)
+
+    def _dies_unchanged(self, changes: Changes) -> bool:
+        """Whether the program also dies if the model takes over there with nothing changed."""
+        first = self._inputs.first_message(changes)
+        if first not in self._controls:
+            same = Changes(changes.world, {first: self._inputs[first].message.data(self._log)})
+            control = self._examiner.examine(same)
+            self._controls[first] = isinstance(control, Fault) and bool(control.signal)
+        return self._controls[first]
+
+    def _is_emulation_error(self, fault: Fault, changes: Changes) -> bool:
+        # A real display would have answered the request that was made, and not the recorded one.
+        names = (self._inputs[number].node.name for number in changes.data)
+        if fault.signature.sort == MISFIT and not any(map(DESKTOP.match, names)):
+            return True
+        return bool(fault.signal) and self._dies_unchanged(changes)
+
+    def _confirm(self, report: Report) -> None:
+        changes = self._inputs.from_runtime(report.world, report.changes())
+        timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
+        try:
+            if timed_out and self._hangs_saved:
+                brief = self._examiner.examine(changes, self._hang_ms // _BRIEF_DIVISOR)
+                if not isinstance(brief, Fault) or not self._keeper.wants(brief, changes):
+                    return
+            fault = self._examiner.examine(changes)
+            is_false = isinstance(fault, Fault) and self._is_emulation_error(fault, changes)
+        except ReplayError:
+            self.unconfirmed += 1
+            return
+        if isinstance(fault, Fault) and (fault.signal or timed_out) and not is_false:
+            self._keeper.keep(fault, changes)
+            self.counts = count_findings(self._out)
+            if fault.signal:
+                self.crashed.set()
+        elif not timed_out:
+            self.unconfirmed += 1

@@ -1,0 +1,1 @@
+"""Source coverage of the queue, for gcov."""

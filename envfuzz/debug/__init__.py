@@ -1,0 +1,1 @@
+"""Single replays: plain, stopped for inspection, or under gdb."""

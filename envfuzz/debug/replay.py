@@ -1,0 +1,101 @@
+"""Replaying a recording, with or without patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from envfuzz.caller import Caller
+from envfuzz.engine import layout
+from envfuzz.engine.runtime import Outcome
+from envfuzz.engine.tables import Tables
+from envfuzz.errors import BadFileError, ReplayError
+from envfuzz.messages import log
+from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.listing import quoted
+from envfuzz.world.recording import Recording, open_recording
+from envfuzz.world.replayer import Replayer
+from envfuzz.world.selection import choose_processes
+
+_EXCERPT = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayOptions:
+    emulate: int | None = None
+    """A mismatch is fatal (0), warns (1) or is emulated (2). By default 2 with a patch, else 0."""
+    log: int = layout.VERBOSITY_OUTPUT
+    """0: quiet; 1: the program's output; 2: also what each patch changed; 3: also each call."""
+    hex: bool = False
+    process: str | None = None
+    """Replay this process alone: its number, or a glob for its program."""
+    debug: bool = False
+    """Run one process under gdb, on the caller's stdio. The exit status is then gdb's."""
+
+
+def replay(
+    caller: Caller,
+    patches: Sequence[Path] = (),
+    out: Path = Path("out"),
+    options: ReplayOptions | None = None,
+) -> int:
+    """Returns the program's exit status, 128+N for signal N. Several patches apply together."""
+    options, recording = options or ReplayOptions(), open_recording(caller, out)
+    default = layout.EMULATION_SILENT if patches else layout.EMULATION_FATAL
+    emulation = default if options.emulate is None else options.emulate
+    is_alone = options.process or recording.manifest.follow in ("parent", "child")
+    inputs = Inputs(recording) if patches or emulation or is_alone or options.debug else None
+    changes = None
+    if inputs and patches:
+        changes = _combine(inputs, patches)
+        if options.log >= layout.VERBOSITY_CHANGES:
+            _show_changes(recording, inputs, changes, options.hex)
+    elif inputs and is_alone:
+        wanted = [options.process] if options.process else []
+        process = choose_processes(inputs.processes, wanted, recording)[-1]
+        changes = Changes(inputs.processes.index(process), {})
+    fields: layout.PlanFields = {
+        "emulation": emulation,
+        "verbosity": options.log,
+        "hex": options.hex,
+    }
+    with Replayer(recording, inputs) as replayer:
+        if options.debug:
+            from envfuzz.debug.gdb.session import debug
+
+            return debug(replayer, changes or Changes(0, {}), fields)
+        outcome = replayer.replay(changes, **fields)
+    _explain(outcome, recording.tables, is_wanted=bool(patches) and options.log > 0)
+    return outcome.status
+
+
+def _combine(inputs: Inputs, patches: Sequence[Path]) -> Changes:
+    every = [inputs.load(path) for path in patches]
+    if len({changes.world for changes in every}) > 1:
+        raise BadFileError("these patches are for different processes: replay them one by one")
+    return Changes(every[0].world, {n: data for each in every for n, data in each.data.items()})
+
+
+def _show_changes(
+    recording: Recording, inputs: Inputs, changes: Changes, hexadecimal: bool
+) -> None:
+    for number, new in sorted(changes.data.items()):
+        old = inputs[number].message.data(recording.log)
+        same = next(
+            (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
+            min(len(old), len(new)),
+        )
+        start = max(same - _EXCERPT // 10, 0)
+        log.info(f"message #{number} from {inputs[number].node.name}, from byte {start}:")
+        for sign, data in (("-", old), ("+", new)):
+            more = "..." * (len(data) > start + _EXCERPT)
+            log.info(f"  {sign} {quoted(data[start : start + _EXCERPT], hexadecimal)}{more}")
+
+
+def _explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
+    if outcome.kind == layout.OUTCOME_INCONCLUSIVE:
+        raise ReplayError(
+            f"the run is inconclusive: the program called {tables.call_name(outcome.code)}, "
+            "and the recording does not show what the kernel would answer"
+        )
+    if is_wanted and outcome.kind not in (layout.OUTCOME_EXIT, layout.OUTCOME_KILLED):
+        log.info(f"the program {outcome.describe(tables)}")

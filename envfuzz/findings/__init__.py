@@ -1,0 +1,1 @@
+"""Confirming, deduplicating, describing, minimising, exporting and verifying findings."""

@@ -1,0 +1,117 @@
+"""A finding as real inputs: the folder that run.sh works from."""
+
+import json
+import shutil
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from envfuzz.engine import sandbox
+from envfuzz.errors import EnvfuzzError
+from envfuzz.findings.export.conversation import STDIN, TERMINAL, Conversation, Step
+from envfuzz.findings.export.environment import environment_of
+from envfuzz.findings.export.files import Files
+from envfuzz.findings.export.launch import Launch
+from envfuzz.findings.export.refusals import reason
+from envfuzz.findings.export.script import script
+from envfuzz.findings.faults import Fault
+from envfuzz.findings.minimizing import gives_same_fault
+from envfuzz.findings.session import Session
+from envfuzz.world.inputs import Changes
+from envfuzz.world.nodes import Message
+
+
+class NotNativeError(EnvfuzzError):
+    """The fault needs a change that no real input brings."""
+
+
+def reproducer_of(session: Session, changes: Changes, fault: Fault | None) -> "Reproducer":
+    """Changes that cannot be made natively are left out, if the fault does not need them."""
+    reproducer = Reproducer(session, changes, fault)
+    if not (foreign := reproducer.foreign_messages()):
+        return reproducer
+    native = Changes(changes.world, {n: d for n, d in changes.data.items() if n not in foreign})
+    if native.data and fault and gives_same_fault(session, native, fault):
+        return Reproducer(session, native, fault)
+    node = session.inputs[foreign[0]].node
+    raise NotNativeError(f"with {node.name}, {reason(node)}")
+
+
+class Reproducer:
+    def __init__(self, session: Session, changes: Changes, fault: Fault | None) -> None:
+        self._session, self.changes, self._fault = session, changes, fault
+        changed = {session.inputs[number].node for number in changes.data}
+        self.launch = Launch(session, changes.world, changed)
+        self._talk = Conversation(session, self.launch)
+        self._files = Files(session, self.launch, changes)
+
+    @property
+    def ends(self) -> bool:
+        return self._talk.ends
+
+    def foreign_messages(self) -> list[int]:
+        """The changed ones that nothing in the export brings."""
+        native = self._files.nodes | self._talk.nodes
+        nodes = {number: self._session.inputs[number].node for number in self.changes.data}
+        return [n for n, at in nodes.items() if at not in native and at.name[:6] != "env://"]
+
+    def write(self, folder: Path) -> Path:
+        """Into a folder that exists. Returns run.sh."""
+        _write_json(folder / "files.json", files=self._files.write(folder / "files"))
+        self._write_conversation(folder)
+        tools = Path(sandbox.__file__).parent
+        shutil.copytree(tools, folder / "sandbox", ignore=shutil.ignore_patterns("__pycache__"))
+        variables = environment_of(self._session, self.launch, self.changes, self._fault)
+        (folder / "run.sh").write_text(script(self.launch, variables))
+        (folder / "run.sh").chmod(0o755)
+        return folder / "run.sh"
+
+    def _write_conversation(self, folder: Path) -> None:
+        talk, files = self._talk, self._files
+        for name, node in talk.files.items():
+            files.write_file(folder / name, node, node.channel.path if node.channel else "")
+        for field, answer in talk.answers.items():
+            data = files.data(answer) if isinstance(answer, Message) else answer
+            window = struct.unpack_from("<4H", data.ljust(8, b"\0"))
+            talk.peers[TERMINAL][field] = window if field == "window" else data.hex()
+        steps = talk.paced(self._fault.progress if self._fault else None)
+        _write_json(
+            folder / "conversation.json",
+            peers=talk.peers,
+            steps=list(self._write_messages(folder, steps)),
+            ends=talk.ends,
+            known_to_crash=talk.known_to_crash,
+        )
+
+    def _write_messages(self, folder: Path, steps: list[Step]) -> Iterable[dict[str, Any]]:
+        is_alone = sum(step.fields.get("peer") == STDIN for step in steps if step.message) == 1
+        for number, (_, fields, message) in enumerate(steps, 1):
+            step = dict(fields)
+            if message:
+                data, is_stdin = self._files.data(message), is_alone and step["peer"] == STDIN
+                step["file"] = STDIN if is_stdin else f"messages/{number:04}"
+                (folder / step["file"]).parent.mkdir(exist_ok=True)
+                (folder / step["file"]).write_bytes(data)
+                # As in DNS, whose replies start with the random id of their request.
+                if data[:2].hex() in (requests := step.pop("requests", [])):
+                    step["id_of_request"] = requests.index(data[:2].hex())
+            yield step
+
+
+def _write_json(path: Path, **fields: Any) -> None:
+    """With a line for each item of a field."""
+    parts = []
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            rows = [f"{json.dumps(key)}: {json.dumps(item)}" for key, item in value.items()]
+        elif isinstance(value, list):
+            rows = list(map(json.dumps, value))
+        else:
+            parts.append(f'  "{name}": {json.dumps(value)}')
+            continue
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        parts.append(
+            f'  "{name}": {opening}' + ",".join(f"\n    {r}" for r in rows) + f"\n  {closing}"
+        )
+    path.write_text("{\n" + ",\n".join(parts) + "\n}\n")

@@ -1,0 +1,33 @@
+"""A recording opened for the commands that work on findings."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from envfuzz.caller import Caller
+from envfuzz.findings.faults import Examiner
+from envfuzz.store.out import Out
+from envfuzz.world.inputs import Inputs
+from envfuzz.world.recording import Recording, open_recording
+from envfuzz.world.replayer import Replayer
+
+
+@dataclass(frozen=True)
+class Session:
+    out: Out
+    recording: Recording
+    inputs: Inputs
+    examiner: Examiner
+
+    def recorded(self, message: int) -> bytes:
+        return self.inputs[message].message.data(self.recording.log)
+
+
+@contextlib.contextmanager
+def open_session(caller: Caller, out: Path) -> Iterator[Session]:
+    with Out(out).reading():
+        recording = open_recording(caller, out)
+        inputs = Inputs(recording)
+        with Replayer(recording, inputs) as replayer:
+            yield Session(Out(out), recording, inputs, Examiner(replayer))

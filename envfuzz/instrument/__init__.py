@@ -1,0 +1,1 @@
+"""Instrumented copies of programs and libraries, which run without env-fuzz."""

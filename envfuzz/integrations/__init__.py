@@ -1,0 +1,1 @@
+"""Campaigns in the terms of other tools: libFuzzer and Dask."""

@@ -1,0 +1,60 @@
+"""Recording a harness, as it starts, warms up and runs one input."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from envfuzz.campaign.options import FuzzOptions
+from envfuzz.engine import lifeline
+from envfuzz.errors import CannotStartError
+from envfuzz.integrations.libfuzzer.flags import Flags
+from envfuzz.integrations.libfuzzer.harness import SANITIZER_RUNTIME, Harness
+from envfuzz.world.recording import open_recording
+from envfuzz.world.selection import choose_covered
+
+# A sanitizer's finding has to be a signal. Its report is left to the run that confirms it.
+_SANITIZER_OPTIONS = (
+    "abort_on_error=1:detect_leaks=0:symbolize=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
+    ":handle_abort=0:handle_sigill=0:log_path=stderr:allocator_release_to_os_interval_ms=-1"
+)
+_PIPE_SIZE = 1 << 16
+_LAST_LINES = 5
+
+
+def record_harness(
+    harness: Harness, warm_ups: Sequence[Path], data: bytes, out: Path, flags: Flags
+) -> None:
+    """In a process of its own, since the recorded program gets its recorder's stdio."""
+    shutil.rmtree(out, ignore_errors=True)
+    command = [sys.executable, "-P", "-m", "envfuzz", "record", "--out", str(out)]
+    command += ["--fork", "parent", *["--sanitize"] * bool(flags.sanitize)]
+    read_end, write_end = os.pipe()
+    with open(read_end, "rb") as stdin:
+        # All of it waits in the pipe, so that one read takes it and it is one message.
+        with open(write_end, "wb") as pipe:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, max(len(data), _PIPE_SIZE))
+            pipe.write(data)
+        with lifeline.started(
+            [*command, "--", *harness.command(warm_ups)],
+            env=harness.environment_with(_SANITIZER_OPTIONS) | {"ENVFUZZ_DRIVER_FUZZ": "1"},
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as done:
+            errors = done.communicate()[1]
+    if done.returncode:
+        lines = errors.decode(errors="replace").splitlines()[-_LAST_LINES:]
+        problem = f"{harness.path.name} ended with status {done.returncode} when it was recorded"
+        raise CannotStartError("\n  ".join([problem, *lines]))
+
+
+def options_for(harness: Harness, out: Path) -> FuzzOptions:
+    """Only the input is mutated, and the harness is covered whatever its name."""
+    recording = open_recording(harness.caller, out)
+    cover = choose_covered(recording, [str(harness.path.resolve())], ())
+    cover = [path for path in cover if not SANITIZER_RUNTIME.fullmatch(Path(path).name)]
+    return FuzzOptions(only=["stdio://stdin"], process=["0"], cover=cover, depth=1)

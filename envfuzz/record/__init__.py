@@ -1,0 +1,1 @@
+"""Running a program for real and recording it."""

@@ -1,1 +1,0 @@
-"""Recordings: the event log, and the capture file that holds it."""

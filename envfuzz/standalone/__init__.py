@@ -1,1 +1,0 @@
-"""The parts of `instrument`, whose files run without env-fuzz."""

@@ -1,1 +1,0 @@
-"""From a patch to a fault: inspecting a replay, unwinding, bucketing, describing, minimising."""

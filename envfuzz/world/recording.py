@@ -1,0 +1,54 @@
+"""A recording that has been opened and checked."""
+
+import contextlib
+import mmap
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from envfuzz.caller import Caller
+from envfuzz.engine.runtime import log_flaw
+from envfuzz.engine.tables import Tables, load_tables
+from envfuzz.errors import BadFileError
+from envfuzz.messages import log
+from envfuzz.store.capture import read_capture
+from envfuzz.store.manifest import Manifest
+from envfuzz.store.out import Out
+from envfuzz.world.events import Log
+from envfuzz.world.processor import describe_lack
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    manifest: Manifest
+    file: IO[bytes]
+    """The log alone, for the runtime to map."""
+    log: Log
+    tables: Tables
+    caller: Caller
+    processor_lack: str
+    """Names the features that the recording's processor had and this one lacks, if any."""
+
+    @contextlib.contextmanager
+    def interpreted(self) -> Iterator[None]:
+        """Turns errors into BadFileError: well-formed events can still contradict each other."""
+        try:
+            yield
+        except (AssertionError, LookupError, ValueError, ArithmeticError, struct.error) as error:
+            raise BadFileError(
+                f"cannot read the recording {self.path}: its events contradict each other ({error})"
+            ) from error
+
+
+def open_recording(caller: Caller, out: Path) -> Recording:
+    tables, path = load_tables(caller.directory), Out(out).recording
+    manifest, file = read_capture(path)
+    if flaw := log_flaw(file):
+        raise BadFileError(f"cannot read the recording {path}: it is damaged: {flaw}")
+    events = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    if lack := describe_lack(events):
+        log.warning(f"{lack}: a program that uses such an instruction dies of SIGILL here")
+    return Recording(path, manifest, file, events, tables, caller, lack)

@@ -1,0 +1,146 @@
+"""A recording made ready for the runtime, to be replayed any number of times."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self, Unpack
+
+from envfuzz.engine import layout
+from envfuzz.engine.binaries import Wanted, add_binaries
+from envfuzz.engine.plan import Plan
+from envfuzz.engine.runtime import Outcome, Report, launched, read_reports, signal_name
+from envfuzz.errors import ReplayError
+from envfuzz.messages import log
+from envfuzz.world.checks import Checks, choose_checked
+from envfuzz.world.encode import SnapshotPoints, add_worlds
+from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.process import Process
+from envfuzz.world.recording import Recording
+
+
+class Replayer:
+    """Without `inputs` there is no model, and only a faithful replay is possible."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        inputs: Inputs | None = None,
+        covered: Mapping[str, bytes] | None = None,
+        snapshot_points: Mapping[Process, SnapshotPoints] | None = None,
+    ) -> None:
+        """`covered` has the modules that get counters, each with its comparisons."""
+        checked = choose_checked(recording, inputs, covered)
+        self.recording, self._inputs, covered = recording, inputs, covered or {}
+        self._closing = contextlib.ExitStack()
+        self._lack = recording.processor_lack and f" ({recording.processor_lack})"
+        self._fds = [recording.file.fileno()]
+        binaries = recording.manifest.binaries
+        with self._closing as stack:
+            wanted = [
+                Wanted(
+                    b.path,
+                    b.hooked,
+                    b.path in covered,
+                    self._own(b.open()),
+                    covered.get(b.path, b""),
+                    b.location,
+                    accesses=b.path in checked,
+                )
+                for b in binaries
+            ]
+            self.plan = Plan(recording.tables)
+            add_binaries(recording.caller, self.plan, wanted)
+            if inputs:
+                paths = [binary.path for binary in binaries]
+                with recording.interpreted():
+                    add_worlds(
+                        self.plan, inputs.processes, recording.log, paths, snapshot_points or {}
+                    )
+            self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
+            self.plan.fields["process_count"] = recording.manifest.process_count
+            self._plan_fd = self._own(os.memfd_create("envfuzz-plan"))
+            self.plan.write(self._plan_fd)
+            self._closing = stack.pop_all()
+        self._base_size, self._base_fields = self.plan.size, self.plan.fields.copy()
+        self._checks = Checks(self.plan, self._reports) if checked else None
+        if self._checks and covered:
+            self._checks.warn_of_suppressed()
+            self._base_fields["checks"] = self._checks.add()
+            self.plan.write(self._plan_fd, self._base_size)
+            self._base_size, self._checks = self.plan.size, None
+
+    def _own(self, fd: int) -> int:
+        self._closing.callback(os.close, fd)
+        self._fds.append(fd)
+        return fd
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.close()
+
+    @contextlib.contextmanager
+    def launch(
+        self, fields: layout.PlanFields, fds: Sequence[int] = ()
+    ) -> Iterator[tuple[subprocess.Popen[bytes], Iterator[Report]]]:
+        """One at a time. What was added to the plan for this launch is dropped after it."""
+        read_end, write_end = os.pipe()
+        with open(read_end, "rb") as pipe, contextlib.ExitStack() as stack:
+            try:
+                self.plan.fields = {**self._base_fields, **fields, "report_fd": write_end}
+                self.plan.write(self._plan_fd, self._base_size)
+                shows, obeys = bool(fields.get("verbosity")), bool(fields.get("inspects"))
+                every = [*self._fds, *fds, write_end]
+                process = stack.enter_context(
+                    launched(self._plan_fd, every, shows_output=shows, takes_orders=obeys)
+                )
+            finally:
+                os.close(write_end)
+                self.plan.cut(self._base_size)
+            yield process, read_reports(pipe)
+
+    def replay_fields(
+        self, changes: Changes | None, **fields: Unpack[layout.PlanFields]
+    ) -> layout.PlanFields:
+        all_fields: layout.PlanFields = {"mode": layout.MODE_REPLAY, **fields}
+        if (
+            changes
+            and "checks" not in fields
+            and self._checks
+            and self._checks.stop(changes, fields.get("timeout_ms"))
+        ):
+            all_fields["checks"] = self._checks.add()
+        if changes:
+            assert self._inputs
+            all_fields |= {"has_patch": True, "patch": self._inputs.encode(self.plan, changes)}
+        return all_fields
+
+    def _reports(self, changes: Changes | None, fields: layout.PlanFields) -> Iterator[Report]:
+        with self.launch(self.replay_fields(changes, **fields)) as (_, reports):
+            yield from reports
+
+    def replay(
+        self, changes: Changes | None = None, **fields: Unpack[layout.PlanFields]
+    ) -> Outcome:
+        outcome = None
+        with self.launch(self.replay_fields(changes, **fields)) as (process, reports):
+            for report in reports:
+                if report.kind == layout.REPORT_FAILURE:
+                    raise ReplayError(report.text + self._lack)
+                if report.kind == layout.REPORT_WARNING:
+                    log.warning(report.text)
+                else:
+                    outcome = report.outcome
+            status = process.wait()
+        if outcome:
+            return outcome
+        if status == -signal.SIGPIPE:
+            return Outcome(layout.OUTCOME_KILLED, -status, 0, 0)
+        raise lost_runtime(status)
+
+
+def lost_runtime(status: int) -> ReplayError:
+    return ReplayError(f"the runtime ended with {signal_name(-status) if status < 0 else status}")

@@ -1,0 +1,76 @@
+"""The format of an overlay file: its pages, the table of its regions, and a checksum."""
+
+import enum
+import hashlib
+import struct
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from rewriter._files import read_input
+from rewriter.errors import FileAccessError
+
+_REGION = struct.Struct("<5Q")
+# The number of regions. A SHA-256 of the entry's name and all its other bytes follows.
+_COUNT = struct.Struct("<Q")
+_DIGEST_SIZE = 32
+
+
+class RegionKind(enum.IntEnum):
+    TEXT = 1
+    """A patched copy of original pages, to map r-x over them."""
+    CODE = 2
+    """Trampolines, to map r-x."""
+    DATA = 3
+    """Zeroed writable memory."""
+    COUNTERS = 4
+    """Zeroed writable memory with pages to itself: `size` 8-bit hit counters."""
+    HOOK_SLOT = 5
+    """8 writable bytes that take the address of a syscall handler."""
+    TRAPS = 6
+    """Not mapped: sorted int64 pairs, the address of an int3 and the address to continue at."""
+
+
+@dataclass(frozen=True)
+class Region:
+    kind: RegionKind
+    address: int
+    """The link-time address."""
+    size: int
+    offset: int
+    """Where its bytes are in the overlay file, if it has any."""
+    source_offset: int
+    """For TEXT, where the pages are in the original file."""
+
+
+@dataclass(frozen=True)
+class Overlay:
+    path: Path
+    regions: tuple[Region, ...]
+
+
+def _digest(path: Path, body: bytes | memoryview) -> bytes:
+    digest = hashlib.sha256(path.name.encode())
+    digest.update(body)
+    return digest.digest()
+
+
+def encode_overlay(path: Path, pages: bytes, regions: Sequence[Region]) -> bytes:
+    table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
+    body = pages + table + _COUNT.pack(len(regions))
+    return body + _digest(path, body)
+
+
+def load_overlay(path: Path) -> Overlay | None:
+    """An entry that is missing or damaged is a miss: its bytes are code that will be run."""
+    try:
+        content = memoryview(read_input(path))
+    except FileAccessError:
+        return None
+    body = content[:-_DIGEST_SIZE]
+    if _digest(path, body) != content[-_DIGEST_SIZE:]:
+        return None
+    end = len(body) - _COUNT.size
+    (count,) = _COUNT.unpack_from(body, end)
+    rows = _REGION.iter_unpack(body[end - count * _REGION.size : end])
+    return Overlay(path, tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows))

@@ -1,0 +1,32 @@
+"""Restoring is exact. The oracle is a fresh fork for every run."""
+
+from pathlib import Path
+
+import pytest
+from driver import env_fuzz, fuzz, require
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+def campaign(snapshot, runs):
+    """The digest covers each run's hit counts and how it ended."""
+    env_fuzz("reset")
+    stats = fuzz("--snapshot", snapshot, "--seed", 7, "--max-execs", runs, "--timeout", 5000)
+    assert stats["execs"] == runs
+    assert stats["stability"] == 100
+    queue = sorted(path.name for path in Path("out/queue").glob("*/*"))
+    assert len(queue) > 20
+    return stats["digest"], stats["edges"], stats["inconclusive"], queue
+
+
+def test_program_that_changes_all_it_can(compiled):
+    env_fuzz(
+        "record", compiled("runtime/fuzz/restless.c", "-lm"), input=bytes(range(14)), status=None
+    )
+    assert campaign("restore", 6000) == campaign("fork", 6000)
+
+
+def test_sqlite3():
+    script = b"create table t(a, b); insert into t values (1, 'x'), (2.5, null); select * from t;"
+    env_fuzz("record", require("sqlite3"), "data.db", input=script)
+    assert campaign("restore", 2000) == campaign("fork", 2000)

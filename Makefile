@@ -25,7 +25,7 @@ demo: build
 	    $(BIN)/env-fuzz replay -o build/demo/out --log 2 "$$1"; test $$? -gt 128
 
 test: build
-	$(BIN)/python -m pytest -q -n 2 -m 'not sweep'
+	$(BIN)/python -m pytest -q -n 3 -m 'not sweep'
 
 # .venv has the newest Dask. The oldest that pyproject.toml allows goes in front of it.
 test-all: build build/dask-$(OLDEST_DASK)

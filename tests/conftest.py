@@ -2,14 +2,17 @@
 
 import os
 import signal
+import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from driver import ENV_FUZZ
+from driver import ENV_FUZZ, FORKED
 
 from bench.isolation import enter_loopback_network
+from envfuzz.engine import lifeline
 
 TESTS = Path(__file__).parent
 
@@ -67,6 +70,19 @@ def compiled(tmp_path_factory):
         return built[source, flags]
 
     return compile_once
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server(compiled, tmp_path_factory, interruptible):
+    path = str(tmp_path_factory.mktemp("server") / "socket")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(path)
+        listener.listen()
+        command = [sys.executable, "-P", TESTS / "forkserver/server.py", str(listener.fileno())]
+        streams = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        with lifeline.started(command, pass_fds=[listener.fileno()], **streams):
+            FORKED[:] = compiled("forkserver/client.c"), path
+            yield
 
 
 @pytest.fixture

@@ -41,6 +41,8 @@ def write_drafts(jobs: Sequence[Job], folder: Path, progress: Progress) -> list[
     """Each draft is named by its job's index."""
     workers = min(len(jobs), len(os.sched_getaffinity(0))) or 1
     context = multiprocessing.get_context("fork")
+    for meter in (meters := [folder / f"{n}.percent" for n in range(len(jobs))]):
+        meter.touch()
     with ProcessPoolExecutor(
         workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)
     ) as pool:
@@ -49,8 +51,8 @@ def write_drafts(jobs: Sequence[Job], folder: Path, progress: Progress) -> list[
             while True:
                 done, running = wait(futures, _POLL_SECONDS, FIRST_EXCEPTION)
                 reports = [future.result() for future in futures if future in done]
-                for index, job in enumerate(jobs):
-                    progress(job.output, _fraction_done(folder / str(index)))
+                for meter, job in zip(meters, jobs, strict=True):
+                    progress(job.output, meter.stat().st_size / 100)
                 if not running:
                     return reports
         except rewriter.RewriteError as error:
@@ -68,10 +70,8 @@ def _write(job: Job, draft: Path) -> rewriter.Report:
         if draft.with_name("stop").exists():
             raise _CalledOffError
         # A file's size can be read at any moment, unlike its contents.
-        os.truncate(meter, int(fraction * 100))
+        os.truncate(draft.with_suffix(".percent"), int(fraction * 100))
 
-    meter = draft.with_suffix(".percent")
-    meter.touch()
     note(0)
     report = rewriter.instrument(
         job.source,
@@ -84,11 +84,6 @@ def _write(job: Job, draft: Path) -> rewriter.Report:
     if job.search_path:
         make_search_path_of_last_need(draft)
     return report
-
-
-def _fraction_done(draft: Path) -> float:
-    meter = draft.with_suffix(".percent")
-    return meter.stat().st_size / 100 if meter.exists() else 0
 
 
 def publish(drafts: dict[Path, Path]) -> None:

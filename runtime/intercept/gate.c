@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "base/guest.h"
+#include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
 #include "load/overlay.h"
@@ -127,7 +128,9 @@ void gate_catch(int number, uint64_t flags)
     /* A handler may itself fault, on a page that a snapshot protects. */
     if (TRAP_SIGNALS & SIGNAL_BIT(number))
         flags |= SA_NODEFER;
-    set_action(number, on_signal, flags | SA_SIGINFO | SA_ONSTACK, ~TRAP_SIGNALS);
+    /* SIGVTALRM kills a stuck executor, which may be stuck in a handler. */
+    uint64_t unblocked = TRAP_SIGNALS | (plan->mode == MODE_FUZZ ? SIGNAL_BIT(SIGVTALRM) : 0);
+    set_action(number, on_signal, flags | SA_SIGINFO | SA_ONSTACK, ~unblocked);
 }
 
 void gate_release(int number, void (*disposition)(int), uint64_t flags)

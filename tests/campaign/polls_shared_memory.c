@@ -4,6 +4,8 @@
 
 int main(void)
 {
+    char input;
+    CHECK(read(0, &input, 1) >= 0);
     volatile int *shared =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = fork();

@@ -1,4 +1,4 @@
-"""Many workers in one campaign, and many campaigns on one machine."""
+"""Many jobs in one campaign, and many campaigns on one machine."""
 
 import os
 import signal
@@ -38,7 +38,7 @@ def saved():
 def test_workers_share_coverage_queue_and_findings():
     stats = fuzz("-j", 4, "--max-execs", 10**8, "--stop-on-crash", status=1)
     assert (stats["workers"], stats["crashes"]) == (4, 1)
-    # Each of the five steps is kept once, unless two workers take it at the very same moment.
+    # Each of the five steps is kept once, unless two jobs take it at the very same moment.
     assert 5 <= stats["queue"] < 4 * 5
     assert fuzz("-j", 3, "--max-execs", 1000)["execs"] == 1000
 

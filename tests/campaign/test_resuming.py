@@ -47,6 +47,7 @@ def check_resumes():
     return stats
 
 
+@pytest.mark.sweep
 def test_killed_at_random_moments(start):
     """Most kills come just as something is being saved, and the others while it starts up."""
     chance = random.Random()

@@ -114,7 +114,7 @@ def test_bad_patches(compiled):
     env_fuzz("fuzz", "--stop-on-crash", status=1)
     patch = next(Path("out/crash").iterdir()).read_bytes()
     for data, cause in (
-        (patch[:-60], "bytes long|cut short|not a patch"),
+        (patch[: patch.index(b"FuZz") + 2], "2 bytes long"),
         (patch.replace(b"version=1", b"version=2"), "version 2"),
         (patch.replace(b"id=#", b"id=#9"), "has no message"),
         (b"", "not a patch"),
@@ -122,7 +122,7 @@ def test_bad_patches(compiled):
         Path("bad.patch").write_bytes(data)
         line = fails("replay", "bad.patch")
         assert "bad.patch" in line
-        assert any(words in line for words in cause.split("|"))
+        assert cause in line
     Path("old.patch").write_bytes(patch)
     env_fuzz("record", compiled("runtime/fuzz/byte_chain.c"), input=b"FuZz!?")
     assert "made for another recording" in fails("replay", "old.patch")

@@ -102,7 +102,7 @@ def test_unlisted_request_warns_once_with_the_row_to_add(compiled):
 def test_sizes_against_the_real_kernel(compiled):
     """The program fills guard bytes around each buffer and prints how far the kernel wrote. Replay
     writes what the tables say, so the output repeats only if they cover all of that."""
-    program = compiled("runtime/heap/guard_bytes.c")
+    program = compiled("engine/guard_bytes.c")
     written = dict(
         line.split() for line in env_fuzz("record", program).stdout.decode().splitlines()
     )

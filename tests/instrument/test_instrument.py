@@ -104,7 +104,7 @@ def test_a_static_program_gets_a_warning_and_no_libc(scratch, program, run):
         (lambda elf: elf[:40], "cut short"),
         (lambda elf: elf[:5000], "cut short"),
         (lambda elf: elf[:-100], "cut short"),
-        (lambda elf: elf[:54] + b"\1" + elf[55:], "damaged"),
+        (lambda elf: elf[:54] + b"\1" + elf[55:], "corrupt"),
     ],
 )
 def test_bad_file_among_good_ones(damage, cause, lib, program):

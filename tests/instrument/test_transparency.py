@@ -26,7 +26,7 @@ def test_registers_flags_and_red_zone_survive(mode, program, run, request):
     with open("/proc/cpuinfo") as description:
         if "avx" not in description.read().split():
             pytest.skip("the processor has no AVX")
-    subject = program("registers", str(request.path.parent / "runtime/model/probe.S"))
+    subject = program("registers", str(request.path.parent / "programs/probe.S"))
     assert run(subject, **mode).stdout == "checked\n"
 
 
@@ -35,6 +35,7 @@ def test_shell_pipeline(mode, run):
     assert run(require("bash"), "-c", script, status=4, **mode).stdout == "caught\n3 2 1\n"
 
 
+@pytest.mark.sweep
 def test_with_counters_in_the_program_and_in_libc(program, hook, run):
     subjects = [
         program(name, "-fexceptions") for name in ("threads", "signals", "children", "cancel")

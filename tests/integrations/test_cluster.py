@@ -74,6 +74,7 @@ def recorded(compiled):
     Path("program").unlink()
 
 
+@pytest.mark.sweep
 def test_a_lost_worker_costs_only_its_round(cluster, recorded, start):
     campaign = start("fuzz", "--cluster", cluster.address)
     victim = cluster.workers[0]
@@ -111,6 +112,7 @@ def test_corpus_limits_and_the_loss_of_the_scheduler(cluster, recorded, start):
     assert campaign.returncode == 125 and "lost the scheduler" in said and "Traceback" not in said
 
 
+@pytest.mark.sweep
 def test_an_address_with_no_scheduler(recorded):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, fuzz
+from driver import env_fuzz, fuzz, swept
 from findings.handmade import run_export, write_patch
 from real.subjects import SUBJECTS
 
@@ -14,6 +14,7 @@ from envfuzz.caller import python_caller
 from envfuzz.findings.session import open_session
 
 REPLAYS = 10
+QUICK = ["cat", "lighttpd", "bash_pipeline", "gcc", "xz", "nano"]
 GROWING = ["cat", "jq", "xmllint", "sqlite3", "dnsmasq", "lighttpd"]
 
 
@@ -23,7 +24,7 @@ def delete_inputs(folder):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-@pytest.mark.parametrize("name", SUBJECTS)
+@pytest.mark.parametrize("name", swept(SUBJECTS, but=QUICK))
 def test_record_replay_fuzz(scratch, name):
     recorded, source = SUBJECTS[name]()
     delete_inputs(scratch)
@@ -47,6 +48,7 @@ def test_record_replay_fuzz(scratch, name):
     assert set(scratch.iterdir()) == kept
 
 
+@pytest.mark.sweep
 def test_every_process_with_input_is_fuzzed(scratch):
     SUBJECTS["bash_pipeline"]()
     sources = json.loads(env_fuzz("show", "--json").stdout)["sources"]

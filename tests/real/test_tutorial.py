@@ -26,6 +26,7 @@ def follow(*titles):
     return result.stdout
 
 
+@pytest.mark.sweep
 def test_tutorial(scratch):
     require("jq")
     require("gdb")

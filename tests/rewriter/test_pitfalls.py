@@ -131,6 +131,7 @@ def test_the_loader_itself(shop):
     assert shop.output(loader, program, ARGUMENT) == shop.output(client, ARGUMENT) == expected
 
 
+@pytest.mark.sweep
 def test_go_still_reads_its_notes_and_code(shop, tmp_path):
     go, program = shop.need("go"), tmp_path / "runtime"
     shop.output(go, "build", "-ldflags=-s", "-o", program, shop.sources / "runtime.go")
@@ -154,6 +155,7 @@ def test_a_relocated_canary_load_keeps_its_meaning(shop, tmp_path):
     assert "stack smashing" in smashed.stderr
 
 
+@pytest.mark.sweep
 def test_python_starts_and_runs_alone(shop):
     python = shop.need("python3")
     script = "import json, re; print(json.dumps(sorted(re.findall('.b', 'cbab'))), 2**99)"

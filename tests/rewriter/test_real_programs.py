@@ -36,6 +36,7 @@ def test_sqlite(shop):
 
 
 @pytest.mark.parametrize("features", ["~0", "~0:0", "0:0"], ids=["native", "no AVX2", "generic"])
+@pytest.mark.sweep
 def test_libcrypto_with_its_tables_in_code(shop, features):
     openssl = shop.need("openssl")
     library, _ = shop.instrumented(shop.library(openssl, "libcrypto.so.3"))
@@ -51,6 +52,7 @@ def test_libcrypto_with_its_tables_in_code(shop, features):
 
 
 @pytest.mark.parametrize("soname", ["libc.so.6", "libm.so.6"])
+@pytest.mark.sweep
 def test_instruction_boundaries_agree_with_objdump(shop, soname):
     library = shop.library(shop.need("perl"), soname)
     listing = shop.output("objdump", "-d", "-j", ".text", "--insn-width=16", library)

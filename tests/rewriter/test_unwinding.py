@@ -31,6 +31,7 @@ def test_exceptions_in_a_stripped_program(shop, flags):
     assert shop.output(shop.instrumented(program)[0]) == expected
 
 
+@pytest.mark.sweep
 def test_exceptions_with_the_runtime_libraries_instrumented(shop):
     program = shop.build(*EXCEPTIONS)
     sonames = ("libstdc++.so.6", "libgcc_s.so.1", "libc.so.6")

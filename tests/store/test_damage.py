@@ -112,6 +112,7 @@ def test_damaged_manifest(generator):
     assert refused > 30
 
 
+@pytest.mark.sweep
 def test_damaged_events(generator):
     record_a_little_of_everything()
     refused = 0

@@ -48,7 +48,7 @@ def _fuzz(folder: Path, campaign: str, number: int, options: FuzzOptions) -> Rou
     (folder / "options").write_bytes(pickle.dumps(options))
     stop, stats, sent = Event(campaign), Out(folder / OUT).stats, b""
     with subprocess.Popen(
-        [sys.executable, "-m", "envfuzz.cluster.round", "options", "ending"],
+        [sys.executable, "-m", f"{__package__}.round", "options", "ending"],
         cwd=folder,
         stdin=subprocess.PIPE,
         start_new_session=True,

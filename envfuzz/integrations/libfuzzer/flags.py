@@ -31,7 +31,7 @@ class Flags:
     timeout_exitcode: int = _flag(70, "The exit status for a timeout.")
     ignore_crashes: int = _flag(0, "If 1, save each distinct crash and go on.")
     ignore_timeouts: int = _flag(0, "If 1, save timeouts and go on.")
-    fork: int = _flag(0, "Fuzz with this many workers.")
+    fork: int = _flag(0, "Fuzz with this many jobs.")
     jobs: int = _flag(0, "As -fork.")
     workers: int = _flag(0, "As -fork.")
     sanitize: int = _flag(0, "If 1, make heap errors abort a harness that was built without ASan.")

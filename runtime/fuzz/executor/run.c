@@ -1,10 +1,11 @@
 /* Running from a snapshot, or in a fork for each run. */
 #include "fuzz/executor/run.h"
 
-#include <sys/time.h>
+#include <time.h>
 
 #include "base/arena.h"
 #include "base/plan.h"
+#include "base/report.h"
 #include "base/sys.h"
 #include "fuzz/feedback/coverage.h"
 #include "snapshot/snapshot.h"
@@ -19,6 +20,7 @@ static struct {
     const struct world *world;
     uint32_t snapshot_event, last_input;
     uint64_t allowed, allowed_at;
+    int timer;
     bool is_spent, is_fork;
     /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
@@ -109,12 +111,16 @@ void run_prepare(void)
  * executor. */
 static void arm_last_resort_timer(uint64_t timeout)
 {
-    if (timeout <= runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)
+    if (timeout == runner.allowed && watchdog_ticks() == runner.allowed_at && !runner.is_fork)
         return;
     runner.allowed = timeout, runner.allowed_at = watchdog_ticks();
     uint64_t time = 2 * timeout + STUCK_TIME;
-    struct itimerval limit = {.it_value = {time / SECOND, time % SECOND / MICROSECOND}};
-    sys(setitimer, ITIMER_VIRTUAL, &limit, NULL);
+    struct itimerspec limit = {.it_value = {time / SECOND, time % SECOND}};
+    /* A fork has no timer yet. This clock counts the kernel's time too, as in a loop of faults. */
+    while (sys(timer_settime, runner.timer, 0, &limit, NULL))
+        require(sys(timer_create, CLOCK_PROCESS_CPUTIME_ID,
+                    &(struct sigevent){.sigev_signo = SIGVTALRM}, &runner.timer),
+                "make a timer");
 }
 
 static NORETURN void enter_program(uint64_t timeout)

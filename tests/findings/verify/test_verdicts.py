@@ -72,6 +72,7 @@ def test_crash_in_a_child_that_nobody_waits_for(record):
     assert run_export("repro").returncode == 139
 
 
+@pytest.mark.sweep
 def test_hang_and_slow_run(record):
     stamp = record()
     endless = verdict(b"l", "--timeout", 0.5)
@@ -135,6 +136,7 @@ def test_failed_call_is_untried(compiled):
     assert "makes a system call fail" in finding["native_reason"]
 
 
+@pytest.mark.sweep
 def test_stray_load_is_confirmed_by_valgrind(compiled):
     require("valgrind")
     program = compiled("findings/programs/heap_errors.c", "-fno-builtin")

@@ -3,16 +3,15 @@
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, fuzz
+from driver import env_fuzz, fuzz, swept
 from runtime.fuzz.clients import record_server
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
-RUNS = 1_000_000
 
-
+@pytest.mark.parametrize("runs", swept([30_000, 1_000_000], but=[30_000]))
 @pytest.mark.parametrize("topic", ["files", "sockets", "waiting"])
-def test_control(compiled, topic):
+def test_control(compiled, topic, runs):
     command = [compiled("runtime/fuzz/controls.c"), topic]
     if topic == "sockets":
         record_server(command, [b"one", b"two"], [b"three"])
@@ -20,8 +19,8 @@ def test_control(compiled, topic):
         Path("input").write_text("abcdefgh")
         env_fuzz("record", *command, input=b"\0\0")
     at_first = fuzz("--seed", 1, "--max-execs", 1)
-    stats = fuzz("--seed", 1, "--max-execs", RUNS, "--timeout", 5000, timeout=300)
-    assert (stats["execs"], stats["stability"]) == (RUNS, 100)
+    stats = fuzz("--seed", 1, "--max-execs", runs, "--timeout", 5000, timeout=300)
+    assert (stats["execs"], stats["stability"]) == (runs, 100)
     assert stats["queue"] > 0
     # The server's recorded run takes every edge, so only its hit counts can be new.
     assert topic == "sockets" or stats["edges"] > at_first["edges"]

@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, fuzz
+from driver import env_fuzz, fuzz, swept
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -12,7 +12,7 @@ RUNS = 3000
 
 
 @pytest.mark.parametrize(
-    "way", ["allocates", "forks", "recurses", "unmaps", "scribbles", "blocks", "stops"]
+    "way", ["allocates", "forks", "recurses", "unmaps", "blocks", "stops", *swept(["scribbles"])]
 )
 def test_campaign_outlives(compiled, way):
     env_fuzz("record", compiled("runtime/fuzz/hostile.c"), way, input=b"     B  ")

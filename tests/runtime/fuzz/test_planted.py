@@ -55,6 +55,7 @@ def test_two_messages_in_one_connection(compiled):
     assert b"31337" in patch
 
 
+@pytest.mark.sweep
 def test_output_guides_where_edges_do_not(compiled):
     env_fuzz("record", compiled("runtime/fuzz/talkative.c"), input=b"12345")
     assert fuzz("--seed", 1, "--max-execs", 200_000, "--blackbox")["crashes"] == 0

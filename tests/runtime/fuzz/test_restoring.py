@@ -26,6 +26,7 @@ def test_program_that_changes_all_it_can(compiled):
     assert campaign("restore", 6000) == campaign("fork", 6000)
 
 
+@pytest.mark.sweep
 def test_sqlite3():
     script = b"create table t(a, b); insert into t values (1, 'x'), (2.5, null); select * from t;"
     env_fuzz("record", require("sqlite3"), "data.db", input=script)

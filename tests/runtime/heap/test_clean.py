@@ -29,6 +29,7 @@ def sanitized(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ALL if os.environ.get("ENVFUZZ_SANITIZE_ALL") else QUICK)
+@pytest.mark.sweep
 def test_no_report(scratch, sanitized, name):
     recorded, source = SUBJECTS[name]()
     assert b"envfuzz-heap" not in recorded.stdout + recorded.stderr

@@ -5,12 +5,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, fuzz, require
+from driver import env_fuzz, fuzz, require, swept
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
 HERE = Path(__file__).parent
 PROGRAMS = sorted(path.stem for path in HERE.glob("*.c") if not path.stem.startswith("library"))
+SLOW = {"crowded", "mapped_files"}
 STATIC = ["inline_syscalls", "randomness", "threads"]
 INPUT = b"input\n"
 
@@ -33,13 +34,13 @@ def check(program, is_fuzzed=True):
             assert not stats[count], stats
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", swept(PROGRAMS, but=set(PROGRAMS) - SLOW))
 def test_program(compiled, name):
     check(compiled(f"runtime/model/{name}.c"), "read_input()" in (HERE / f"{name}.c").read_text())
 
 
-@pytest.mark.parametrize("kind", ["-static", "-static-pie"])
-@pytest.mark.parametrize("name", STATIC)
+@pytest.mark.parametrize("kind", ["-static", *swept(["-static-pie"])])
+@pytest.mark.parametrize("name", swept(STATIC, but=["threads"]))
 def test_static_program(compiled, name, kind):
     check(compiled(f"runtime/model/{name}.c", kind))
 

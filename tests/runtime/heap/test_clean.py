@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from driver import ENV_FUZZ, env_fuzz, fuzz, require
+from driver import ENV_FUZZ, FORKED, env_fuzz, fuzz, require
 from real.subjects import SUBJECTS
 
 QUICK = ["cat", "jq", "lighttpd"]
@@ -20,7 +20,7 @@ def sanitized(monkeypatch):
     start = subprocess.Popen
 
     def start_sanitized(arguments, **options):
-        if ENV_FUZZ in arguments and "record" in arguments:
+        if {ENV_FUZZ, *FORKED} & set(arguments) and "record" in arguments:
             after = arguments.index("record") + 1
             arguments = [*arguments[:after], "--sanitize", *arguments[after:]]
         return start(arguments, **options)

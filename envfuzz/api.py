@@ -11,6 +11,7 @@ from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.preparing import fuzz as _fuzz
 from envfuzz.campaign.running import FuzzResult
 from envfuzz.coverage.gcov import GcovResult, gcov as _gcov
+from envfuzz.debug.emulate import emulate as _emulate
 from envfuzz.debug.replay import ReplayOptions, replay as _replay
 from envfuzz.errors import BadFileError, CannotStartError, EnvfuzzError, ReplayError, SandboxError
 from envfuzz.findings.export.exporting import Exported, export as _export
@@ -44,6 +45,7 @@ __all__ = [
     "ReplayOptions",
     "SandboxError",
     "Verdict",
+    "emulate",
     "export",
     "fuzz",
     "fuzz_on_cluster",
@@ -75,6 +77,7 @@ def _public(function: Callable[Concatenate[Caller, _P], _R]) -> Callable[_P, _R]
     return public
 
 
+emulate = _public(_emulate)
 export = _public(_export)
 fuzz = _public(_fuzz)
 fuzz_on_cluster = _public(_fuzz_on_cluster)

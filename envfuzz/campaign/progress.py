@@ -57,6 +57,9 @@ class Progress:
             "workers": len(self._jobs),
             "lost_workers": self["lost_executors"],
             "digest": f"{self['digest']:016x}" if self["digest"] else None,
+            "disagreements": max(
+                job[layout.Progress.offsets["disagreements"] // 8] for job in self._jobs
+            ),
             "inconclusive": sum(by_call),
             "inconclusive_by_syscall": {
                 self._tables.call_name(number): count

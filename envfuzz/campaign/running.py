@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -54,6 +55,7 @@ class Campaign:
         self._on_entry, self._left_alone = on_entry, left_alone
         self._queue = set(out.queue())
         self._timeline = Timeline(out)
+        self._lacking: dict[str, None] = {}
         self._warnings: set[str] = set()
         self._started = time.monotonic()
         self._seconds = 0.0
@@ -125,6 +127,8 @@ class Campaign:
                 self._findings.submit(report)
             elif report.kind == layout.REPORT_BASELINE:
                 self._warn(self._describe_broken(report))
+            elif report.kind == layout.REPORT_LACKING:
+                self._lacking[os.fsdecode(report.body)] = None
             elif report.kind == layout.REPORT_WARNING:
                 self._warn(f"an executor was replaced: {report.text}")
             else:
@@ -165,6 +169,7 @@ class Campaign:
             "unconfirmed": self._findings.unconfirmed,
             "blackbox": self._options.blackbox,
             "left_alone": self._left_alone,
+            "lacking": list(self._lacking),
         } | self._progress.stats(self._seconds)
         write_stats(self._out, stats)
         self._timeline.add(stats, is_last)

@@ -20,6 +20,13 @@ record_options = options(
     click.option(
         "--client", metavar="CMD", help="Run this shell command once it listens, and then stop it."
     ),
+    click.option(
+        "--include",
+        type=PATH,
+        multiple=True,
+        metavar="DIR",
+        help="Let changed runs use the files in DIR, even if this run does not.",
+    ),
     click.option("--pcap", default="RECORD.pcap.gz", metavar="NAME", help="The recording's name."),
     click.option(
         "--fork",
@@ -37,7 +44,7 @@ def record_program(
     """Takes the settings that are its own out of the dictionary."""
     from envfuzz.record.recorder import RecordOptions, record
 
-    names = "directory", "preload", "sanitize", "pcap", "fork", "isolate", "client"
+    names = "directory", "preload", "sanitize", "pcap", "fork", "isolate", "client", "include"
     own = {name: settings.pop(name) for name in names}
     return record(caller, program, out, RecordOptions(**own))
 

@@ -26,6 +26,11 @@ from envfuzz.cli.console import PATH, command
 )
 @click.option("--hex", is_flag=True, help="Show data in hex.")
 @click.option("--process", metavar="N|GLOB", help="Replay this process alone.")
+@click.option(
+    "--disagreements",
+    is_flag=True,
+    help="List the recorded calls that the model would answer otherwise. Status 1 if any.",
+)
 @click.argument("patches", nargs=-1, type=PATH, metavar="[PATCH]...")
 def replay(caller: Caller, patches: tuple[Path, ...], out: Path, **settings: Any) -> int:
     """Run the program again from the recording.

@@ -9,7 +9,7 @@ from envfuzz.engine import layout
 from envfuzz.engine.runtime import Outcome
 from envfuzz.engine.tables import Tables
 from envfuzz.errors import BadFileError, ReplayError
-from envfuzz.messages import log
+from envfuzz.messages import counted, log, printable
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.listing import quoted
 from envfuzz.world.recording import Recording, open_recording
@@ -30,6 +30,8 @@ class ReplayOptions:
     """Replay this process alone: its number, or a glob for its program."""
     debug: bool = False
     """Run one process under gdb, on the caller's stdio. The exit status is then gdb's."""
+    disagreements: bool = False
+    """Show no output, but the calls that the model would answer otherwise. Status 1 if any."""
 
 
 def replay(
@@ -43,7 +45,8 @@ def replay(
     default = layout.EMULATION_SILENT if patches else layout.EMULATION_FATAL
     emulation = default if options.emulate is None else options.emulate
     is_alone = options.process or recording.manifest.follow in ("parent", "child")
-    inputs = Inputs(recording) if patches or emulation or is_alone or options.debug else None
+    needs_model = patches or emulation or is_alone or options.debug or options.disagreements
+    inputs = Inputs(recording) if needs_model else None
     changes = None
     if inputs and patches:
         changes = _combine(inputs, patches)
@@ -55,7 +58,8 @@ def replay(
         changes = Changes(inputs.processes.index(process), {})
     fields: layout.PlanFields = {
         "emulation": emulation,
-        "verbosity": options.log,
+        "verbosity": 0 if options.disagreements else options.log,
+        "lists_disagreements": options.disagreements,
         "hex": options.hex,
     }
     with Replayer(recording, inputs) as replayer:
@@ -64,7 +68,12 @@ def replay(
 
             return debug(replayer, changes or Changes(0, {}), fields)
         outcome = replayer.replay(changes, **fields)
-    _explain(outcome, recording.tables, is_wanted=bool(patches) and options.log > 0)
+    if options.disagreements:
+        for text in replayer.disagreements:
+            log.info(text)
+        log.info(f"the model disagrees with {counted(len(replayer.disagreements), 'call')}")
+        return bool(replayer.disagreements) * 1
+    explain(outcome, recording.tables, is_wanted=bool(patches) and options.log > 0)
     return outcome.status
 
 
@@ -91,11 +100,14 @@ def _show_changes(
             log.info(f"  {sign} {quoted(data[start : start + _EXCERPT], hexadecimal)}{more}")
 
 
-def _explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
+def explain(outcome: Outcome, tables: Tables, is_wanted: bool) -> None:
     if outcome.kind == layout.OUTCOME_INCONCLUSIVE:
+        cause = "the recording does not show what the kernel would answer"
+        if outcome.lacking:
+            cause = f"the world lacks {printable(outcome.lacking)}. record --include can add it"
         raise ReplayError(
             f"the run is inconclusive: the program called {tables.call_name(outcome.code)}, "
-            "and the recording does not show what the kernel would answer"
+            f"and {cause}"
         )
     if is_wanted and outcome.kind not in (layout.OUTCOME_EXIT, layout.OUTCOME_KILLED):
         log.info(f"the program {outcome.describe(tables)}")

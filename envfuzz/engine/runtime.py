@@ -27,6 +27,8 @@ class Outcome:
     place: int
     caller: int
     stack: int = 0
+    lacking: str = ""
+    """The file for want of which it is inconclusive, if that is the cause."""
 
     @property
     def status(self) -> int:

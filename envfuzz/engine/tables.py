@@ -17,7 +17,7 @@ _REQUEST_DIRECTIONS = _DIRECTIONS | {"-": 0, "fail": layout.DIRECTION_FAIL}
 _TREATMENTS = {
     word: getattr(layout, f"TREATMENT_{word.upper()}")
     for word in ("model", "recall", "succeed", "declined")
-}
+} | {"partly": layout.TREATMENT_MODEL}
 _SCALARS = {
     word: getattr(layout, f"ARGUMENT_{word.upper()}")
     for word in ("any", "int", "flags", "long", "fd", "dirfd", "address", "path", "string")
@@ -67,6 +67,8 @@ class Tables:
     requests: dict[tuple[str, int], Request] = field(default_factory=dict)
     """By the name of the call and the value of the request."""
     ignored: list[str] = field(default_factory=list)
+    included: list[tuple[str, str]] = field(default_factory=list)
+    """What to do with the files that a glob matches."""
 
     def call_name(self, number: int) -> str:
         return self.calls[number].name if number in self.calls else f"syscall_{number}"
@@ -88,6 +90,7 @@ def load_tables(directory: Path) -> Tables:
         for call in REQUEST_TABLES:
             _read(place / f"{call}.tab", _request_reader(tables, call))
         _read(place / "ignore.tab", tables.ignored.append)
+        _read(place / "include.tab", lambda line: tables.included.append(_include_row(line)))
     return tables
 
 
@@ -142,6 +145,14 @@ def _request_reader(tables: Tables, call: str) -> Callable[[str], None]:
         )
 
     return add_row
+
+
+def _include_row(row: str) -> tuple[str, str]:
+    action, *pattern = row.split(maxsplit=1)
+    _choice(action, "action", dict.fromkeys(("copy", "list", "empty"), 0))
+    if not pattern or not pattern[0].startswith("/"):
+        raise ValueError("a row is an action and then a glob that starts with /")
+    return action.lower(), pattern[0]
 
 
 def _add_syscall_row(tables: Tables, words: list[str]) -> None:

@@ -26,12 +26,12 @@ class Program:
     loader: Path | None
 
 
-def find_program(name: str, search_path: str | None) -> Program:
+def find_program(name: str, search_path: str | None, verb: str = "record") -> Program:
     """An instrumented ./NAME.rr stands in for NAME."""
     found = name if "/" in name else shutil.which(name, path=search_path)
     if not found:
         hint = f"; for the file here, write ./{name}" if name and Path(name).is_file() else ""
-        raise CannotStartError(f"cannot record {name}: there is no such command{hint}")
+        raise CannotStartError(f"cannot {verb} {name}: there is no such command{hint}")
     try:
         files = _check(Path(found))
         stand_in = Path(f"{Path(found).name}.rr")
@@ -40,7 +40,7 @@ def find_program(name: str, search_path: str | None) -> Program:
         elif stand_in.is_file():
             found, files = f"./{stand_in}", _check(stand_in)
     except NotAProgramError as error:
-        raise CannotStartError(f"cannot record {name}: {error}") from None
+        raise CannotStartError(f"cannot {verb} {name}: {error}") from None
     return Program(found, *files)
 
 

@@ -31,8 +31,11 @@ from envfuzz.record.tree import Tree, guarded, signals_held
 from envfuzz.record.views import Views
 from envfuzz.store.capture import write_capture
 from envfuzz.store.manifest import Manifest, identify
-from envfuzz.store.out import RECORDING, Out
+from envfuzz.store.out import RECORDING, Out, write_whole
+from envfuzz.store.survey import Survey, write_survey
 from envfuzz.world.events import Log, encode_event, events
+from envfuzz.world.surveyor import Surveyor
+from envfuzz.world.visits import Visits
 
 # The file is sparse. Its size is set once, since processes that extended it would race.
 _LOG_LIMIT = 1 << 40
@@ -56,6 +59,8 @@ class RecordOptions:
     """Give it a loopback-only network, and keep only what it writes in its working directory."""
     client: str | None = None
     """A shell command to run once the program listens. The program is stopped after it."""
+    include: Sequence[Path] = ()
+    """Files and folders that a changed run may use, though the recorded run did not."""
 
 
 @dataclass
@@ -85,6 +90,9 @@ def record(
         raise CannotStartError(f"cannot run in {options.directory}: it is not a directory")
     libraries = find_libraries(program, environment, options.directory)
     environment |= sanitizer_variables(caller, program, libraries, environment, options.sanitize)
+    survey = Survey()
+    included = map(caller.absolute, options.include)
+    Surveyor(survey, time.time_ns()).include(included, excluded=caller.absolute(out))
     plan = Plan(tables)
     hooked = _libraries_to_hook(program)
     add_binaries(caller, plan, [Wanted(path, syscalls=True, edges=False) for path in hooked])
@@ -122,13 +130,20 @@ def record(
         end = b"" if found.has_ended else _end_event(process.returncode, found.last_time)
         os.pwrite(file.fileno(), end, log_offset + header["size"])
         events_log = _map_log(file.fileno(), log_offset, header["size"] + len(end))
-        binaries = [identify(path, path in hooked) for path in found.binaries]
+        visits = Visits(events_log, tables)
+        surveyor = visits.add_to(survey)
+        places = {name: surveyor.resolve(*at) for name, at in visits.binaries_in_chroot.items()}
+        binaries = [identify(path, path in hooked, places.get(path)) for path in found.binaries]
         manifest = Manifest(
             os.urandom(8).hex(), list(command), binaries, header["process_count"] + 1, options.fork
         )
         with folder.replaced() as fresh:
             (fresh.path / "COMMAND.cmd").write_bytes(os.fsencode(shlex.join(command) + "\n"))
             name = Path(options.pcap).name.removesuffix(".gz").removesuffix(".pcap") + ".pcap.gz"
+            write_survey(fresh.path, survey)
+            # Outside its root, the name that the log has for such a binary leads elsewhere.
+            for binary in filter(lambda binary: binary.packed, binaries):
+                write_whole(binary.place_in(fresh.path), binary.content())
             views = Views(tables).frames(events_log)
             epoch = time.time_ns() - time.monotonic_ns()
             write_capture(fresh.path / name, manifest, events_log, views, epoch)

@@ -47,10 +47,11 @@ class Binary:
             return file.read()
 
 
-def identify(path: str, hooked: bool) -> Binary:
+def identify(path: str, hooked: bool, location: str | None = None) -> Binary:
     try:
-        with open(path, "rb") as file:
-            return Binary(path, hashlib.file_digest(file, "sha256").hexdigest(), hooked)
+        with open(location or path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            return Binary(path, digest, hooked, Path(location) if location else None)
     except OSError as error:
         log.warning(f"replay will need {path}, which cannot be read now: {error.strerror}")
         return Binary(path, "", hooked)

@@ -1,44 +1,48 @@
 """One pass over the log that builds the world of every process."""
 
-import errno
-import fcntl
 import os
 from collections import defaultdict
 
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Call, Tables
+from envfuzz.store.survey import Survey
+from envfuzz.world.answers import is_recalled, is_refusal
 from envfuzz.world.channels import Channel, Descriptors
+from envfuzz.world.children import is_end, waited_for
 from envfuzz.world.events import Event, Log, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.images import BLANK
-from envfuzz.world.nodes import Message, Node
+from envfuzz.world.lookups import (
+    is_on_own_file,
+    learn_inherited,
+    learn_listing,
+    learn_lookups,
+    learn_opened,
+)
+from envfuzz.world.nodes import Answer, Message, Node
+from envfuzz.world.own_traffic import mark_own_traffic
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
 from envfuzz.world.process import Inherited, Process
 from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
 from envfuzz.world.traffic import learn_signal, learn_use
 from envfuzz.world.transfers import READS, WRITES
+from envfuzz.world.tree import Tree
 
 _WAITS = {"poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2"}
 _CLOCKS = {"clock_gettime", "gettimeofday", "time"}
 _MAY_BLOCK = _WAITS | {"futex", "nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "wait4"}
 _MAY_BLOCK |= {"waitid", "rt_sigtimedwait", "accept", "accept4", "connect", *READS}
 _FORKS = {"clone", "fork", "vfork"}
-# Calls that the model answers with code, but for which it first looks for a recorded answer.
-_RECALLED = {"ioctl", "fcntl", "prctl", "getsockopt", "clock_getres", "statfs", "fstatfs", "kill"}
-_RECALLED |= {"access", "faccessat", "faccessat2", "readlink", "readlinkat", "inotify_add_watch"}
-_RECALLED |= {f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "list")}
-_RECALLED |= {"setrlimit", "prlimit64"}
-_KEPT_BY_MODEL = {fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD}
-_KEPT_BY_MODEL |= {fcntl.F_GETFL, fcntl.F_SETFL}
+# With the argument that is the signal's number.
+_SENDS_SIGNAL = {"kill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 _MAKERS = {"pipe2": "pipe", "inotify_init1": "inotify_init"}
 _MAKERS |= {name: name for name in ("socket", "socketpair", "pipe", "inotify_init")}
 _SOCKET_TYPE_MASK = 0xF
-_CLD_EXITED, _CLD_DUMPED = 1, 3
 
 
-def build_worlds(log: Log, tables: Tables) -> list[Process]:
+def build_worlds(log: Log, tables: Tables, survey: Survey) -> list[Process]:
     """The processes in the order of their numbers, with their messages numbered."""
-    builder = _Builder(tables)
+    builder = _Builder(tables, survey)
     for event in events(log):
         builder.add(event)
     processes, count = [builder.processes[n] for n in sorted(builder.processes)], 0
@@ -49,14 +53,18 @@ def build_worlds(log: Log, tables: Tables) -> list[Process]:
         add_ioctl_answers(process, tables)
         process.finish()
         builder.protect_own_traffic(process)
+        builder.mark_written_by_children(process)
+        mark_own_traffic(process, log)
         process.first_message = count
         count += sum(len(node.messages) for node in process.nodes)
     return processes
 
 
 class _Builder:
-    def __init__(self, tables: Tables) -> None:
-        self.processes = {0: Process(0, None)}
+    def __init__(self, tables: Tables, survey: Survey) -> None:
+        self.processes = {0: Process(0, None, Tree(survey))}
+        self._survey_of_files = survey
+        self._file_writers: dict[Channel, set[Process]] = defaultdict(set)
         self._tables, self._numbers = tables, tables.numbers()
         self._descriptors = Descriptors(tables)
         self._call_index: dict[int, int] = {}
@@ -76,7 +84,10 @@ class _Builder:
         process.event_nodes.append(layout.NO_NODE)
         process.files.index, process.files.time = process.index, event.time
         process.busy_since = process.busy_since or event.time
-        process.pid = process.pid or event.thread
+        process.tree.time = event.time
+        if not process.start_time:
+            process.pid, process.start_time = process.pid or event.thread, event.time
+            process.tree.start(process.pid)
         if event.kind == layout.EVENT_CALL:
             self._call_index[process.number] = process.index
             process.is_loading &= bool(event.flags & layout.EVENT_FROM_LOADER)
@@ -99,6 +110,15 @@ class _Builder:
                 for message in node.messages:
                     message.is_input = False
 
+    def mark_written_by_children(self, process: Process) -> None:
+        for node in process.nodes:
+            if (
+                node.is_shared
+                and node.channel
+                and self._file_writers.get(node.channel, set()) - {process}
+            ):
+                node.flags |= layout.NODE_WRITTEN_BY_CHILD * (node.kind == layout.NODE_FILE)
+
     def _other(self, process: Process, event: Event) -> None:
         call = self._descriptors.last_call.get(process.number)
         if event.kind == layout.EVENT_START:
@@ -107,13 +127,17 @@ class _Builder:
             process.commands.append(process.command)
             process.start, process.loaded_at, process.is_loading = event, -1, True
             process.files.start_program(event.string(layout.START_NAME))
+            process.tree.program, process.tree.last_input = process.program, event.time
             process.own_code.add(event.string(layout.START_NAME))
         elif event.kind == layout.EVENT_END:
             process.end = event
+            if parent := process.parent:
+                parent.children.note_end(event, process.pid, parent.index + 1)
         elif event.kind == layout.EVENT_PREEMPTED:
             process.was_preempted = True
         elif event.kind == layout.EVENT_SIGNAL:
             learn_signal(process, event, event.data(0))
+            process.children.note_signal(event, process.index)
         elif event.kind == layout.EVENT_INSTRUCTION and event.number == layout.INSTRUCTION_CPUID:
             process.add_answer(event, number=layout.CALL_LIMIT)
         elif event.kind == layout.EVENT_SURVEY:
@@ -139,12 +163,10 @@ class _Builder:
             process.add_survey(event, node)
         elif event.number == self._numbers["getcwd"]:
             process.directory = process.files.directory = normalise("/", event.string(0))
+            process.places = "/", process.directory
+            process.tree.directory = process.tree.directory_at(process.directory)
         else:
             process.add_answer(event)
-            if event.number == self._numbers["getegid"]:
-                process.owner = process.owner[0], event.result
-            elif event.number == self._numbers["geteuid"]:
-                process.owner = event.result, process.owner[1]
 
     def _call(self, process: Process, event: Event, call: Call) -> None:
         name, first = call.name, call.arguments[0].type if call.arguments else None
@@ -159,18 +181,33 @@ class _Builder:
         channel = self._descriptors.channel(event) if on_descriptor else None
         if channel:
             learn_use(process, event, name, channel)
-            if name in WRITES and channel in self._other_end:
-                self._writers[channel].add(process.program)
+            self._learn_of_channel(process, event, name, channel)
         if name == "sendfile" and (source := self._descriptors.channel(event, 1)):
             learn_use(process, event, name, source)
             process.offsets[source] += 0 if event.args[2] else max(event.result, 0)
         if paths:
             learn_paths(process, event, name, paths)
-        if self._is_recalled(event, call):
-            node = process.node_of(channel) if channel and first == layout.ARGUMENT_FD else None
+        if call.number in self._has_paths or name in ("bind", "connect"):
+            learn_lookups(process, self._descriptors, event, call)
+        node = process.node_of(channel) if channel and first == layout.ARGUMENT_FD else None
+        if is_recalled(event, call):
             process.add_answer(event, node, paths[0] if paths and not node else None)
+        question = event.number, node, *paths
+        if not event.failed:
+            process.granted.add(question if node or paths else (event.number, event.args[:3]))
+        elif is_refusal(event, call):
+            is_new = not {question, (event.number, event.args[:3])} & process.granted
+            is_new &= not is_on_own_file(process, self._descriptors, event, call)
+            process.refusals.append((Answer(event.number, process.index, event, node), is_new))
+        if name == "inotify_add_watch" and node and not event.failed:
+            is_own = is_on_own_file(process, self._descriptors, event, call)
+            process.watches_own_files[node] = is_own and process.watches_own_files.get(node, True)
         _learn_timing(process, event, name)
-        if event.result <= 0 and name != "waitid":
+        if name in ("wait4", "waitid") and not event.failed:
+            _learn_wait(process, event, name)
+        elif name in _SENDS_SIGNAL and not event.failed and event.integer(0) == process.pid:
+            process.own_signals[event.integer(_SENDS_SIGNAL[name])] += 1
+        if event.result <= 0:
             return
         if name in _FORKS and event.args[5]:
             self._fork(process, event)
@@ -178,24 +215,49 @@ class _Builder:
             message = Message([(part.offset, part.size)], part.size, event.offset, process.index)
             process.random.messages.append(message)
         elif name == "rt_sigtimedwait":
+            # Without a siginfo, it is taken to be from the process itself if that has sent one.
+            is_own = process.own_signals[event.result] > 0
+            process.own_signals[event.result] -= is_own
             learn_signal(process, event, event.data(1) or event.result.to_bytes(20, "little"))
-        elif name in ("wait4", "waitid"):
-            _learn_child_end(process, event, name)
+            if is_own and not event.data(1):
+                process.signals.messages[-1].flags |= layout.MESSAGE_OWN
 
-    @staticmethod
-    def _is_recalled(event: Event, call: Call) -> bool:
-        if call.name in OPENS or call.name == "socket":
-            return event.failed and -event.result not in (errno.ENOENT, errno.EEXIST, errno.EINTR)
-        if call.name == "fcntl" and event.integer(1) in _KEPT_BY_MODEL:
-            return False
-        if call.treatment == layout.TREATMENT_SUCCEED:
-            return event.failed
-        return call.treatment == layout.TREATMENT_RECALL or call.name in _RECALLED
+    def _learn_of_channel(
+        self, process: Process, event: Event, name: str, channel: Channel
+    ) -> None:
+        if name in WRITES:
+            self._file_writers[channel].add(process)
+            if channel in self._other_end:
+                self._writers[channel].add(process.program)
+        elif event.failed:
+            return
+        elif name == "getsockname" and len(event.data(1)) >= len(channel.local):
+            # The kernel names a socket when it first sends, and no note shows that.
+            channel.local = event.data(1)
+        elif name == "getdents64":
+            learn_listing(process, event, channel)
+        elif name == "lseek" and not event.result:
+            process.listings.pop(channel, None)
+        elif name == "fchdir":
+            process.tree.directory = process.opened.get(channel, process.tree.directory)
 
     def _fork(self, parent: Process, event: Event) -> None:
-        child = Process(event.args[5], parent, event.result, parent.program, parent.command)
+        child = Process(
+            event.args[5],
+            parent,
+            Tree(self._survey_of_files),
+            event.result,
+            parent.program,
+            parent.command,
+        )
         child.commands, child.own_code = [parent.command], set(parent.own_code)
-        child.owner = parent.owner
+        tree, parent.children.count = child.tree, parent.children.count + 1
+        child.places = (
+            parent.tree.path_of(parent.tree.root),
+            parent.tree.path_of(parent.tree.directory),
+        )
+        tree.root, tree.directory = map(tree.directory_at, child.places)
+        tree.program, tree.time = parent.program, event.time
         self.processes[child.number] = child
         parent.add_answer(event, number=self._numbers["fork"])
         child.inherit_answers(parent, self._numbers["fork"])
@@ -205,7 +267,12 @@ class _Builder:
             original.is_shared = True
             child.offsets[slot.channel] = offset = parent.offsets[slot.channel]
             node = child.node_of(slot.channel)
-            node.flags |= original.flags & layout.NODE_LISTENS
+            node.flags |= original.flags & layout.NODE_LISTENS | layout.NODE_SHARED
+            file = parent.opened.get(slot.channel)
+            is_named = file and (not file.place or file.place.file is file)
+            learn_inherited(
+                child, slot.channel, parent.tree.path_of(file) if file and is_named else ""
+            )
             flags = slot.channel.flags & ~os.O_CLOEXEC | os.O_CLOEXEC * slot.closes_on_exec
             child.inherited.append(Inherited(fd, slot.channel, node, offset, flags))
 
@@ -218,7 +285,10 @@ class _Builder:
         if not event:
             # The process is born with it, so nothing has touched it yet.
             process.files.index = -1
-            process.event_nodes[-1] = process.node_of(channel).index
+            process.event_nodes[-1] = (node := process.node_of(channel)).index
+            offset = note.args[layout.DESCRIPTOR_OFFSET]
+            process.inherited.append(Inherited(note.args[0], channel, node, offset, channel.flags))
+            learn_inherited(process, channel, channel.path)
             return
         call, call_index = self._tables.calls[event.number], self._call_index[process.number]
         if self._descriptors.is_readdressing(note):
@@ -230,6 +300,10 @@ class _Builder:
         else:
             node = process.node_of(channel)
         process.event_nodes[-1] = node.index
+        if call.name in OPENS:
+            learn_opened(process, self._descriptors, event, call, channel, node)
+        elif call.name.startswith("recv"):
+            learn_inherited(process, channel, channel.path)
         if call.name in _MAKERS:
             self._made(process, node, event, call.name, process.event_nodes[call_index])
         elif call.name.startswith("accept") and (listener := self._node(process, event, 0)):
@@ -265,15 +339,8 @@ def _learn_timing(process: Process, event: Event, name: str) -> None:
         process.last_empty_wait = process.index
 
 
-def _learn_child_end(process: Process, event: Event, name: str) -> None:
-    if name == "wait4":
-        pid, status = event.result, int.from_bytes(event.data(1), "little")
-    else:
-        info = event.data(2)
-        code, pid, value = (int.from_bytes(info[i : i + 4], "little") for i in (8, 16, 24))
-        status = value << 8 if code == _CLD_EXITED else value if code <= _CLD_DUMPED else 0x7F
-    if pid and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
-        end = process.add_news(process.children, event, status.to_bytes(4, "little"), pid)
-        # A non-blocking call got data that had arrived by the previous wait.
-        if event.args[2 if name == "wait4" else 3] & os.WNOHANG and process.last_wakening >= 0:
-            end.arrival = process.last_wakening
+def _learn_wait(process: Process, event: Event, name: str) -> None:
+    process.children.note_wait(event, name, process.index, process.last_wakening)
+    pid, status = waited_for(event, name)
+    if pid and is_end(status):
+        process.add_news(process.child_ends, event, status.to_bytes(4, "little"), pid)

@@ -1,14 +1,14 @@
 """Putting worlds into a plan."""
 
 import os
-import stat
 from collections.abc import Mapping, Sequence
 
 from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
-from envfuzz.world.events import Log
-from envfuzz.world.filesystem import made_up_status
-from envfuzz.world.nodes import Message, Node
+from envfuzz.store.survey import Survey
+from envfuzz.world.events import Log, event_at
+from envfuzz.world.known_files import KnownFiles
+from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.process import Process
 
 SnapshotPoints = Mapping[int, tuple[int, list[int]]]
@@ -34,13 +34,22 @@ def add_worlds(
     plan: Plan,
     processes: Sequence[Process],
     log: Log,
+    survey: Survey,
     binaries: Sequence[str],
     snapshot_points: Mapping[Process, SnapshotPoints],
 ) -> None:
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
+    known = KnownFiles(plan, survey, numbers)
     plan.fields["world_count"] = len(processes)
     plan.fields["worlds"] = plan.add_all(
-        _world(plan, process, log, numbers, snapshot_points.get(process, {}))
+        _world(
+            plan,
+            process,
+            log,
+            known.add(process.tree.top),
+            numbers,
+            snapshot_points.get(process, {}),
+        )
         for process in processes
     )
 
@@ -49,6 +58,7 @@ def _world(
     plan: Plan,
     process: Process,
     log: Log,
+    root: int,
     binaries: Mapping[str, int],
     snapshot_points: SnapshotPoints,
 ) -> bytes:
@@ -56,15 +66,25 @@ def _world(
     for node in process.nodes:
         nodes.append(_node(plan, node, len(messages), binaries))
         messages += [_message(plan, node, message, log) for message in node.messages]
-    names, answers, lineage = _names(plan, process), _answers(plan, process), process.lineage
+    answers, lineage = [*map(_answer, process.answers())], process.lineage
+    changes = [_message(plan, process.child_ends, each, log) for each in process.children.changes]
+    refused = {answer.number for answer, is_reusable in process.refusals if is_reusable}
     return layout.World.pack(
         nodes=plan.add_all(nodes),
         node_count=len(nodes),
         messages=plan.add_all(messages),
         message_count=len(messages),
         first_message=process.first_message,
-        names=plan.add_all(names),
-        name_count=len(names),
+        root=root,
+        child_changes=plan.add_all(changes),
+        child_change_count=len(changes),
+        refusals=plan.add_all(
+            layout.Refusal.pack(answer=_answer(answer), is_reusable=is_reusable)
+            for answer, is_reusable in process.refusals
+        ),
+        refusal_count=len(process.refusals),
+        refused_calls=sum(1 << n for n in refused).to_bytes(layout.CALL_LIMIT // 8, "little"),
+        event_count=len(process.event_nodes),
         answers=plan.add_all(answers),
         answer_count=len(answers),
         event_nodes=plan.add(process.event_nodes.tobytes()),
@@ -84,9 +104,10 @@ def _world(
             for event, (weight, members) in sorted(snapshot_points.items())
         ),
         snapshot_point_count=len(snapshot_points),
-        directory=plan.add_string(process.directory),
+        root_directory=plan.add_string(process.places[0]),
+        directory=plan.add_string(process.places[1]),
+        start_time=process.start_time,
         end_time=process.end_time,
-        new_status=made_up_status(stat.S_IFREG, owner=process.owner),
         pid=process.pid,
         random_node=process.random.index,
         signal_node=process.signals.index,
@@ -94,7 +115,6 @@ def _world(
         first_variable_node=process.first_variable_node,
         variable_count=process.variable_count,
         was_preempted=process.was_preempted,
-        child_node=process.children.index,
     )
 
 
@@ -105,7 +125,7 @@ def _address(raw: bytes) -> bytes:
 def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int]) -> bytes:
     channel = node.channel
     return layout.Node.pack(
-        target=plan.add_string(node.target) if node.target else 0,
+        path=plan.add_string(node.path or channel.path) if channel else 0,
         size=node.size,
         kind=node.kind,
         flags=node.flags,
@@ -118,7 +138,7 @@ def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int
         domain=node.socket[0],
         type=node.socket[1],
         protocol=node.socket[2],
-        bind_result=node.bind_result,
+        open_flags=channel.flags & ~os.O_CLOEXEC if channel else 0,
         connect_result=node.connect_result,
         bound=_address(node.bound),
         connected=_address(node.connected),
@@ -136,6 +156,7 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
     return layout.Message.pack(
         data=data,
         event=layout.LOG_ADDRESS + message.event if message.event >= 0 else 0,
+        time=event_at(log, message.event).time if message.event >= 0 else 0,
         value=message.value,
         prompt=message.prompt,
         size=message.size,
@@ -149,34 +170,14 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
     )
 
 
-def _names(plan: Plan, process: Process) -> list[bytes]:
-    rows = []
-    for path in sorted(process.files.names, key=os.fsencode):
-        text = plan.add_string(path)
-        rows += [
-            layout.Name.pack(
-                path=text,
-                since=name.since,
-                node=name.node.index if isinstance(name.node, Node) else name.node,
-                link=name.link.index if name.link else -1,
-            )
-            for name in process.files.names[path]
-        ]
-    return rows
-
-
-def _answers(plan: Plan, process: Process) -> list[bytes]:
-    return [
-        layout.Answer.pack(
-            event=layout.LOG_ADDRESS + answer.event.offset,
-            path=plan.add_string(answer.path) if answer.path else 0,
-            number=answer.number,
-            node=answer.node.index if answer.node else layout.NO_NODE,
-            content=answer.content.index if answer.content else layout.NO_NODE,
-            arrival=answer.arrival,
-        )
-        for answer in process.answers()
-    ]
+def _answer(answer: Answer) -> bytes:
+    return layout.Answer.pack(
+        event=layout.LOG_ADDRESS + answer.event.offset,
+        number=answer.number,
+        node=answer.node.index if answer.node else layout.NO_NODE,
+        content=answer.content.index if answer.content else layout.NO_NODE,
+        arrival=answer.arrival,
+    )
 
 
 def _inherited(process: Process) -> list[bytes]:

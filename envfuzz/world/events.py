@@ -60,8 +60,8 @@ class Event(NamedTuple):
         part = self.part(argument)
         return self.read(part) if part else b""
 
-    def string(self, argument: int) -> str:
-        return os.fsdecode(self.data(argument).split(b"\0")[0])
+    def string(self, argument: int, start: int = 0) -> str:
+        return os.fsdecode(self.data(argument)[start:].split(b"\0")[0])
 
     def strings(self, argument: int) -> list[str]:
         return [os.fsdecode(each) for each in self.data(argument).split(b"\0")[:-1]]
@@ -96,6 +96,9 @@ def event_at(log: Log, offset: int) -> Event:
     return Event._make((log, offset, *fields, _ARGUMENTS.unpack(arguments)))
 
 
-def encode_event(**fields: Unpack[layout.EventFields]) -> bytes:
-    """One with no parts."""
-    return layout.Event.pack(**fields | {"size": _EVENT.size})
+def encode_event(*parts: bytes, **fields: Unpack[layout.EventFields]) -> bytes:
+    body = b"".join(
+        layout.Part.pack(size=len(data), argument=index) + data + bytes(-len(data) % 8)
+        for index, data in enumerate(parts)
+    )
+    return layout.Event.pack(**fields | {"size": _EVENT.size + len(body)}) + body

@@ -1,19 +1,22 @@
-"""The names and files that one process saw, apart from those of its own making."""
+"""Which node each file of a process is.
+
+Messages are numbered in the order of their nodes, and patches name them by number. So what makes a
+node here must never change, though it goes by the text of paths alone. The model resolves paths in
+the tree of tree.py.
+"""
 
 import errno
 import os
 import posixpath
 import stat
-import struct
 from collections.abc import Callable
 
 from envfuzz.engine import layout
 from envfuzz.world.channels import Status, read_status
 from envfuzz.world.images import Image
 from envfuzz.world.nodes import Name, Node
+from envfuzz.world.status import made_up_status
 
-_STAT = struct.Struct("<QQQIII4xQqqq6q24x")
-_STATX = struct.Struct("<4xI8xIIIH2xQQQ8xqI4x16xqI4xqI4xIIII")
 _DEVICES = {3: layout.NODE_NULL, 5: layout.NODE_ZERO, 8: layout.NODE_RANDOM, 9: layout.NODE_RANDOM}
 _ALWAYS_THERE = {"/dev/null": 3, "/dev/zero": 5, "/dev/random": 8, "/dev/urandom": 9}
 _MEMORY_DEVICES = 1
@@ -21,22 +24,8 @@ _MISSING = -errno.ENOENT
 
 
 def normalise(base: str, path: str) -> str:
-    """As the model does it: by the text alone."""
+    """By the text alone."""
     return "/" + posixpath.normpath(posixpath.join(base, path)).lstrip("/")
-
-
-def made_up_status(
-    mode: int, inode: int = 0, special: int = 0, owner: tuple[int, int] = (0, 0)
-) -> bytes:
-    return _STAT.pack(1, inode, 1, mode, *owner, special, 0, layout.PAGE, 0, *[0] * 6)
-
-
-def status_from_statx(raw: bytes) -> bytes:
-    block, links, user, group, mode, inode, size, blocks, *rest = _STATX.unpack_from(raw)
-    accessed, changed, modified = rest[0:2], rest[2:4], rest[4:6]
-    special, device = os.makedev(*rest[6:8]), os.makedev(*rest[8:10])
-    fields = device, inode, links, mode, user, group, special, size, block, blocks
-    return _STAT.pack(*fields, *accessed, *modified, *changed)
 
 
 def kind_of(status: Status) -> int:
@@ -69,6 +58,10 @@ class FileSystem:
     def current(self, path: str) -> Node | None:
         name = self._current.get(path)
         return name.node if name and isinstance(name.node, Node) else None
+
+    def node_with(self, raw_status: bytes) -> Node | None:
+        status = read_status(raw_status)
+        return self._by_inode.get((status.device, status.inode))
 
     def node_for(self, raw_status: bytes, path: str, follows: bool = True) -> Node:
         """The node that a stat result is of. A file that another process changed is a new one."""

@@ -40,7 +40,9 @@ class Inputs:
         self.identity = recording.manifest.identity
         self.locations = {binary.path: binary.location for binary in recording.manifest.binaries}
         with recording.interpreted():
-            self.processes: Sequence[Process] = build_worlds(recording.log, recording.tables)
+            self.processes: Sequence[Process] = build_worlds(
+                recording.log, recording.tables, recording.survey
+            )
         self._nodes: list[tuple[int, int, Node]] = []
         self.count = 0
         for world, process in enumerate(self.processes):

@@ -48,6 +48,8 @@ class Node:
     channel: Channel | None = None
     flags: int = 0
     target: str | None = None
+    path: str = ""
+    """From the machine's root, if the process got it from another."""
     opened_as: str = ""
     """Names it where /proc could not, as after chroot."""
     size: int = 0

@@ -1,4 +1,4 @@
-"""What the calls that take a path show of the file system."""
+"""The nodes that the calls with a path give rise to. See filesystem.py."""
 
 import errno
 import os
@@ -8,9 +8,10 @@ from envfuzz.engine import layout
 from envfuzz.engine.tables import Call
 from envfuzz.world.channels import Channel, Descriptors, read_status
 from envfuzz.world.events import Event
-from envfuzz.world.filesystem import normalise, status_from_statx
+from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process
+from envfuzz.world.status import status_from_statx
 
 OPENS = ("open", "openat", "openat2", "creat")
 
@@ -87,7 +88,7 @@ def learn_paths(process: Process, event: Event, name: str, paths: list[str]) -> 
         files.observe_link(path).target = os.fsdecode(event.data(1 + name.endswith("at")))
     elif name.startswith("mkdir"):
         node = process.new_node(layout.NODE_DIRECTORY, path)
-        node.target, process.event_nodes[-1] = path, node.index
+        node.target = path
         files.make(path, node)
     elif name.startswith("symlink"):
         files.make(path, -errno.ENOENT, process.new_node(layout.NODE_LINK, path))

@@ -4,14 +4,18 @@ import array
 import os
 import socket
 import stat
+from collections import Counter
 from dataclasses import dataclass, field
 
 from envfuzz.engine import layout
 from envfuzz.world.channels import Channel
+from envfuzz.world.children import Children
 from envfuzz.world.events import Event
-from envfuzz.world.filesystem import FileSystem, kind_of, made_up_status
+from envfuzz.world.filesystem import FileSystem, kind_of
 from envfuzz.world.nodes import Answer, Message, Node
+from envfuzz.world.status import made_up_status
 from envfuzz.world.streams import Moment, Stream
+from envfuzz.world.tree import File, Tree
 
 FAULT_SOURCE = "fault://calls"
 
@@ -38,6 +42,7 @@ class Inherited:
 class Process:
     number: int
     parent: "Process | None"
+    tree: Tree
     pid: int = 0
     program: str = ""
     command: list[str] = field(default_factory=list)
@@ -45,14 +50,13 @@ class Process:
     """Every command line that it has run."""
     own_code: set[str] = field(default_factory=set)
     """The paths that it was started by, which for a script are its code."""
-    owner: tuple[int, int] = (0, 0)
-    """The user and group of the files that it makes."""
     start: Event | None = None
     """Of the last program that it runs, unless it is a fork that runs none."""
     loaded_at: int = -1
     """The call after which that program's own code first runs."""
     is_loading: bool = False
     end: Event | None = None
+    start_time: int = 0
     end_time: int = 0
     was_preempted: bool = False
     first_message: int = 0
@@ -66,6 +70,20 @@ class Process:
         )
         self.directory = self.files.directory
         """At its start."""
+        self.places = "/", "/"
+        """Its root and its working directory at its start, from the machine's root."""
+        self.opened: dict[Channel | None, File] = {}
+        self.listings: dict[Channel, tuple[int, set[str]]] = {}
+        """Those under way: when each began, and the names so far."""
+        self.children = Children()
+        self.refusals: list[tuple[Answer, bool]] = []
+        """Each with whether it may be given again."""
+        self.granted: set[object] = set()
+        self.own_signals: Counter[int] = Counter()
+        """How many of each it has sent to itself, and not taken with sigwaitinfo."""
+        self.watches_own_files: dict[Node, bool] = {}
+        """For each inotify descriptor, whether the process made all that it watches."""
+        self.datagrams_sent: list[tuple[bytes, int]] = []
         self.streams: dict[Node, Stream] = {}
         self.offsets: dict[Channel, int] = {}
         self.last_wait = self.last_empty_wait = self.last_wakening = -1
@@ -75,7 +93,7 @@ class Process:
         self.busy_since = 0
         self.random = self.new_node(layout.NODE_RANDOM, "random://getrandom")
         self.signals = self.new_node(layout.NODE_VIRTUAL, "signal://")
-        self.children = self.new_node(layout.NODE_VIRTUAL, "signal://children")
+        self.child_ends = self.new_node(layout.NODE_VIRTUAL, "signal://children")
         self.faults = self.new_node(layout.NODE_VIRTUAL, FAULT_SOURCE)
         self.first_variable_node = self.variable_count = 0
         self._answers: dict[object, list[Answer]] = {}
@@ -105,7 +123,7 @@ class Process:
         return self.streams[node]
 
     def moment(self, event: Event) -> Moment:
-        self.files.last_input = event.time
+        self.files.last_input = self.tree.last_input = event.time
         return Moment(event, self.index, self.last_wait, self.last_empty_wait)
 
     def node_of(self, channel: Channel) -> Node:
@@ -179,7 +197,7 @@ class Process:
                 self._answers[question] = [Answer(last.number, 0, last.event)]
 
     def add_news(self, node: Node, event: Event, data: bytes, value: int = 0) -> Message:
-        self.files.last_input = event.time
+        self.files.last_input = self.tree.last_input = event.time
         node.messages.append(
             Message([], len(data), event.offset, self.index, value=value, made=data)
         )
@@ -192,10 +210,14 @@ class Process:
 
     def finish(self) -> None:
         self.files.finish()
+        self.children.finish()
         for node in self.nodes:
             if node.channel and node.kind == layout.NODE_SOCKET:
                 node.name = node.channel.name
             node.name = node.name or node.opened_as
+            node.flags |= layout.NODE_SHARED * node.is_shared | layout.NODE_NEVER_OPENED * (
+                not node.channel
+            )
             if node.kind == layout.NODE_DIRECTORY:
                 node.target = node.target or node.opened_as
             if node.peer and node.index < node.peer.index:
@@ -210,6 +232,7 @@ class Process:
         if only_own and (a.bytes_read or b.bytes_read or not (first.is_shared or second.is_shared)):
             for node in (first, second):
                 node.kind, node.messages = layout.NODE_PIPE, []
+                node.flags |= layout.NODE_OWN
 
     @staticmethod
     def _settle_vague(node: Node) -> None:

@@ -1,6 +1,7 @@
 """A recording that has been opened and checked."""
 
 import contextlib
+import functools
 import mmap
 import struct
 from collections.abc import Iterator
@@ -11,13 +12,15 @@ from typing import IO
 from envfuzz.caller import Caller
 from envfuzz.engine.runtime import log_flaw
 from envfuzz.engine.tables import Tables, load_tables
-from envfuzz.errors import BadFileError
+from envfuzz.errors import BadFileError, EnvfuzzError
 from envfuzz.messages import log
 from envfuzz.store.capture import read_capture
 from envfuzz.store.manifest import Manifest
 from envfuzz.store.out import Out
+from envfuzz.store.survey import Survey, read_survey, write_survey
 from envfuzz.world.events import Log
 from envfuzz.world.processor import describe_lack
+from envfuzz.world.visits import Visits
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,16 @@ class Recording:
     caller: Caller
     processor_lack: str
     """Names the features that the recording's processor had and this one lacks, if any."""
+
+    @functools.cached_property
+    def survey(self) -> Survey:
+        """A recording that has none gets one of this machine as it is now."""
+        if not (survey := read_survey(self.path.parent)):
+            with self.interpreted():
+                Visits(self.log, self.tables).add_to(survey := Survey())
+            with contextlib.suppress(EnvfuzzError):
+                write_survey(self.path.parent, survey)
+        return survey
 
     @contextlib.contextmanager
     def interpreted(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Self, Unpack
 
 from envfuzz.engine import layout
@@ -33,6 +34,8 @@ class Replayer:
         """`covered` has the modules that get counters, each with its comparisons."""
         checked = choose_checked(recording, inputs, covered)
         self.recording, self._inputs, covered = recording, inputs, covered or {}
+        self.disagreements: list[str] = []
+        """Of the replays that have asked for them."""
         self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
         self._fds = [recording.file.fileno()]
@@ -56,7 +59,12 @@ class Replayer:
                 paths = [binary.path for binary in binaries]
                 with recording.interpreted():
                     add_worlds(
-                        self.plan, inputs.processes, recording.log, paths, snapshot_points or {}
+                        self.plan,
+                        inputs.processes,
+                        recording.log,
+                        recording.survey,
+                        paths,
+                        snapshot_points or {},
                     )
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
@@ -125,15 +133,19 @@ class Replayer:
     def replay(
         self, changes: Changes | None = None, **fields: Unpack[layout.PlanFields]
     ) -> Outcome:
-        outcome = None
+        outcome, lacking = None, ""
         with self.launch(self.replay_fields(changes, **fields)) as (process, reports):
             for report in reports:
                 if report.kind == layout.REPORT_FAILURE:
                     raise ReplayError(report.text + self._lack)
                 if report.kind == layout.REPORT_WARNING:
                     log.warning(report.text)
+                elif report.kind == layout.REPORT_DISAGREEMENT:
+                    self.disagreements.append(report.text)
+                elif report.kind == layout.REPORT_LACKING:
+                    lacking = os.fsdecode(report.body)
                 else:
-                    outcome = report.outcome
+                    outcome = replace(report.outcome, lacking=lacking)
             status = process.wait()
         if outcome:
             return outcome

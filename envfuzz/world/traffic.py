@@ -10,7 +10,7 @@ from envfuzz.world.events import Event
 from envfuzz.world.images import Image
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
-from envfuzz.world.transfers import READS, WRITES, transfers
+from envfuzz.world.transfers import READS, WRITES, destination_key, transfers
 
 _FIONREAD = 0x541B
 _SIGNALFD_RECORD = 128
@@ -34,6 +34,11 @@ def learn_use(process: Process, event: Event, name: str, channel: Channel) -> No
             process.stream(node).fail(process.moment(event))
     elif name in WRITES:
         process.stream(node).write(process.index, sum(t.size for t in transfers(event, name)))
+        for sent in transfers(event, name) if node.has_packets else ():
+            data = event.log[sent.offset : sent.offset + sent.size]
+            process.datagrams_sent.append(
+                (destination_key(sent.peer or channel.remote), hash(data))
+            )
     elif name == "ioctl" and event.integer(1) == _FIONREAD and any(event.data(2)):
         process.stream(node).show_size(process.index)
     elif name == "getdents64" and not (node.messages and not node.messages[-1].size):

@@ -19,6 +19,13 @@ class Transfer(NamedTuple):
     """The address that came with it, if any."""
 
 
+def destination_key(address: bytes) -> bytes:
+    """What a socket's address has in common with those that reach it: a port, or a path."""
+    if address[:2] != b"\1\0":
+        return address[2:4]
+    return address[2:].split(b"\0")[0] or address[2:]
+
+
 def transfers(event: Event, name: str) -> Iterator[Transfer]:
     """Of a successful call among READS and WRITES: one, or one for each of its messages."""
     count = event.result if name.endswith("mmsg") else 1

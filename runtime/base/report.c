@@ -38,14 +38,14 @@ void report_write(const void *data, size_t size)
     }
 }
 
-static void deliver_to_pipe(enum report_kind kind, struct bytes text)
+void report_text(enum report_kind kind, struct bytes text)
 {
     struct report report = {.kind = kind, .size = text.size};
     report_write(&report, sizeof report);
     report_write(text.data, text.size);
 }
 
-static void (*deliver_text)(enum report_kind, struct bytes) = deliver_to_pipe;
+static void (*deliver_text)(enum report_kind, struct bytes) = report_text;
 
 void report_redirect(void (*deliver)(enum report_kind, struct bytes))
 {

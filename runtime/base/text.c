@@ -8,10 +8,12 @@ static void add_char(struct text *text, char c)
     text->data[text->size] = 0;
 }
 
-static void add_number(struct text *text, uint64_t value, unsigned base)
+static void add_number(struct text *text, uint64_t value, unsigned base, int width, char padding)
 {
     if (value >= base)
-        add_number(text, value / base, base);
+        add_number(text, value / base, base, width - 1, padding);
+    while (value < base && --width > 0)
+        add_char(text, padding);
     add_char(text, "0123456789abcdef"[value % base]);
 }
 
@@ -22,7 +24,11 @@ void text_add_list(struct text *text, const char *format, va_list values)
             add_char(text, *format);
             continue;
         }
-        bool wide = *++format == 'l';
+        char padding = *++format == '0' ? '0' : ' ';
+        int width = 0;
+        for (; *format >= '0' && *format <= '9'; format++)
+            width = width * 10 + *format - '0';
+        bool wide = *format == 'l';
         format += wide;
         if (*format == 's') {
             for (const char *string = va_arg(values, const char *); *string; string++)
@@ -31,10 +37,10 @@ void text_add_list(struct text *text, const char *format, va_list values)
             long value = wide ? va_arg(values, long) : va_arg(values, int);
             if (value < 0)
                 add_char(text, '-');
-            add_number(text, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+            add_number(text, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, width, padding);
         } else {
             uint64_t value = wide ? va_arg(values, uint64_t) : va_arg(values, unsigned);
-            add_number(text, value, *format == 'x' ? 16 : 10);
+            add_number(text, value, *format == 'x' ? 16 : *format == 'o' ? 8 : 10, width, padding);
         }
     }
 }

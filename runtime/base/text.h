@@ -9,7 +9,7 @@ struct text {
     char data[2048]; /* always NUL-terminated */
 };
 
-/* Knows %s, %d, %u and %x, the last three also with l. */
+/* Knows %s, and %d, %u, %o and %x with a width and l. */
 void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_add_list(struct text *text, const char *format, va_list values);
 /* Adds bytes as a C string literal, so that none of the program's reaches a terminal raw. */

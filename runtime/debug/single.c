@@ -48,6 +48,12 @@ static void compare_call(struct call *call)
     relaxed_call(call);
 }
 
+static void report_lacking(const char *path)
+{
+    if (!plan->inspects && !plan->profiling)
+        report_text(REPORT_LACKING, (struct bytes){(const uint8_t *)path, strlen(path)});
+}
+
 static void diverge(void)
 {
     replay_diverge();
@@ -69,7 +75,8 @@ static void apply_patch(void)
 
 void replay_single(int plan_fd)
 {
-    model_hooks = (struct model_hooks){.end = on_end, .output = effects_show};
+    model_hooks =
+        (struct model_hooks){.end = on_end, .output = effects_show, .lacks = report_lacking};
     replay.on_end = on_end;
     replay.on_mismatch = diverge;
     /* Nobody waits for the children of a replayed tree. */

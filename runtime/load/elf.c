@@ -51,7 +51,8 @@ static void map_segment(const struct elf *elf, const Elf64_Phdr *segment,
     int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
                      (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                      (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    struct mapping mapping = {ROUND_DOWN(address, PAGE), file_end, protection, MAPPING_ANONYMOUS};
+    struct mapping mapping =
+        mapping_of(ROUND_DOWN(address, PAGE), file_end, protection, MAPPING_ANONYMOUS);
     if (address + segment->p_memsz > HEAP_START)
         fail("the program is linked at 0x%lx, an address that env-fuzz needs", address);
     if (segment->p_filesz) {

@@ -37,6 +37,8 @@ static uint64_t build_stack(struct launch *launch)
     char *name = push(&top, launch->name.data, launch->name.size);
     char *environment = push(&top, launch->environment.data, launch->environment.size);
     char *arguments = push(&top, launch->arguments.data, launch->arguments.size);
+    launch->placed_environment = (struct bytes){(uint8_t *)environment, launch->environment.size};
+    launch->placed_arguments = (struct bytes){(uint8_t *)arguments, launch->arguments.size};
     char *platform = push(&top, "x86_64", sizeof "x86_64");
     char *random = push(&top, launch->facts.random, sizeof launch->facts.random);
     /* There is no AT_SYSINFO_EHDR: without the vDSO, asking the time is a syscall. */

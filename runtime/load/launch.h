@@ -8,7 +8,8 @@ struct launch {
     struct bytes name;                      /* as it was given to execve */
     struct bytes arguments, environment;    /* strings end to end, each with its NUL */
     struct start_facts facts;
-    struct bytes auxiliary; /* on the new stack, once it is built */
+    /* On the new stack, once it is built. */
+    struct bytes auxiliary, placed_arguments, placed_environment;
 };
 
 struct entry {

@@ -67,6 +67,14 @@ bool mappings_are_full(void)
     return mappings.count + 4 > MAPPING_LIMIT;
 }
 
+uint64_t mappings_size(void)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < mappings.count; i++)
+        size += mappings.list[i].end - mappings.list[i].start;
+    return size;
+}
+
 uint64_t mappings_writable_size(void)
 {
     return mappings.writable_size;
@@ -85,8 +93,9 @@ static void append(struct mapping *list, size_t *count, struct mapping next)
     struct mapping *last = *count ? &list[*count - 1] : NULL;
     if (next.start >= next.end)
         return;
-    if (last && last->end == next.start && last->protection == next.protection &&
-        last->kind == next.kind)
+    size_t attributes = offsetof(struct mapping, protection);
+    if (last && last->end == next.start &&
+        !memcmp((void *)last + attributes, (void *)&next + attributes, sizeof next - attributes))
         last->end = next.end;
     else
         list[(*count)++] = next;
@@ -133,6 +142,7 @@ void mappings_protect(uint64_t start, uint64_t end, int protection)
 {
     FOR_EACH_MAPPING(piece, start, end) {
         piece.protection = protection;
+        piece.withheld = piece.is_past_end = 0;
         mappings_set(piece);
     }
 }

@@ -157,7 +157,8 @@ void memory_set_stack(uint64_t size)
     size = ROUND_UP(MIN(size, STACK_LIMIT), PAGE);
     if (size <= memory.stack_size)
         return;
-    struct mapping more = {STACK_TOP - size, STACK_TOP - memory.stack_size, READ_WRITE, 0};
+    struct mapping more =
+        mapping_of(STACK_TOP - size, STACK_TOP - memory.stack_size, READ_WRITE, 0);
     require(memory_map(more, ANONYMOUS, -1, 0), "map the program's stack");
     memory.stack_size = size;
 }
@@ -225,7 +226,7 @@ long memory_brk(uint64_t end)
         (new_end != old_end && is_error(memory_backend->resize_heap(old_end, new_end))))
         return HEAP_START + memory.heap_size;
     if (new_end > old_end)
-        mappings_set((struct mapping){old_end, new_end, READ_WRITE, MAPPING_ANONYMOUS});
+        mappings_set(mapping_of(old_end, new_end, READ_WRITE, MAPPING_ANONYMOUS));
     else if (new_end < old_end)
         mappings_remove(new_end, old_end);
     memory.heap_size = end - HEAP_START;
@@ -264,6 +265,7 @@ long memory_remap(const struct call *call, uint64_t target)
     if (is_error(result))
         return result;
     mappings_remove(start, start + ROUND_UP(call->args[1], PAGE));
+    moved.origin += moved.file || moved.binary ? target - start : 0;
     moved.start = target;
     moved.end = target + ROUND_UP(call->args[2], PAGE);
     mappings_set(moved);
@@ -282,7 +284,7 @@ long memory_place_segment(const struct call *call, uint64_t size)
 struct mapping memory_segment(const struct call *call, uint64_t start, uint64_t size)
 {
     int protection = call->args[2] & SHM_RDONLY ? PROT_READ : READ_WRITE;
-    return (struct mapping){start, start + size, protection, MAPPING_SHARED};
+    return mapping_of(start, start + size, protection, MAPPING_SHARED);
 }
 
 long memory_shmdt(uint64_t start)

@@ -46,6 +46,8 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
                  uint64_t offset)
 {
     mapping.kind = binary && binary->is_c_library ? MAPPING_C_LIBRARY : MAPPING_FILE;
+    mapping.binary = binary ? binary - plan->binaries + 1 : 0;
+    mapping.origin = binary ? mapping.start - offset : 0;
     long result = memory_map(mapping, flags, fd, offset);
     if (is_error(result) || !binary || !(mapping.protection & PROT_EXEC))
         return result;

@@ -1,71 +1,64 @@
 /* Which calls can fail, and how. */
 #include "model/faults.h"
 
-#include <sys/socket.h>
-
 #include "load/launch.h"
 #include "load/memory.h"
 #include "model/fs/descriptors.h"
-#include "model/sched/tasks.h"
-
-static struct {
-    struct bytes schedule; /* the bytes not used yet */
-    /* malloc falls back on other calls, so once one allocation fails, all later ones do. */
-    bool is_out_of_memory;
-} faults PROGRAM_STATE;
+#include "model/fs/regular.h"
+#include "model/net/socket_file.h"
 
 void faults_begin(void)
 {
-    const struct node *node = &model.world->nodes[model.world->fault_node];
+    const struct node *node = &kernel.world->nodes[kernel.world->fault_node];
     if (!node->message_count ||
-        model.world->messages[node->first_message].snapshot_point != model.horizon)
+        kernel.world->messages[node->first_message].snapshot_point != kernel.horizon)
         return;
-    faults.schedule = message_bytes(node->first_message);
+    kernel.fault_schedule = message_bytes(node->first_message);
     message_was_read(node->first_message);
 }
 
 static uint8_t next_choice(void)
 {
-    if (!faults.schedule.size)
+    if (!kernel.fault_schedule.size)
         return 0;
-    faults.schedule.size--;
-    return *faults.schedule.data++;
+    kernel.fault_schedule.size--;
+    return *kernel.fault_schedule.data++;
 }
 
 static bool fail_transfer(struct call *call)
 {
-    const struct description *description = descriptor_find(call->args[0]);
-    enum node_kind kind = description ? description->object->kind : NODE_NULL;
+    const struct file *file = descriptor_find(call->args[0]);
+    const struct socket *socket = file ? socket_of_file(file) : NULL;
     bool reads = call->number == SYS_read || call->number == SYS_recvfrom;
-    bool is_stream = kind == NODE_STREAM ||
-                     (kind == NODE_SOCKET && description->object->socket.type == SOCK_STREAM);
+    bool is_regular = file && file->operations == &regular_operations;
+    bool is_stream = file && file->stream && (!socket || socket->type == SOCK_STREAM);
     uint8_t choice = next_choice();
-    if (!choice || (kind != NODE_FILE && !is_stream))
+    if (!choice || (!is_regular && !is_stream))
         return false;
     /* Reading a file is never cut short, nor is a small write to a pipe. */
-    bool may_be_short = reads ? is_stream : kind != NODE_STREAM;
+    bool may_be_short = reads ? is_stream : is_regular || socket;
     if (choice % 2 && may_be_short && call->args[2] > 1) {
         call->args[2] = 1 + choice / 2 % (call->args[2] - 1);
         return false;
     }
-    if (S_ISFIFO(description->object->mode))
+    if (inode_is(file->inode, S_IFIFO))
         return false;
-    call->result = kind == NODE_SOCKET ? -ECONNRESET : kind == NODE_FILE && !reads ? -ENOSPC : -EIO;
+    call->result = socket ? -ECONNRESET : is_regular && !reads ? -ENOSPC : -EIO;
     return true;
 }
 
+/* malloc falls back on other calls, so once one allocation fails, all later ones do. */
 static bool fail_allocation(struct call *call)
 {
     uint64_t heap_end = memory_brk(0);
-    faults.is_out_of_memory |= next_choice();
+    kernel.is_out_of_memory |= next_choice();
     call->result = call->number == SYS_brk ? (long)heap_end : -ENOMEM;
-    return faults.is_out_of_memory && (call->number != SYS_brk || call->args[0] > heap_end);
+    return kernel.is_out_of_memory && (call->number != SYS_brk || call->args[0] > heap_end);
 }
 
 bool faults_inject(struct call *call)
 {
-    /* A call that is retried after blocking has already used its byte of the schedule. */
-    if ((!faults.schedule.size && !faults.is_out_of_memory) || current_task->wait.is_blocked ||
+    if ((!kernel.fault_schedule.size && !kernel.is_out_of_memory) ||
         launch_is_loader(current->context.rip))
         return false;
     switch (call->number) {

@@ -4,18 +4,25 @@
 
 #define MODEL_START_SHOWN 128
 
+/* All but end may be NULL. None is called before the program has left the recording. */
 struct model_hooks {
     /* The run has ended. Does not return. */
     void (*end)(struct outcome outcome);
-    /* The program writes to the user's stdout (1) or stderr (2). May be NULL. */
+    /* The program writes to the user's stdout (1) or stderr (2). */
     void (*output)(int console, struct bytes data);
     /* The program is about to observe a message. For a stream no state has changed yet, so the hook
-     * may abandon the call and restart it later with model_retry. May be NULL. */
+     * may abandon the call and restart it later with model_retry. */
     void (*input)(uint32_t message);
-    /* Gets the first bytes of each write, to any descriptor. May be NULL. */
+    /* Gets the first bytes of each write, to any descriptor. */
     void (*wrote)(struct bytes start);
+    /* The run is about to end as inconclusive, since the world lacks this file. */
+    void (*lacks)(const char *path);
 };
 
 extern struct model_hooks model_hooks;
 /* The changed messages. Set it before the model diverges. */
 extern struct patch model_patch;
+
+/* A message's bytes, as the patch has them. */
+struct bytes message_bytes(uint32_t index);
+void message_was_read(uint32_t index);

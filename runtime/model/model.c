@@ -1,132 +1,141 @@
-/* Dispatch of calls to the parts of the model, and the loop that retries those that wait. */
+/* Dispatch of calls to their handlers, and the loop that retries those that wait. */
 #include "model/model.h"
 
 #include "base/plan.h"
 #include "base/trace.h"
-#include "intercept/local.h"
-#include "intercept/signals.h"
 #include "load/memory.h"
-#include "model/sched/clock.h"
-#include "model/fs/descriptors.h"
-#include "model/proc/exit.h"
 #include "model/faults.h"
+#include "model/fs/descriptors.h"
 #include "model/mm/mapping.h"
-#include "model/fs/names.h"
-#include "model/proc/process.h"
+#include "model/proc/delivery.h"
+#include "model/proc/exit.h"
+#include "model/proc/signals.h"
+#include "model/proc/variables.h"
+#include "model/proc/vdso.h"
 #include "model/recall.h"
 #include "model/sched/schedule.h"
-#include "model/proc/signals.h"
+#include "model/sched/tasks.h"
 #include "model/sched/timers.h"
-#include "model/proc/variables.h"
 
 /* A thread that never waits still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
+/* The processor time that a thread counts as having used when it is preempted. */
+#define TIME_SLICE (10 * MILLISECOND)
 
-static const struct answerer *answerers[CALL_LIMIT];
+typedef long handler(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
-static long start_parts(const struct call *call)
-{
-    (void)call;
-    objects_start();
-    descriptors_inherit();
-    names_start();
-    clock_start();
-    schedule_start();
-    process_start();
-    return 0;
-}
-
-void model_start(const struct world *world)
-{
-    const struct answerer *lists[] = {descriptor_calls, io_calls,      path_calls,   status_calls,
-                                      socket_calls,     poll_calls,    epoll_calls,  clock_calls,
-                                      timer_calls,      signal_calls,  thread_calls, process_calls,
-                                      mapping_calls,    control_calls, traffic_calls};
-    for (size_t i = 0; i < COUNT(lists); i++)
-        for (const struct answerer *entry = lists[i]; entry->answer; entry++)
-            answerers[entry->number] = entry;
-    model = (struct model){.world = world};
-    model_attempt(start_parts, NULL);
-}
-
-static long follow_other(const struct call *call)
-{
-    (void)call;
-    if (model.following->kind == EVENT_DESCRIPTOR && model.following_node != NO_NODE)
-        descriptors_follow_note(model.following, object_of_node(model.following_node));
-    if (model.following->kind == EVENT_SIGNAL)
-        signals_forget(model.following->number);
-    if (model.following->kind == EVENT_START)
-        descriptors_close_on_exec(), timers_forget();
-    return 0;
-}
-
-void model_follow(const struct event *event, uint32_t index, const struct call *call)
-{
-    model.following = event;
-    model.following_node = model.world->event_nodes[index];
-    model.horizon = index;
-    model.now = MAX(model.now, event->time);
-    const struct answerer *entry =
-        call && event->number < CALL_LIMIT ? answerers[event->number] : 0;
-    bool took_effect = !is_error(event->result) || event->result == -EINPROGRESS;
-    if (!call)
-        model_attempt(follow_other, NULL);
-    else if (entry && entry->follow && took_effect)
-        model_attempt(entry->follow, call);
-    model.following = NULL;
-}
+/* The Makefile makes handlers.inc from syscall.tab. */
+#define HANDLER(number, name) handler answer_##name;
+#include "handlers.inc"
+#undef HANDLER
+#define HANDLER(number, name) [number] = answer_##name,
+static handler *const handlers[CALL_LIMIT] = {
+#include "handlers.inc"
+};
 
 void model_diverge(uint32_t index)
 {
-    model.horizon = index;
-    model.stalls = 0;
+    kernel.horizon = index;
+    kernel.hooks = &model_hooks;
     memory_diverge();
     mapping_diverge();
-    signals_diverge(index);
-    timers_diverge();
     schedule_diverge();
 }
 
 void model_describe(struct stop *stop)
 {
-    stop->now = model.now;
-    stop->hung_up_at = model.hung_up_at;
-    stop->horizon = model.horizon;
+    stop->now = kernel.now;
+    stop->hung_up_at = kernel.hung_up_at;
+    stop->horizon = kernel.horizon;
 }
 
-static long dispatch(const struct call *call)
+static long dispatch(const void *argument)
 {
-    struct call local = *call;
-    if (local_serve(&local) || faults_inject(&local))
-        return local.result;
-    const struct answerer *entry = (size_t)call->number < CALL_LIMIT ? answerers[call->number] : 0;
+    const struct call *call = argument;
+    const uint64_t *args = call->args;
     enum treatment treatment = call_row(call->number)->treatment;
-    long refusal = call_refusal(call);
-    if (refusal)
-        return refusal;
-    if (treatment == TREATMENT_MODEL && entry)
-        return entry->answer(&local);
-    return treatment == TREATMENT_SUCCEED ? recall_or_succeed(call) : recall(call);
+    must(call_refusal(call));
+    if (treatment == TREATMENT_MODEL && handlers[call->number])
+        return handlers[call->number](args[0], args[1], args[2], args[3], args[4], args[5]);
+    long recorded = recall();
+    return recorded == INCONCLUSIVE && treatment == TREATMENT_SUCCEED ? 0 : recorded;
+}
+
+long model_answer(const struct call *call)
+{
+    struct wait *wait = &current_task->wait;
+    wait->message = NULL;
+    wait->timer = 0;
+    long result = kernel_attempt(dispatch, call);
+    if (result == BLOCKED && !wait->held &&
+        call_row(call->number)->arguments[0].type == ARGUMENT_FD &&
+        (wait->held = descriptor_find(call->args[0])))
+        wait->held->references++;
+    return result;
+}
+
+static long release_held(const void *file)
+{
+    file_release((struct file *)file);
+    return 0;
+}
+
+void model_finish_call(void)
+{
+    struct file *held = current_task->wait.held;
+    current_task->wait = (struct wait){0};
+    current_task->has_result = false;
+    if (held)
+        kernel_attempt(release_held, held);
+}
+
+/* The failures that the patch injects, and those that the machine gave when it was recorded. */
+static long fail_from_outside(const void *argument)
+{
+    struct call *call = (struct call *)argument;
+    if (current_task->wait.is_blocked)
+        return INCONCLUSIVE;
+    if (faults_inject(call))
+        return call->result;
+    size_t number = call->number;
+    bool was_refused =
+        number < CALL_LIMIT && kernel.world->refused_calls[number / 64] >> number % 64 & 1;
+    return was_refused ? recall_refusal() : INCONCLUSIVE;
+}
+
+static NORETURN void give_up(const struct call *call)
+{
+    char path[PATH_LIMIT];
+    if (kernel.lacking && kernel.hooks->lacks && dentry_try_path(kernel.lacking, path))
+        kernel.hooks->lacks(path);
+    model_end(OUTCOME_INCONCLUSIVE, call->number);
+}
+
+static long result_of(const struct call *call)
+{
+    struct call changed = *call;
+    if (current_task->has_result)
+        return current_task->result;
+    kernel.lacking = NULL;
+    bool may_fail = kernel.fault_schedule.size || kernel.is_out_of_memory ||
+                    kernel.next_refusal < kernel.world->refusal_count;
+    long failure = may_fail ? kernel_attempt(fail_from_outside, &changed) : INCONCLUSIVE;
+    return failure != INCONCLUSIVE ? failure : model_answer(&changed);
 }
 
 /* One try at the call of the current thread. False if it has to wait. */
 static bool try_call(struct call *call)
 {
-    struct task *task = current_task;
     struct before before;
     bool traced = plan->verbosity >= VERBOSITY_CALLS;
     if (traced)
         parts_prepare(call, &before);
-    task->wait.message = NULL;
-    task->wait.timer = 0;
-    call->result = task->is_new ? 0 : model_attempt(dispatch, call);
-    task->is_new = false;
-    if (call->result == BLOCKED && !signals_interrupt(call))
+    call->result = result_of(call);
+    if (call->result == BLOCKED && !delivery_interrupts(call))
         return false;
-    if (call->result == UNANSWERABLE)
-        model_end(OUTCOME_INCONCLUSIVE, call->number);
-    task->wait = (struct wait){0};
+    if (call->result == INCONCLUSIVE)
+        give_up(call);
+    model_finish_call();
     if (call->result == NO_RESULT)
         return true;
     current->context.rax = call->result;
@@ -150,10 +159,12 @@ static void run_some_task(bool yield)
         task->is_preempted = false;
         if (!was_preempted && !try_call(&call)) {
             task->wait.is_blocked = true;
-            task->wait.epoch = model.epoch;
+            task->wait.epoch = kernel.epoch;
         } else if (!task->has_exited) {
             task_load();
-            signals_deliver(was_preempted ? NULL : &call);
+            if (!was_preempted && call.result == -EFAULT && vdso_would_fault(&call))
+                model_fault();
+            delivery_run(was_preempted ? NULL : &call);
             return;
         }
     }
@@ -161,16 +172,15 @@ static void run_some_task(bool yield)
 
 void model_call(struct call *call)
 {
-    static uint32_t calls PROGRAM_STATE;
-    if (!model.has_begun) {
-        model.has_begun = true;
+    if (!kernel.has_begun) {
+        kernel.has_begun = true;
         variables_apply();
         faults_begin();
     }
     clock_tick(call);
     timers_expire();
-    bool yield =
-        tasks_are_many() && (call->number == SYS_sched_yield || ++calls % CALLS_BETWEEN_TURNS == 0);
+    bool yield = tasks_are_many() &&
+                 (call->number == SYS_sched_yield || ++kernel.calls % CALLS_BETWEEN_TURNS == 0);
     run_some_task(yield);
 }
 
@@ -181,19 +191,23 @@ void model_retry(void)
 
 bool model_could_preempt(void)
 {
-    return tasks_are_many() || timers_next_signal();
+    return tasks_are_many() || timers_next_signal() || timers_cpu_time_left();
 }
 
 bool model_is_known_to_spin(void)
 {
-    return model.world->was_preempted;
+    return kernel.world->was_preempted;
 }
 
 void model_preempt(void)
 {
     current_task->is_preempted = true;
-    if (!schedule_others_can_run())
+    if (timers_cpu_time_left()) {
+        clock_spend(MIN(timers_cpu_time_left(), 10 * TIME_SLICE));
+        timers_expire();
+    } else if (!schedule_others_can_run()) {
         schedule_pass_time(false);
+    }
     run_some_task(true);
 }
 
@@ -205,11 +219,12 @@ void model_instruction(enum instruction instruction, uint64_t registers[4])
         return;
     }
     clock_tick(NULL);
-    gate_timestamp(instruction, model.now, registers);
+    gate_timestamp(instruction, kernel.now, registers);
 }
 
 void model_fault(void)
 {
+    mapping_explain_fault(&current->fault.info);
     if (!signal_enter_fault_handler())
         model_end(OUTCOME_SIGNAL, current->fault.info.si_signo);
 }

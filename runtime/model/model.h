@@ -1,12 +1,21 @@
-/* The model of the kernel, as replay and fuzzing see it. While the program follows the recording,
- * the model only tracks its state. After it diverges, the model answers every call, and only as a
- * real kernel could: if it cannot tell what that would be, the run ends as inconclusive. */
+/* The model of the kernel, as replay and fuzzing see it. It answers only as Linux could: if it
+ * cannot tell what that would be, the run ends as inconclusive. While the program follows the
+ * recording, replay/follow.c gives the same handlers each call, to keep their state and to test
+ * them. */
 #pragma once
+#include "load/launch.h"
 #include "model/hooks.h"
 
+/* For the first process, before its program is loaded. */
 void model_start(const struct world *world);
-/* Updates the model for a recorded event. A call's buffers are still as the program gave them. */
-void model_follow(const struct event *event, uint32_t index, const struct call *call);
+/* The running process becomes the child of its fork, in that one's world. */
+void model_enter_child(const struct world *world);
+/* A program has been loaded. */
+void model_exec(const struct launch *launch);
+/* One try at the current thread's call. It may be BLOCKED or INCONCLUSIVE. */
+long model_answer(const struct call *call);
+/* The current thread's call is over. */
+void model_finish_call(void);
 /* The program leaves the recording before the event with this index. */
 void model_diverge(uint32_t index);
 

@@ -1,33 +1,12 @@
-/* Searching the world's answers. */
+/* Comparing a call with recorded ones. */
 #include "model/recall.h"
 
 #include <linux/sockios.h>
 #include <net/if.h>
 
 #include "base/guest.h"
+#include "model/answers.h"
 #include "model/fs/descriptors.h"
-#include "model/fs/names.h"
-
-/* The program's estimated position in the recording: the arrival of the last answer reused. */
-static uint32_t last_arrival PROGRAM_STATE;
-
-const struct answer *recall_first(long number)
-{
-    size_t low = 0, high = model.world->answer_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (model.world->answers[middle].number < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &model.world->answers[low];
-}
-
-const struct answer *recall_end(long number)
-{
-    return recall_first(number + 1);
-}
 
 /* In a struct ifreq, programs set the name or the index and leave the rest uninitialised. */
 static struct bytes meaningful(const struct call *call, struct bytes given, size_t *offset)
@@ -54,7 +33,7 @@ static bool same_part(const struct call *call, const struct part *part)
     return true;
 }
 
-static bool same_arguments(const struct call *call, const struct event *event, int path_index)
+static bool same_arguments(const struct call *call, const struct event *event, bool with_strings)
 {
     if (!call_same_numbers(call, event->args, false))
         return false;
@@ -68,8 +47,8 @@ static bool same_arguments(const struct call *call, const struct event *event, i
         call->args[1] < PAGE)
         return false;
     FOR_EACH_PART(part, event)
-        if (part_direction(part) == DIRECTION_OUT && part->argument != path_index &&
-            !same_part(call, part))
+        if (part_direction(part) == DIRECTION_OUT &&
+            (with_strings || part_shape(part) != SHAPE_STRING) && !same_part(call, part))
             return false;
     return true;
 }
@@ -77,14 +56,15 @@ static bool same_arguments(const struct call *call, const struct event *event, i
 static long give(const struct call *call, const struct answer *answer)
 {
     const struct event *event = answer->event;
-    last_arrival = MAX(last_arrival, answer->arrival);
+    kernel.last_recalled = MAX(kernel.last_recalled, answer->arrival);
     FOR_EACH_PART(part, event)
-        if (part_direction(part) == DIRECTION_IN && !part_store(call, part, part + 1))
-            return -EFAULT;
+        if (part_direction(part) == DIRECTION_IN && part_shape(part) == SHAPE_PLAIN)
+            store((void *)call->args[part->argument], part + 1, part->size);
     if (answer->content != NO_NODE) {
-        uint32_t index = model.world->nodes[answer->content].first_message;
+        uint32_t index = kernel.world->nodes[answer->content].first_message;
         struct bytes content = message_bytes(index);
-        store(call->args[2], content.data, MIN(content.size, model.world->messages[index].size));
+        store((void *)call->args[2], content.data,
+              MIN(content.size, kernel.world->messages[index].size));
         message_was_read(index);
     }
     /* A buffer that the tables do not describe is in a note. Its address was matched with the
@@ -93,65 +73,66 @@ static long give(const struct call *call, const struct answer *answer)
     unsigned last = call_row(call->number)->argument_count - 1;
     if (note->kind == EVENT_MEMORY && call->number == SYS_ioctl &&
         (uint32_t)call->args[1] == SIOCGIFCONF)
-        store(note->args[0], event_part(note, 0).data, note->args[1]);
+        store((void *)note->args[0], event_part(note, 0).data, note->args[1]);
     if (note->kind == EVENT_MEMORY && (call->number == SYS_shmctl || call->number == SYS_semctl) &&
         note->args[0] == event->args[last])
-        store(call->args[last], event_part(note, 0).data, note->args[1]);
+        store((void *)call->args[last], event_part(note, 0).data, note->args[1]);
     return event->result;
 }
 
-static int path_argument(const struct call *call)
+/* The recorded node of the call's first argument, if that is a descriptor. */
+static uint32_t subject_of(const struct call *call)
 {
-    const struct argument *arguments = call_row(call->number)->arguments;
-    int index = arguments[0].type == ARGUMENT_DIRFD;
-    return arguments[index].type == ARGUMENT_PATH && call->args[index] ? index : -1;
+    if (call_row(call->number)->arguments[0].type != ARGUMENT_FD)
+        return NO_NODE;
+    const struct node *node = descriptor_raw(call->args[0])->node;
+    /* A file that the recording does not know has no answers. */
+    return node ? node - kernel.world->nodes : NO_NODE - 1;
 }
 
-static long search(const struct call *call, bool from_any)
+/* Of several answers, the one nearest to where the program seems to be in the recording. */
+static long search(bool from_any)
 {
-    const struct call_row *row = call_row(call->number);
-    int path_index = path_argument(call);
-    uint32_t node = NO_NODE, position = MAX(last_arrival, model.horizon), best_distance = ~0U;
+    struct call call = thread_call();
+    uint32_t subject = subject_of(&call), best_distance = ~0U;
+    uint32_t position = MAX(kernel.last_recalled, kernel.horizon);
     const struct answer *best = NULL;
-    struct path path;
-    if (path_index >= 0)
-        names_resolve(call, path_index, &path);
-    else if (row->arguments[0].type == ARGUMENT_FD)
-        node = object_node(descriptor(call->args[0])->object);
-    if (!from_any && path_index >= 0 && names_have_changed(&path))
-        return UNANSWERABLE;
-    FOR_EACH_ANSWER(answer, call->number) {
+    FOR_EACH_ANSWER(answer, call.number) {
         uint32_t distance = MAX(answer->arrival, position) - MIN(answer->arrival, position);
-        bool same_subject = path_index < 0 ? answer->node == node
-                                           : answer->path && !strcmp(answer->path, path.text);
         if (distance < best_distance &&
-            (from_any ? !is_error(answer->event->result) : same_subject) &&
-            same_arguments(call, answer->event, path_index))
+            (from_any ? !is_error(answer->event->result) : answer->node == subject) &&
+            same_arguments(&call, answer->event, !from_any))
             best = answer, best_distance = distance;
     }
-    if (!best || (row->result_type && !is_error(best->event->result)))
-        return UNANSWERABLE;
-    return give(call, best);
+    if (!best || (call_row(call.number)->result_type && !is_error(best->event->result)))
+        return INCONCLUSIVE;
+    return give(&call, best);
 }
 
-long recall(const struct call *call)
+long recall(void)
 {
-    return search(call, false);
+    return search(false);
 }
 
-long recall_from_any(const struct call *call)
+long recall_from_any(void)
 {
-    return search(call, true);
+    return search(true);
 }
 
-long recall_or_succeed(const struct call *call)
+/* A refusal may have been due to the process's state, so each is used once, and in its order. */
+long recall_refusal(void)
 {
-    long result = recall(call);
-    struct path path;
-    if (result != UNANSWERABLE)
-        return result;
-    int index = path_argument(call);
-    return index >= 0 && !names_look_up(call, index, true, &path) ? path.error : 0;
+    struct call call = thread_call();
+    for (uint32_t i = kernel.next_refusal; i < kernel.world->refusal_count; i++) {
+        const struct refusal *refusal = &kernel.world->refusals[i];
+        if (refusal->is_reusable && refusal->answer.number == call.number &&
+            refusal->answer.node == subject_of(&call) &&
+            same_arguments(&call, refusal->answer.event, true)) {
+            kernel.next_refusal = i + 1;
+            return refusal->answer.event->result;
+        }
+    }
+    return INCONCLUSIVE;
 }
 
 bool recall_cpuid(uint64_t registers[4])

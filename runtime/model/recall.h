@@ -1,18 +1,12 @@
-/* Reusing a recorded result, but only for the same call with the same arguments. */
+/* Reusing a recorded result, but only for the same call with the same arguments. Each function is
+ * about the call at which the current thread waits, and is INCONCLUSIVE if there is no such result.
+ */
 #pragma once
-#include "model/answer.h"
+#include "model/syscall.h"
 
-const struct answer *recall_first(long number);
-const struct answer *recall_end(long number);
-
-#define FOR_EACH_ANSWER(name, number)                                                              \
-    for (const struct answer *name = recall_first(number), *name##_end = recall_end(number);       \
-         name < name##_end; name++)
-
-/* UNANSWERABLE if the recording has no such call. */
-long recall(const struct call *call);
+long recall(void);
 /* The same, but the recorded call may have been on any descriptor or path. */
-long recall_from_any(const struct call *call);
-/* For calls whose effect is not modelled: they succeed if their file or descriptor exists. */
-long recall_or_succeed(const struct call *call);
+long recall_from_any(void);
+/* The error with which the machine refused this call later in the recording. */
+long recall_refusal(void);
 bool recall_cpuid(uint64_t registers[4]);

@@ -2,6 +2,7 @@
 #include "record/mapping.h"
 
 #include <elf.h>
+#include <sys/stat.h>
 #include <sys/shm.h>
 
 #include "base/sys.h"
@@ -35,9 +36,13 @@ long record_mmap(const struct call *call, bool from_loader)
     long start = memory_place(call->args[0], call->args[1], flags, is_object || reserves_object);
     if (is_error(start))
         return start;
-    struct mapping mapping = {start, start + call->args[1], protection, memory_kind(flags)};
+    struct mapping mapping =
+        mapping_of(start, start + call->args[1], protection, memory_kind(flags));
     if (is_object)
         return overlay_map(overlay_binary(path), mapping, flags, fd, call->args[5]);
+    struct stat status;
+    if (!(flags & MAP_ANONYMOUS) && !sys(fstat, fd, &status) && S_ISREG(status.st_mode))
+        mapping.file = sharing_identity(&status);
     return memory_map(mapping, flags, fd, call->args[5]);
 }
 
@@ -49,10 +54,19 @@ void note_mmap(const struct call *call)
     struct stat status;
     if (call->args[3] & MAP_ANONYMOUS)
         return;
-    if (maps_object(call, path))
+    if (maps_object(call, path)) {
         log_event((struct event){.kind = EVENT_BINARY},
                   &(struct bytes){(uint8_t *)path, strlen(path) + 1}, 1);
-    else if (!sys(fstat, fd, &status) && (uint64_t)status.st_size > offset)
+        return;
+    }
+    if (sys(fstat, fd, &status))
+        return;
+    if (memory_kind(call->args[3]) == MAPPING_SHARED && S_ISREG(status.st_mode))
+        log_event((struct event){.kind = EVENT_SEGMENT,
+                                 .args = {call->args[1], (uint64_t)sharing_identity(&status),
+                                          !(sys(fcntl, fd, F_GETFL) & O_RDWR)}},
+                  NULL, 0);
+    if ((uint64_t)status.st_size > offset)
         note_content(fd, offset, MIN(ROUND_UP(call->args[1], PAGE), status.st_size - offset));
 }
 
@@ -62,6 +76,20 @@ void note_mremap(const struct call *call)
     for (uint64_t offset = ROUND_UP(call->args[1], PAGE);
          mappings_at(start)->kind != MAPPING_ANONYMOUS && offset < call->args[2]; offset += PAGE)
         page_log(start + offset);
+}
+
+/* The pages of a private mapping go back to what the file holds, which replay has to be told. */
+void note_madvise(const struct call *call)
+{
+    if ((int)call->args[2] != MADV_DONTNEED)
+        return;
+    FOR_EACH_MAPPING(piece, call->args[0], call->args[0] + ROUND_UP(call->args[1], PAGE)) {
+        if (piece.kind != MAPPING_FILE || piece.binary || !(piece.protection & PROT_WRITE))
+            continue;
+        sys(madvise, piece.start, piece.end - piece.start, MADV_DONTNEED);
+        for (uint64_t page = piece.start; page < piece.end; page += PAGE)
+            page_log(page);
+    }
 }
 
 static long segment_size(int id)

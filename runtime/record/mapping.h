@@ -7,6 +7,7 @@ long record_mmap(const struct call *call, bool from_loader);
 void note_mmap(const struct call *call);
 /* Logs the bytes by which a file mapping has grown. */
 void note_mremap(const struct call *call);
+void note_madvise(const struct call *call);
 
 long record_shmat(const struct call *call);
 /* Logs the size and content of a System V segment. */

@@ -2,8 +2,10 @@
 #include "record/notes.h"
 
 #include <asm/ioctls.h>
+#include <linux/capability.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -13,12 +15,15 @@
 #include "base/text.h"
 #include "record/descriptors.h"
 #include "record/log.h"
+#include "record/sharing.h"
 
 /* A file up to this size is kept whole, since a changed run may read any part of it. */
 #define WHOLE_FILE_LIMIT (256 * 1024)
 #define CONTENT_CHUNK (1024 * 1024UL)
 #define INHERITED_LIMIT 1024
 #define INTERFACE_LIMIT 32
+#define IO_PRIORITY_OF_PROCESS 1
+#define PERSONALITY_QUERY 0xffffffff
 
 static long survey(long number, long a, long b, long c, long d)
 {
@@ -124,6 +129,8 @@ static void note_named_descriptor(int fd, enum origin origin, const char *fallba
     long flags = sys(fcntl, fd, F_GETFL) | (sys(fcntl, fd, F_GETFD) ? O_CLOEXEC : 0);
     event.args[DESCRIPTOR_FLAGS] = flags;
     if (S_ISREG(status.st_mode)) {
+        if (flags & O_ACCMODE)
+            sharing_opened_for_writing(&status);
         long offset = sys(lseek, fd, 0, SEEK_CUR);
         event.args[DESCRIPTOR_OFFSET] = MAX(offset, 0);
     } else if (S_ISSOCK(status.st_mode)) {
@@ -171,6 +178,22 @@ void notes_at_start(void)
     survey(SYS_getrusage, RUSAGE_CHILDREN, answer, 0, 0);
     survey(SYS_getrusage, RUSAGE_THREAD, answer, 0, 0);
     survey(SYS_sched_getaffinity, 0, 1024, answer, 0);
+    survey(SYS_getgroups, sizeof buffer / sizeof(gid_t), answer, 0, 0);
+    survey(SYS_capget, (long)&(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
+           answer, 0, 0);
+    for (int capability = 0; capability <= CAP_CHECKPOINT_RESTORE; capability++)
+        if (sys(prctl, PR_CAPBSET_READ, capability) <= 0)
+            survey(SYS_prctl, PR_CAPBSET_READ, capability, 0, 0);
+    survey(SYS_prctl, PR_GET_TIMERSLACK, 0, 0, 0);
+    survey(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0);
+    survey(SYS_getpriority, PRIO_PROCESS, 0, 0, 0);
+    survey(SYS_sched_getscheduler, 0, 0, 0, 0);
+    survey(SYS_sched_getparam, 0, answer, 0, 0);
+    survey(SYS_ioprio_get, IO_PRIORITY_OF_PROCESS, 0, 0, 0);
+    survey(SYS_personality, PERSONALITY_QUERY, 0, 0, 0);
+    survey(SYS_statfs, (long)".", answer, 0, 0);
+    survey(SYS_clock_getres, CLOCK_REALTIME_COARSE, answer, 0, 0);
+    survey(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, answer, 0, 0);
     sys(umask, survey(SYS_umask, 0, 0, 0, 0));
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
         survey(SYS_getrlimit, resource, answer, 0, 0);

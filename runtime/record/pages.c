@@ -25,15 +25,32 @@ static bool is_chosen(enum page_choice choice, uint64_t entry)
     return entry & (choice == PAGES_WRITTEN ? PAGE_PRESENT | PAGE_SWAPPED : PAGE_EXCLUSIVE);
 }
 
+/* For a process that has lost /proc, or changed its user. This misses pages that are swapped out.
+ */
+static void visit_resident(struct mapping piece, void (*visit)(uint64_t address))
+{
+    uint8_t resident[1024];
+    for (uint64_t start = piece.start; start < piece.end; start += COUNT(resident) * PAGE) {
+        size_t count = MIN(COUNT(resident), (piece.end - start) / PAGE);
+        for (size_t i = sys(mincore, start, count * PAGE, resident) ? count : 0; i < count; i++)
+            if (resident[i] & 1)
+                visit(start + i * PAGE);
+    }
+}
+
 bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address))
 {
     uint64_t entries[1024];
     long fd = sys(open, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-    if (is_error(fd))
+    if (is_error(fd) && choice != PAGES_WRITTEN)
         return false;
     FOR_EACH_MAPPING(piece, 0, RUNTIME_START) {
         if (!(piece.protection & PROT_WRITE) || piece.kind == MAPPING_SHARED)
             continue;
+        if (is_error(fd)) {
+            visit_resident(piece, visit);
+            continue;
+        }
         for (uint64_t start = piece.start; start < piece.end; start += COUNT(entries) * PAGE) {
             size_t wanted = MIN(COUNT(entries), (piece.end - start) / PAGE);
             long size = sys(pread64, fd, entries, wanted * 8, start / PAGE * 8);

@@ -7,7 +7,7 @@ enum page_choice {
     PAGES_WRITTEN_SINCE_FORK, /* accurate only until the parent resumes */
 };
 
-/* False if /proc is out of reach. */
+/* False if the choice needs /proc, and that is out of reach. */
 bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address));
 /* 0 if the page cannot be read. */
 uint64_t page_hash(uint64_t address);

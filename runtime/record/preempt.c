@@ -47,7 +47,7 @@ static void log_page(uint64_t address)
     page_log(address);
 }
 
-static void checkpoint(void)
+void preempt_log_checkpoint(void)
 {
     struct vector_state vectors = {0};
     vectors_save(&vectors);
@@ -60,7 +60,12 @@ static void checkpoint(void)
     scheduler_unlock();
     scheduler_lock(self);
     log_event((struct event){.kind = EVENT_RESUMED}, NULL, 0);
-    while (self->has_caught)
+}
+
+static void checkpoint(void)
+{
+    preempt_log_checkpoint();
+    while (real_current->has_caught)
         record_deliver_signal(NULL, 0);
 }
 
@@ -107,8 +112,7 @@ static void on_tick(ucontext_t *interrupted)
     preempt.waited = is_stuck ? preempt.waited + TICK : 0;
     if (preempt.waited == LEAST_PATIENCE) {
         preempt.pages = 0;
-        if (!pages_visit(PAGES_WRITTEN, count_page))
-            preempt.waited = 0;
+        pages_visit(PAGES_WRITTEN, count_page);
     }
     uint64_t per_page = has_signal ? PATIENCE_FOR_SIGNAL : PATIENCE_FOR_THREAD;
     if (preempt.waited < LEAST_PATIENCE + preempt.pages * per_page)

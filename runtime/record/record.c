@@ -153,6 +153,8 @@ static void log_finished(const struct call *call, const struct before *before, b
         note_mmap(call);
     if (call->number == SYS_mremap)
         note_mremap(call);
+    if (call->number == SYS_madvise)
+        note_madvise(call);
     if (call->number == SYS_shmat)
         note_shmat(call);
     sharing_follow(call);
@@ -282,9 +284,15 @@ static void on_instruction(enum instruction instruction, uint64_t registers[4])
 
 static void on_fault(void)
 {
+    /* In replay a mapped file is plain memory, so a page past its end would not fault. */
+    const siginfo_t info = current->fault.info;
+    bool repeats = info.si_signo != SIGBUS || info.si_code != BUS_ADRERR;
     record_hold_signals();
-    if (!signal_enter_fault_handler())
-        record_die(current->fault.info.si_signo, EVENT_FAULT);
+    bool is_handled = signal_enter_fault_handler();
+    if (!repeats)
+        preempt_log_checkpoint();
+    if (!is_handled)
+        record_die(info.si_signo, repeats ? EVENT_FAULT : 0);
     record_mirror_mask();
 }
 

@@ -17,6 +17,7 @@ static struct {
         uint64_t address, hash;
     } *pages;
     size_t count, budget;
+    const void *written[1024]; /* files that the process has opened for writing, by their hash */
 } sharing;
 
 bool sharing_is_active(void)
@@ -51,6 +52,24 @@ static bool is_watched(uint64_t address)
     return false;
 }
 
+void *sharing_identity(const struct stat *status)
+{
+    return (void *)hash_step(hash_step(0, status->st_dev), status->st_ino);
+}
+
+static const void **written_slot(const void *file)
+{
+    return &sharing.written[(uint64_t)file % COUNT(sharing.written)];
+}
+
+void sharing_opened_for_writing(const struct stat *status)
+{
+    const void *file = *written_slot(sharing_identity(status)) = sharing_identity(status);
+    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
+        if (piece.file == file && !is_watched(piece.start))
+            sharing_watch(piece.start, piece.end - piece.start);
+}
+
 void sharing_follow(const struct call *call)
 {
     const uint64_t *args = call->args;
@@ -60,7 +79,9 @@ void sharing_follow(const struct call *call)
         /* Caches of fonts and locales are shared too, but opened read-only, and never change. */
         bool is_shared_file = !(args[3] & MAP_ANONYMOUS) && (args[3] & MAP_TYPE) != MAP_PRIVATE;
         forget(call->result, args[1]);
-        if (is_shared_file && sys(fcntl, args[4], F_GETFL) & O_RDWR)
+        const void *file = mappings_at(call->result)->file;
+        if ((is_shared_file && sys(fcntl, args[4], F_GETFL) & O_RDWR) ||
+            (file && *written_slot(file) == file))
             sharing_watch(call->result, ROUND_UP(args[1], PAGE));
     } else if (call->number == SYS_mremap && is_watched(args[0])) {
         forget(args[0], args[1]);

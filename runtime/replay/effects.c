@@ -6,8 +6,10 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "intercept/local.h"
+#include "load/aliases.h"
 #include "load/memory.h"
 #include "load/overlay.h"
+#include "model/mm/mapping.h"
 #include "model/sched/tasks.h"
 #include "replay/mismatch.h"
 
@@ -26,7 +28,7 @@ static const char *open_binary(struct elf *elf, struct bytes path)
     return (const char *)path.data;
 }
 
-void effects_start_program(const struct event *event)
+const struct launch *effects_start_program(const struct event *event)
 {
     static struct launch launch;
     launch.program_path = open_binary(&launch.program, event_part(event, START_PROGRAM));
@@ -42,6 +44,7 @@ void effects_start_program(const struct event *event)
     memory_clear();
     overlay_forget();
     local_start(&launch);
+    return &launch;
 }
 
 void effects_show(int console, struct bytes data)
@@ -56,12 +59,24 @@ static bool is_data_mapping(const struct event *event)
            !(event->args[3] & MAP_ANONYMOUS);
 }
 
+static void name_file(struct mapping *mapping, const struct event *event, const struct event *note)
+{
+    if (kernel.world) {
+        mapping_name_file(mapping, event->args[4], event->args[5]);
+    } else if (note && note->kind == EVENT_SEGMENT) {
+        mapping->file = (void *)note->args[SEGMENT_IDENTITY];
+        mapping->origin = mapping->start - event->args[5];
+        mapping->is_read_only = note->args[SEGMENT_IS_READ_ONLY];
+    }
+}
+
 static long replay_mmap(const struct event *event, const struct event *note)
 {
     uint64_t size = event->args[1];
     int protection = event->args[2] & (READ_WRITE | PROT_EXEC), flags = event->args[3];
     bool is_object = note && note->kind == EVENT_BINARY;
-    struct mapping mapping = {event->result, event->result + size, protection, memory_kind(flags)};
+    struct mapping mapping =
+        mapping_of(event->result, event->result + size, protection, memory_kind(flags));
     if (mapping.start >= RUNTIME_START || size > RUNTIME_START - mapping.start)
         return -EINVAL;
     if (is_object) {
@@ -69,8 +84,10 @@ static long replay_mmap(const struct event *event, const struct event *note)
         return overlay_map(binary, mapping, MAP_PRIVATE, binary->fd, event->args[5]);
     }
     /* It stays writable until its notes have filled it. */
-    if (is_data_mapping(event))
+    if (is_data_mapping(event)) {
         mapping.protection = READ_WRITE;
+        name_file(&mapping, event, note);
+    }
     return memory_map(mapping, ANONYMOUS, -1, 0);
 }
 
@@ -143,6 +160,12 @@ void effects_finish(const struct event *event)
     int protection = event->args[2] & (READ_WRITE | PROT_EXEC);
     if (mapping && mapping->protection != protection)
         memory_mprotect(event->result, event->args[1], protection);
+    if (mapping) {
+        struct mapping added = *mappings_at(event->result);
+        added.start = event->result;
+        added.end = event->result + ROUND_UP(event->args[1], PAGE);
+        aliases_join(added);
+    }
 }
 
 void effects_of_checkpoint(const struct event *event)

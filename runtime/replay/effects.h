@@ -1,8 +1,9 @@
 /* Applying to the program the side effects that the kernel had on it during recording. */
 #pragma once
 #include "base/event.h"
+#include "load/launch.h"
 
-void effects_start_program(const struct event *event);
+const struct launch *effects_start_program(const struct event *event);
 /* Fills buffers, changes mappings and shows output. False if the program's memory is not as it
  * was. note is the event's first note, or NULL. */
 bool effects_of_call(const struct call *call, const struct event *event, const struct event *note);

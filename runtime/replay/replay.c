@@ -10,6 +10,7 @@
 #include "base/trace.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
+#include "load/aliases.h"
 #include "load/overlay.h"
 #include "model/model.h"
 #include "model/proc/outcome.h"
@@ -17,6 +18,7 @@
 #include "replay/contain.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
+#include "replay/follow.h"
 #include "replay/mismatch.h"
 #include "replay/turns.h"
 #include "replay/watchdog.h"
@@ -26,9 +28,15 @@ struct replay replay = {.stop = NO_STOP};
 
 static struct {
     int plan_fd;
-    const struct world *world; /* the world whose model follows this replay, or NULL */
+    const struct world
+        *world; /* of the process that is being replayed; NULL if the plan has none */
     uint32_t generation;
 } state;
+
+static bool is_target(void)
+{
+    return state.world && (!replay.target || state.world == replay.target);
+}
 
 static NORETURN void end(enum outcome_kind kind, uint32_t code)
 {
@@ -47,7 +55,7 @@ static NORETURN void leave_recording(const struct event *event, const char *came
                      plan->counter_count ? "the coverage probes; try --cover to leave a module out"
                                          : "an input that no syscall carried, such as memory "
                                            "shared with another process or a device, or rdrand");
-    if (plan->emulation == EMULATION_FATAL || !state.world || !replay.on_mismatch)
+    if (plan->emulation == EMULATION_FATAL || !is_target() || !replay.on_mismatch)
         fail("%s", text.data);
     if (plan->emulation == EMULATION_WARN)
         warn("%s", text.data);
@@ -75,8 +83,10 @@ static const struct event *peek(void)
 
 static void take(const struct event *event, const struct call *call)
 {
-    if (state.world)
-        model_follow(event, cursor.index, call);
+    if (state.world && call)
+        follow_call(call, event, cursor.index);
+    else if (state.world)
+        follow_event(event, cursor.index);
     cursor_advance();
 }
 
@@ -96,13 +106,10 @@ static void take_notes(const struct event *about)
 static void enter_process(uint32_t process)
 {
     cursor_enter_child(process);
-    state.world = NULL;
-    for (uint32_t i = 0; i < plan->world_count; i++) {
-        const struct world *world = &plan->worlds[i];
-        if ((!replay.target || world == replay.target) &&
-            world->lineage[world->generations - 1] == process)
-            model_start(state.world = world);
-    }
+    for (const struct world *world = plan->worlds; world < plan->worlds + plan->world_count;
+         world++)
+        if (world->lineage[world->generations - 1] == process)
+            (process ? model_enter_child : model_start)(state.world = world);
 }
 
 /* Replays a fork. Returns true in the child. */
@@ -116,12 +123,13 @@ static bool follow_fork(const struct call *call, uint32_t child)
     if (!target)
         watchdog_start();
     state.generation++;
-    enter_process(child);
     tasks_drop_others();
+    enter_process(child);
     thread_clone(current, call);
     thread_set_fs_base(current->fs_base);
     current->id = peek() ? peek()->thread : 0;
-    current_task->is_new = true;
+    current_task->has_result = true;
+    current_task->result = 0;
     return true;
 }
 
@@ -152,7 +160,9 @@ static bool answer_call(const struct call *call, const struct event *event)
         call_differs(call, event);
     turn_pass(event);
     take_notes(event);
-    current_task->is_new = false;
+    current_task->has_result = false;
+    if (state.world)
+        follow_finish(event);
     if (call->number == SYS_exit_group || (call->number == SYS_exit && !tasks_are_many()))
         end(OUTCOME_EXIT, call->args[0] & 0xff);
     if (call->number == SYS_exit) {
@@ -205,7 +215,9 @@ static bool run_on(void)
 static void start_program(const struct event *event)
 {
     take(event, NULL);
-    effects_start_program(event);
+    const struct launch *launch = effects_start_program(event);
+    if (state.world)
+        model_exec(launch);
     take_notes(event);
 }
 
@@ -221,7 +233,7 @@ static bool step(void)
     current = &task->thread;
     task_load();
     struct call call = thread_call();
-    if (state.world && cursor.index == replay.stop)
+    if (is_target() && cursor.index == replay.stop)
         replay.on_stop();
     if (event->kind == EVENT_START && (call.number == SYS_execve || call.number == SYS_execveat)) {
         start_program(event);
@@ -303,9 +315,16 @@ static void start_first_process(void)
     gate_handlers.after_instruction();
 }
 
+static void start_in_model(void)
+{
+    model_start(state.world = plan->worlds);
+    model_exec(effects_start_program(plan->start));
+    replay.on_mismatch();
+}
+
 void replay_run(void)
 {
-    gate_run(start_first_process);
+    gate_run(plan->start ? start_in_model : start_first_process);
 }
 
 long replay_fork(bool dies_with_parent)
@@ -314,6 +333,7 @@ long replay_fork(bool dies_with_parent)
     if (pid)
         return pid;
     gate_arm();
+    aliases_unshare();
     if (dies_with_parent)
         sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
     return 0;

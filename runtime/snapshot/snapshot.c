@@ -286,7 +286,8 @@ bool snapshot_restore(void)
     unmap_between(snapshot.frontier.mappings, reached.mappings);
     if (snapshot.undo_count)
         restore_reprotected_pages();
-    for (uint32_t i = 0; i < snapshot.hot_count; i++)
+    /* Two mappings may show the same page. Its earlier copy is the right one, so that goes last. */
+    for (uint32_t i = snapshot.hot_count; i--;)
         memcpy((void *)snapshot.hot[i], snapshot.copies[i], PAGE);
     restore_protection();
     snapshot.heap_used_end = snapshot.frontier.heap;

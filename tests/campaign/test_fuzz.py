@@ -44,10 +44,8 @@ def test_run_resume_and_reset(compiled):
     assert resumed["edges"] >= first["edges"] - 1
 
     env_fuzz("reset")
-    assert sorted(p.name for p in Path("out").rglob("*") if p.is_file()) == [
-        "COMMAND.cmd",
-        "RECORD.pcap.gz",
-    ]
+    kept = {p.parts[1] for p in Path("out").rglob("*") if p.is_file()}
+    assert kept == {"COMMAND.cmd", "RECORD.pcap.gz", "survey"}
 
 
 def test_only_and_ignore(two_files):

@@ -32,6 +32,7 @@ def test_record_replay_fuzz(scratch, name):
     for _ in range(REPLAYS):
         replayed = env_fuzz("replay", status=recorded.returncode)
         assert (replayed.stdout, replayed.stderr) == (recorded.stdout, recorded.stderr)
+    env_fuzz("replay", "--disagreements")
 
     search = "--seed", 1, "--only", source
     if name in GROWING:

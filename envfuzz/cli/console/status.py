@@ -22,6 +22,7 @@ from envfuzz.store.verdicts import NOT_VERIFIED, stored_verdict
 _STATUS_SECONDS = 5
 _NOUNS = {"crashes": "crash", "aborts": "abort", "hangs": "hang", "slow": "slow run"}
 _VERDICTS = {"confirmed": "confirmed", "not_reproduced": "not reproduced"}
+_FILES_NAMED = 3
 _PROCESSES_NAMED = 20
 
 
@@ -49,6 +50,12 @@ def summarise(out: Path, stats: Stats) -> None:
         others[each["reason"]].append(f"process {each['process']} ({Path(each['program']).name})")
     for reason, names in others.items():
         log.info(f"left alone: {listed(names, _PROCESSES_NAMED)}: {reason}")
+    if lacking := stats.get("lacking"):
+        named = printable(listed(lacking, _FILES_NAMED))
+        log.info(f"runs were inconclusive for want of {named}: record --include can add files")
+    if disagreements := stats.get("disagreements"):
+        calls = counted(disagreements, "recorded call")
+        log.warning(f"the model disagrees with {calls}: env-fuzz replay --disagreements lists them")
     if stats["unconfirmed"]:
         faults = counted(stats["unconfirmed"], "fault")
         log.info(f"not saved: {faults} that did not happen again, or came from the emulation")

@@ -13,9 +13,10 @@ from envfuzz.engine import layout
 from envfuzz.engine.tables import Call
 from envfuzz.world.channels import Channel, Descriptors
 from envfuzz.world.events import Event
-from envfuzz.world.filesystem import made_up_status, normalise
+from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.paths import OPENS, STATS, open_flags, status_of
+from envfuzz.world.status import made_up_status
 
 _AT_FDCWD = -100
 _MAKING = re.compile("mk|(sym)?link|rename")

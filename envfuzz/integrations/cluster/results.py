@@ -18,7 +18,7 @@ _FINDING = re.compile(rf"((?:{'|'.join(FINDING_KINDS)})/\w{{1,100}})_m\d{{1,10}}
 _NOTHING: Stats = {"execs": 0, "edges": 0, "stability": 100.0, "digest": None, "sources": {}}
 _NOTHING |= {"unconfirmed": 0, "timeouts": 0, "lost_workers": 0, "inconclusive": 0}
 _NOTHING |= {"inconclusive_by_syscall": {}, "version": STATS_VERSION, "blackbox": False}
-_NOTHING |= {"left_alone": []}
+_NOTHING |= {"left_alone": [], "lacking": [], "disagreements": 0}
 _SUMMED = ("execs", "unconfirmed", "timeouts", "lost_workers", "inconclusive")
 _SUMMED_BY_NAME = ("sources", "inconclusive_by_syscall")
 
@@ -97,6 +97,8 @@ def _merge(total: Stats, part: Stats) -> Stats:
         "edges": max(total["edges"], part["edges"]),
         "stability": round(100 - unstable / max(merged["execs"], 1), 2),
         "digest": None,
+        "lacking": sorted({*total["lacking"], *part["lacking"]}),
+        "disagreements": max(total["disagreements"], part["disagreements"]),
     }
 
 

@@ -41,6 +41,7 @@ def pack_subject(recording: Recording, options: FuzzOptions) -> tuple[Files, Fuz
     here = recording.caller.directory
     contents = {OUT / RECORDING: recording.path.read_bytes()}
     contents |= {binary.place_in(OUT): binary.content() for binary in recording.manifest.binaries}
+    contents |= {OUT / place: data for place, data in recording.survey.encode().items()}
     contents |= {Path(name): (here / name).read_bytes() for name in user_tables(here)}
     dictionaries = [Path(f"{number}.dict") for number in range(len(options.dictionaries))]
     for name, path in zip(dictionaries, options.dictionaries, strict=True):

@@ -7,6 +7,8 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "fuzz/executor/loop.h"
+#include "model/hooks.h"
+#include "replay/follow.h"
 #include "replay/replay.h"
 
 #define YIELD_SCALE 256
@@ -57,9 +59,21 @@ static struct point *first_due(struct point *point, const struct world *world)
 static void deliver_as_warning(enum report_kind kind, struct bytes text)
 {
     (void)kind;
-    struct report report = {.kind = REPORT_WARNING, .size = text.size};
-    report_write(&report, sizeof report);
-    report_write(text.data, text.size);
+    report_text(REPORT_WARNING, text);
+}
+
+static void report_lacking(const char *path)
+{
+    uint64_t hash = 1;
+    for (const char *c = path; *c; c++)
+        hash = hash_step(hash, *c);
+    uint64_t *slot = job->progress->lacking, *end = slot + LACKING_LIMIT;
+    while (slot < end && *slot && *slot != hash)
+        slot++;
+    if (slot < end && !*slot) {
+        *slot = hash;
+        report_text(REPORT_LACKING, (struct bytes){(const uint8_t *)path, strlen(path)});
+    }
 }
 
 static int wait_for(long pid)
@@ -80,6 +94,7 @@ static void run_executor(struct point *point, uint64_t deadline)
     long pid = job_fork();
     if (!pid) {
         report_redirect(deliver_as_warning);
+        model_hooks.lacks = report_lacking;
         executor_run(point, deadline);
     }
     int status = wait_for(pid);
@@ -112,6 +127,7 @@ static void run_batch(struct point *point)
 static void on_snapshot_point(void)
 {
     job->replay_time += job_now() - replay_started;
+    job->progress->disagreements = MAX(job->progress->disagreements, follow_disagreements);
     run_batch(next_point);
     replay_started = job_now();
     next_point = first_due(next_point + 1, replay.target);

@@ -20,7 +20,7 @@ enum event_kind {
     EVENT_MEMORY = 20,  /* args: address, size, log offset of the bytes unless they are a part */
     EVENT_WARNING = 21, /* part: text for the user */
     EVENT_FAILURE = 22, /* part: why the recorder gave up */
-    EVENT_SEGMENT = 23, /* args: the size of the System V segment that was attached */
+    EVENT_SEGMENT = 23, /* args: enum segment_field, of a System V segment or a shared file */
 };
 
 enum event_flag {
@@ -55,6 +55,12 @@ struct start_facts {
     uint64_t blocked_signals;
     uint64_t ignored_signals;
     uint64_t traps_cpuid;
+};
+
+enum segment_field {
+    SEGMENT_SIZE = 0,
+    SEGMENT_IDENTITY = 1, /* the same for all mappings of one file */
+    SEGMENT_IS_READ_ONLY = 2,
 };
 
 enum descriptor_field {

@@ -87,6 +87,7 @@ struct plan {
     const struct patch *queue;  /* to be run first; sorted by world, then snapshot point */
     const struct token *tokens; /* the user's dictionary, then the auto dictionary */
     const char *program;
+    const struct event *start;         /* of a program that is to run in the model alone, or NULL */
     const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
     const struct profiling *profiling; /* NULL unless gcov's data is wanted */
     struct patch patch;
@@ -110,6 +111,7 @@ struct plan {
     int32_t progress_fd;
     uint32_t has_patch; /* with a patch, even an empty one, only its process is replayed */
     uint32_t inspects;  /* a single replay stops for Python's commands: see enum stop_reason */
+    uint32_t lists_disagreements;
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

@@ -4,6 +4,7 @@
 
 /* The report kind for a fragment of a larger report. Its world field holds the sender. */
 #define REPORT_PIECE 255
+#define LACKING_LIMIT 32
 
 /* One for each job, page-aligned, and followed by that job's array of struct effort. */
 struct progress {
@@ -15,6 +16,8 @@ struct progress {
     uint64_t lost_executors;
     uint64_t digest; /* of every run's coverage and outcome, if the plan is repeatable */
     uint64_t stop;
+    uint64_t disagreements;          /* the most that one replay up to a snapshot point has had */
+    uint64_t lacking[LACKING_LIMIT]; /* hashes of the paths that have been reported as lacking */
     uint64_t inconclusive[CALL_LIMIT];
 };
 

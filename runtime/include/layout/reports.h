@@ -26,11 +26,13 @@ enum report_kind {
     REPORT_FAILURE = 0, /* text */
     REPORT_WARNING = 1, /* text */
     REPORT_OUTCOME = 2,
-    REPORT_QUEUE = 3,    /* changes, each a struct change and then its bytes */
-    REPORT_FINDING = 4,  /* changes */
-    REPORT_BASELINE = 5, /* the snapshot point's unchanged run failed in the model */
-    REPORT_STOP = 6,     /* a struct stop, then its threads, its code and its output */
-    REPORT_MEMORY = 7,   /* the bytes that ORDER_READ or ORDER_WRITE could access */
+    REPORT_QUEUE = 3,         /* changes, each a struct change and then its bytes */
+    REPORT_FINDING = 4,       /* changes */
+    REPORT_BASELINE = 5,      /* the snapshot point's unchanged run failed in the model */
+    REPORT_STOP = 6,          /* a struct stop, then its threads, its code and its output */
+    REPORT_MEMORY = 7,        /* the bytes that ORDER_READ or ORDER_WRITE could access */
+    REPORT_DISAGREEMENT = 16, /* text: the model would have answered a recorded call otherwise */
+    REPORT_LACKING = 17,      /* the path of a file for want of which a run is inconclusive */
 };
 
 struct report {

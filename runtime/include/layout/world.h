@@ -1,4 +1,4 @@
-/* The world: what the recording shows of files, streams and their contents. */
+/* The world: what is known of the files, the peers and the machine around one process. */
 #pragma once
 #include <stdint.h>
 
@@ -26,8 +26,12 @@ enum node_flag {
     NODE_TERMINAL = 1,
     NODE_SIZE_UNTRUE = 2, /* stat does not report its true size, as in /proc */
     NODE_LISTENS = 4,
-    NODE_FIXED_SIZE = 16, /* a changed message that is shorter ends as the recorded one did */
     NODE_HANGS_UP = 8,    /* its peer closes it once the program is idle */
+    NODE_FIXED_SIZE = 16, /* a changed message that is shorter ends as the recorded one did */
+    NODE_OWN = 32,        /* the process itself is at its other end */
+    NODE_SHARED = 64,     /* a child has inherited it */
+    NODE_WRITTEN_BY_CHILD = 128,
+    NODE_NEVER_OPENED = 256, /* only its status is known */
 };
 
 enum message_flag {
@@ -35,6 +39,7 @@ enum message_flag {
     MESSAGE_AWAITED = 2, /* the program asked for it before it had arrived */
     MESSAGE_END = 4,     /* end of file, or the error in value */
     MESSAGE_HOLE = 8,    /* a range of a file that the recording does not hold */
+    MESSAGE_OWN = 16,    /* a datagram or a connection that the process sent to itself */
 };
 
 /* One input: a chunk of a file or stream, a datagram, a connection or a signal. */
@@ -44,6 +49,7 @@ struct message {
     int64_t value;             /* a file offset, a connection's node, an error, a pid, or the index
  of the event that describes the first descriptor passed with it */
     uint64_t size;
+    uint64_t time;   /* when it was received */
     uint64_t prompt; /* how many bytes the program had written to the socket when it came */
     uint32_t node;
     uint32_t arrival;        /* the index of the first event at which it was available */
@@ -59,8 +65,9 @@ struct address {
     uint8_t bytes[128];
 };
 
+/* Something that the process had open, with the messages that it read from it. */
 struct node {
-    const char *target; /* a directory's path, or a link's text */
+    const char *path; /* as /proc/self/fd showed it */
     uint64_t size;
     uint32_t kind;
     uint32_t flags;
@@ -73,7 +80,7 @@ struct node {
     uint32_t domain;
     uint32_t type;
     uint32_t protocol;
-    int32_t bind_result;
+    uint32_t open_flags;
     int32_t connect_result;
     struct address bound; /* as the program gave them to bind and connect */
     struct address connected;
@@ -82,22 +89,50 @@ struct node {
     uint64_t status[18]; /* struct stat */
 };
 
-/* What an absolute path resolved to from a given time on, ignoring the program's own changes. */
-struct name {
-    const char *path;
+enum known_flag {
+    KNOWN_LISTED = 1, /* a directory that has no entries but the known ones */
+    KNOWN_PROC = 2,   /* /proc */
+    KNOWN_PROCESS = 4 /* the process's own directory in /proc */
+};
+
+/* A file of any type in the world's tree of directories. What is not known of it is NULL. */
+struct known_file {
+    const struct known_entry *entries; /* sorted by name, then time */
+    const struct known_file *surveyed; /* has the directory's other entries */
+    const struct known_file *target;   /* of a link that was followed before its text was known */
+    const uint64_t *status;            /* struct stat */
+    const uint8_t *content;            /* of a link or a regular file, with a NUL after it */
+    uint64_t size;                     /* of the content */
+    uint64_t inode;                    /* as a listing gave it, or 0 */
+    uint32_t entry_count;
+    uint32_t type; /* S_IFREG and so on */
+    uint32_t node;
+    uint32_t binary; /* as in struct node */
+    uint32_t flags;
+};
+
+/* What a name stands for from a given time on. The first of a name holds from 0. */
+struct known_entry {
+    const char *name;
+    const struct known_file *file;
     uint64_t since;
-    int32_t node; /* with links followed; negative: the error that looking it up gave */
-    int32_t link; /* the node of the link itself, or -1 */
+    int32_t error;   /* of looking it up, if there is no file */
+    uint32_t is_own; /* the process made it, so it is not there until the process does again */
 };
 
 /* A recorded result, which the model may reuse for a call with the same arguments. */
 struct answer {
     const struct event *event;
-    const char *path; /* absolute, if the call has one */
     uint32_t number;  /* of the call; CALL_LIMIT for cpuid */
     uint32_t node;    /* of its first descriptor */
     uint32_t content; /* the node whose message is the buffer that it fills, if any */
     uint32_t arrival;
+};
+
+/* A call that failed for a reason that lies outside the process, such as a full disk. */
+struct refusal {
+    struct answer answer;
+    uint32_t is_reusable; /* the same call had not succeeded before */
 };
 
 /* A place in the recording at which a snapshot is taken. */
@@ -129,16 +164,23 @@ struct inherited {
 struct world {
     const struct node *nodes;
     const struct message *messages;
-    const struct name *names;     /* sorted by path, then time; the first of a path holds from 0 */
-    const struct answer *answers; /* sorted by call number, then arrival */
-    const uint32_t *event_nodes;  /* for each event, the node that it opens */
+    const struct message *child_changes; /* in order; data is the wait status, value the pid */
+    const struct known_file *root;
+    const struct answer *answers;   /* sorted by call number, then arrival */
+    const struct refusal *refusals; /* sorted by arrival */
+    const uint32_t *event_nodes;    /* for each event, the node that it opens */
     const struct reading *readings;
     const struct inherited *inherited;
     const uint32_t *lineage; /* its ancestors from the first process on, then itself */
     const struct snapshot_point *snapshot_points; /* sorted by event */
-    const char *directory;
+    const char *directory;                        /* where it starts, and its root then */
+    const char *root_directory;
+    uint64_t start_time;
     uint64_t end_time;
-    uint64_t new_status[18]; /* the struct stat of a file that the program makes */
+    uint64_t refused_calls[8]; /* a bit for each call that has a reusable refusal */
+    uint32_t event_count;
+    uint32_t child_change_count;
+    uint32_t refusal_count;
     uint32_t reading_count;
     uint32_t inherited_count;
     uint32_t generations;
@@ -147,11 +189,9 @@ struct world {
     uint32_t pid;
     uint32_t node_count;
     uint32_t message_count;
-    uint32_t name_count;
     uint32_t answer_count;
     uint32_t random_node;
     uint32_t signal_node;
-    uint32_t child_node;
     uint32_t fault_node;
     uint32_t first_variable_node;
     uint32_t variable_count;

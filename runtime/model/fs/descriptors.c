@@ -1,179 +1,172 @@
-/* Opening, copying and closing descriptors. */
+/* Copying and closing descriptors. */
 #include "model/fs/descriptors.h"
 
 #include <linux/close_range.h>
 
-#include "model/sched/wait.h"
+#include "model/fs/locks.h"
 
-#define DESCRIPTOR_LIMIT 65536
-#define OPEN_ONLY_FLAGS (O_CLOEXEC | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC)
-#define SETTABLE_FLAGS (O_APPEND | O_ASYNC | O_DIRECT | O_NOATIME | O_NONBLOCK)
+#define FIRST_SIZE 16
+/* The kernel's fs.nr_open. */
+#define DESCRIPTOR_LIMIT (1024 * 1024U)
 
-struct slot {
-    struct description *description;
-    bool closes_on_exec;
-};
+#define TABLE (&current_process->descriptors)
 
-uint64_t descriptor_limit PROGRAM_STATE;
-static uint32_t highest PROGRAM_STATE;
-static struct slot table[DESCRIPTOR_LIMIT] PROGRAM_TABLE;
-
-struct description *descriptor_find(int fd)
+struct file *descriptor_find(int fd)
 {
-    return (uint32_t)fd < DESCRIPTOR_LIMIT ? table[fd].description : NULL;
+    return (uint32_t)fd < TABLE->size ? TABLE->slots[fd].file : NULL;
 }
 
-struct description *descriptor(int fd)
+struct file *descriptor_raw(int fd)
 {
-    struct description *description = descriptor_find(fd);
-    if (!description)
-        model_fail(-EBADF);
-    return description;
+    struct file *held = current_task->wait.held;
+    struct file *file = held && fd == (int)current->context.rdi ? held : descriptor_find(fd);
+    if (!file)
+        kernel_fail(-EBADF);
+    return file;
 }
 
-static void release(uint32_t fd)
+struct file *descriptor(int fd)
 {
-    struct description *description = table[fd].description;
-    if (!description)
-        return;
-    table[fd].description = NULL;
-    if (!--description->references)
-        description->object->open_count--;
-    wait_wake_all();
+    struct file *file = descriptor_raw(fd);
+    if (file->flags & O_PATH)
+        kernel_fail(-EBADF);
+    return file;
 }
 
-static long install(uint32_t fd, struct description *description, bool closes_on_exec)
+static uint64_t limit(void)
 {
-    if (fd >= DESCRIPTOR_LIMIT)
-        return UNANSWERABLE;
-    description->references++;
-    release(fd);
-    table[fd] = (struct slot){description, closes_on_exec};
-    highest = MAX(highest, fd);
+    return MIN(current_process->limits[RLIMIT_NOFILE].rlim_cur, DESCRIPTOR_LIMIT);
+}
+
+int descriptor_free_from(uint32_t lowest)
+{
+    uint32_t fd = MAX(lowest, TABLE->first_free);
+    while (descriptor_find(fd))
+        fd++;
+    if (fd >= limit())
+        kernel_fail(-EMFILE);
+    if (lowest <= TABLE->first_free)
+        TABLE->first_free = fd;
     return fd;
 }
 
-static long install_lowest(uint32_t fd, struct description *description, bool closes_on_exec)
+static void make_room(uint32_t fd)
 {
-    if (model.following)
-        return install(model.following->result, description, closes_on_exec);
-    while (descriptor_find(fd))
-        fd++;
-    /* A kernel would return EMFILE, but few programs handle that, so the run is inconclusive. */
-    return fd < descriptor_limit ? install(fd, description, closes_on_exec) : UNANSWERABLE;
+    if (fd < TABLE->size)
+        return;
+    if (fd >= DESCRIPTOR_LIMIT)
+        kernel_fail(INCONCLUSIVE);
+    uint32_t size = MAX(2 * fd, FIRST_SIZE);
+    TABLE->slots = memcpy(kernel_allocate(size * sizeof *TABLE->slots), TABLE->slots,
+                          TABLE->size * sizeof *TABLE->slots);
+    TABLE->size = size;
 }
 
-static struct description *describe(struct object *object, int flags, uint64_t offset)
+static void empty(uint32_t fd)
 {
-    struct description *description = model_allocate(sizeof *description);
-    *description = (struct description){object, offset, flags & ~OPEN_ONLY_FLAGS, 0,
-                                        object->node ? object->node->console : 0};
-    object->open_count++;
-    object->is_claimed = true;
-    return description;
+    TABLE->slots[fd].file = NULL;
+    TABLE->first_free = MIN(TABLE->first_free, fd);
 }
 
-long descriptor_open(struct object *object, int flags)
+void descriptor_close(int fd)
 {
-    return install_lowest(0, describe(object, flags, 0), flags & O_CLOEXEC);
+    struct file *file = descriptor_find(fd);
+    if (!file)
+        return;
+    empty(fd);
+    if (!(file->flags & O_PATH))
+        locks_release(file->inode, current_process);
+    file_release(file);
 }
 
-void descriptors_inherit(void)
+int descriptor_install(int fd, struct file *file, bool closes_on_exec)
 {
-    for (uint32_t i = 0; i < model.world->inherited_count; i++) {
-        const struct inherited *entry = &model.world->inherited[i];
-        struct description *description =
-            descriptor_find(entry->shares)
-                ?: describe(object_of_node(entry->node), entry->flags, entry->offset);
-        description->console = entry->console;
-        install(entry->number, description, entry->flags & O_CLOEXEC);
+    make_room(fd);
+    file->references++;
+    descriptor_close(fd);
+    TABLE->slots[fd] = (struct descriptor){file, closes_on_exec};
+    return fd;
+}
+
+int descriptor_add(struct file *file, int flags)
+{
+    return descriptor_install(descriptor_free_from(0), file, flags & O_CLOEXEC);
+}
+
+int descriptor_add_anonymous(const struct file_operations *operations, int flags, void *data)
+{
+    return descriptor_add(file_new(operations, inode_anonymous(), flags, data), flags);
+}
+
+void descriptors_follow_rename(const struct inode *inode, const struct dentry *from,
+                               struct dentry *to)
+{
+    for (uint32_t fd = 0; fd < TABLE->size; fd++) {
+        struct file *file = TABLE->slots[fd].file;
+        if (file && file->inode == inode && file->dentry == from)
+            file->dentry = to;
     }
 }
 
-void descriptors_follow_note(const struct event *note, struct object *object)
+void descriptor_renumber(int fd, int new_fd)
 {
-    uint64_t flags = note->args[DESCRIPTOR_FLAGS];
-    struct description *description = describe(object, flags, note->args[DESCRIPTOR_OFFSET]);
-    description->console = note->flags & (EVENT_TO_STDOUT | EVENT_TO_STDERR);
-    install(note->args[DESCRIPTOR_NUMBER], description, flags & O_CLOEXEC);
-}
-
-void descriptor_set_close_on_exec(int fd, bool value)
-{
-    descriptor(fd);
-    table[fd].closes_on_exec = value;
+    make_room(new_fd);
+    struct descriptor moved = TABLE->slots[fd], other = TABLE->slots[new_fd];
+    empty(fd);
+    TABLE->slots[fd] = other;
+    TABLE->slots[new_fd] = moved;
 }
 
 void descriptors_close_on_exec(void)
 {
-    for (uint32_t fd = 0; fd <= highest; fd++)
-        if (table[fd].closes_on_exec)
-            release(fd);
+    for (uint32_t fd = 0; fd < TABLE->size; fd++)
+        if (TABLE->slots[fd].closes_on_exec)
+            descriptor_close(fd);
 }
 
-static long answer_close(const struct call *call)
+void descriptors_share(void)
 {
-    descriptor(call->args[0]);
-    release(call->args[0]);
-    return 0;
-}
-
-static long answer_close_range(const struct call *call)
-{
-    uint32_t first = call->args[0], last = call->args[1];
-    for (uint32_t fd = first; fd <= MIN(last, highest); fd++)
-        if (call->args[2] & CLOSE_RANGE_CLOEXEC)
-            table[fd].closes_on_exec = true;
-        else
-            release(fd);
-    return first > last ? -EINVAL : 0;
-}
-
-static long answer_dup(const struct call *call)
-{
-    uint32_t old = call->args[0], new = call->args[1];
-    if (call->number == SYS_dup3 && (old == new || (int)call->args[2] & ~O_CLOEXEC))
-        return -EINVAL;
-    struct description *description = descriptor(old);
-    if (call->number == SYS_dup)
-        return install_lowest(0, description, false);
-    if (new >= descriptor_limit && !model.following)
-        return -EBADF;
-    bool closes_on_exec = call->number == SYS_dup3 && call->args[2] & O_CLOEXEC;
-    return old == new ? new : install(new, description, closes_on_exec);
-}
-
-long descriptor_fcntl(const struct call *call)
-{
-    int fd = call->args[0], command = call->args[1];
-    uint32_t value = call->args[2];
-    struct description *description = descriptor(fd);
-    switch (command) {
-    case F_DUPFD:
-    case F_DUPFD_CLOEXEC:
-        if (value >= descriptor_limit && !model.following)
-            return -EINVAL;
-        return install_lowest(value, description, command == F_DUPFD_CLOEXEC);
-    case F_GETFD:
-        return table[fd].closes_on_exec;
-    case F_SETFD:
-        table[fd].closes_on_exec = value & FD_CLOEXEC;
-        return 0;
-    case F_GETFL:
-        return description->flags;
-    case F_SETFL:
-        description->flags = (description->flags & ~SETTABLE_FLAGS) | (value & SETTABLE_FLAGS);
-        return 0;
-    default:
-        return UNANSWERABLE;
+    for (uint32_t fd = 0; fd < TABLE->size; fd++) {
+        struct file *file = TABLE->slots[fd].file;
+        if (file && file->operations->share)
+            file->operations->share(file);
     }
 }
 
-const struct answerer descriptor_calls[] = {
-    {SYS_close, answer_close, answer_close},
-    {SYS_close_range, answer_close_range, answer_close_range},
-    {SYS_dup, answer_dup, answer_dup},
-    {SYS_dup2, answer_dup, answer_dup},
-    {SYS_dup3, answer_dup, answer_dup},
-    {0},
-};
+SYSCALL(close, int fd)
+{
+    descriptor_raw(fd);
+    descriptor_close(fd);
+    return 0;
+}
+
+SYSCALL(close_range, uint32_t first, uint32_t last, uint32_t flags)
+{
+    if (first > last || flags & ~(CLOSE_RANGE_CLOEXEC | CLOSE_RANGE_UNSHARE))
+        return -EINVAL;
+    if (flags & CLOSE_RANGE_UNSHARE && current_task->next != current_task)
+        return INCONCLUSIVE;
+    for (uint32_t fd = first; fd <= last && fd < TABLE->size; fd++)
+        if (flags & CLOSE_RANGE_CLOEXEC)
+            TABLE->slots[fd].closes_on_exec = true;
+        else
+            descriptor_close(fd);
+    return 0;
+}
+
+SYSCALL(dup, int fd)
+{
+    return descriptor_add(descriptor_raw(fd), 0);
+}
+
+SYSCALL(dup3, int fd, uint32_t new_fd, int flags)
+{
+    if (flags & ~O_CLOEXEC || (uint32_t)fd == new_fd)
+        return -EINVAL;
+    return new_fd >= limit() ? -EBADF : descriptor_install(new_fd, descriptor_raw(fd), flags);
+}
+
+SYSCALL(dup2, int fd, int new_fd)
+{
+    return fd == new_fd && descriptor_raw(fd) ? fd : answer_dup3(fd, new_fd, 0);
+}

@@ -1,27 +1,28 @@
-/* The descriptor table, and the open files that its entries share. */
+/* The descriptor table. */
 #pragma once
-#include "model/objects.h"
+#include "model/fs/file.h"
 
-struct description {
-    struct object *object;
-    uint64_t offset;
-    uint32_t flags;
-    uint32_t references;
-    uint32_t console; /* 1 or 2 if it is the stdout or stderr that the user gave */
-};
-
-/* The soft RLIMIT_NOFILE. */
-extern uint64_t descriptor_limit;
-
-void descriptors_inherit(void);
 /* NULL if it is not open. */
-struct description *descriptor_find(int fd);
-/* Fails with EBADF. */
-struct description *descriptor(int fd);
-/* flags are those of open. Returns the lowest free number. */
-long descriptor_open(struct object *object, int flags);
-void descriptor_set_close_on_exec(int fd, bool value);
-void descriptors_follow_note(const struct event *note, struct object *object);
+struct file *descriptor_find(int fd);
+/* These fail with EBADF. The first also does for a file that was opened with O_PATH. */
+struct file *descriptor(int fd);
+struct file *descriptor_raw(int fd);
+
+/* The lowest free number from the given one on. Fails with EMFILE. */
+int descriptor_free_from(uint32_t lowest);
+/* Closes what had that number. */
+int descriptor_install(int fd, struct file *file, bool closes_on_exec);
+/* At the lowest free number. Of the flags only O_CLOEXEC counts. */
+int descriptor_add(struct file *file, int flags);
+/* A new file of a kind that has no inode of its own, such as eventfd. */
+int descriptor_add_anonymous(const struct file_operations *operations, int flags, void *data);
+void descriptor_close(int fd);
+/* Gives a descriptor another number, which the recording shows that it had. */
+void descriptor_renumber(int fd, int new_fd);
+
 void descriptors_close_on_exec(void);
-/* The commands of fcntl that concern the table. UNANSWERABLE for the others. */
-long descriptor_fcntl(const struct call *call);
+/* Files that were opened by the one name now have the other. */
+void descriptors_follow_rename(const struct inode *inode, const struct dentry *from,
+                               struct dentry *to);
+/* A child has inherited them all. */
+void descriptors_share(void);

@@ -1,161 +1,211 @@
-/* The interest list of an epoll object, level- and edge-triggered. */
+/* The interest list of an epoll file, level- and edge-triggered. */
 #include "model/fs/epoll.h"
 
-#include <sys/epoll.h>
-
+#include "model/fs/descriptors.h"
 #include "model/sched/clock.h"
 #include "model/sched/wait.h"
 
 #define NESTING_LIMIT 5
+#define MODE_FLAGS (EPOLLET | EPOLLONESHOT | EPOLLWAKEUP | EPOLLEXCLUSIVE)
+#define EXCLUSIVE_FLAGS (EPOLLIN | EPOLLOUT | EPOLLERR | EPOLLHUP | (MODE_FLAGS & ~EPOLLONESHOT))
 
-struct watch {
-    struct watch *next;
-    struct description *description;
+struct item {
+    struct item *next;
+    struct file *file;
     int fd;
-    bool is_spent;     /* an EPOLLONESHOT entry that has fired */
-    bool was_reported; /* at the stamp below */
+    bool is_reported; /* an edge-triggered one, at the stamp below */
+    bool is_left_out; /* of the recorded call at hand */
     uint64_t stamp;
     struct epoll_event event;
 };
 
-static struct readiness check(struct watch *watch)
+struct epoll {
+    struct item *items;
+    uint32_t changes;
+};
+
+static const struct file_operations operations;
+
+static struct readiness check(const struct item *item)
 {
-    uint32_t wanted = watch->event.events;
-    if (watch->is_spent || !watch->description->references)
+    uint32_t wanted = item->event.events;
+    if (!(wanted & ~MODE_FLAGS) || !item->file->references)
         return (struct readiness){0};
-    struct readiness ready = any_readiness(watch->description, wanted & (EPOLLIN | EPOLLRDHUP));
-    ready.events &= wanted | EPOLLERR | EPOLLHUP;
-    if (wanted & EPOLLET && watch->was_reported && watch->stamp == ready.stamp)
+    struct readiness ready = file_poll(item->file, wanted);
+    ready.events &= wanted;
+    if ((wanted & EPOLLET && item->is_reported && item->stamp == ready.stamp) ||
+        (item->is_left_out && kernel.outside.reports_readiness && file_is_raced(item->file)))
         ready.events = 0;
     return ready;
 }
 
-struct readiness any_readiness(struct description *description, bool wants_input)
+static struct readiness poll_epoll(struct file *file, uint32_t wanted)
 {
-    static int depth;
-    struct object *object = description->object;
-    if (object->kind != NODE_EPOLL)
-        return io_readiness(description, wants_input);
-    struct readiness all = {0};
-    for (struct watch *watch = object->watches; watch && depth < NESTING_LIMIT;
-         watch = watch->next) {
-        depth++;
-        struct readiness one = check(watch);
-        depth--;
-        all.events |= one.events ? POLLIN : 0;
+    const struct epoll *epoll = file->data;
+    struct readiness all = {0, epoll->changes};
+    (void)wanted;
+    for (const struct item *item = epoll->items; item; item = item->next) {
+        struct readiness one = check(item);
+        all.events |= one.events ? READABLE : 0;
         all.stamp += one.stamp;
     }
     return all;
 }
 
-static struct object *epoll_object(int fd)
+static const struct file_operations operations = {.name = "[eventpoll]",
+                                                  .poll = poll_epoll,
+                                                  .seek = file_seek_nowhere,
+                                                  .depends_on_outside = true};
+
+SYSCALL(epoll_create1, int flags)
 {
-    struct object *object = descriptor(fd)->object;
-    if (object->kind != NODE_EPOLL)
-        model_fail(-EINVAL);
-    return object;
+    if (flags & ~EPOLL_CLOEXEC)
+        return -EINVAL;
+    return descriptor_add_anonymous(&operations, O_RDWR | flags,
+                                    kernel_allocate(sizeof(struct epoll)));
 }
 
-static long answer_create(const struct call *call)
+SYSCALL(epoll_create, int size)
 {
-    int flags = call->number == SYS_epoll_create1 ? call->args[0] & O_CLOEXEC : 0;
-    return descriptor_open(object_new(NODE_EPOLL, 0600), O_RDWR | flags);
+    return size > 0 ? answer_epoll_create1(0) : -EINVAL;
 }
 
-static bool leads_to(const struct object *from, const struct object *to, int depth)
+/* Whether the one leads to the other, or is nested too deeply. */
+static bool leads_to(const struct file *from, const struct file *to, int depth)
 {
-    if (from == to || from->kind != NODE_EPOLL || depth == NESTING_LIMIT)
-        return from == to;
-    for (struct watch *watch = from->watches; watch; watch = watch->next)
-        if (watch->description->references && leads_to(watch->description->object, to, depth + 1))
+    if (from->operations != &operations || !from->references)
+        return false;
+    if (from == to || depth == NESTING_LIMIT - 1)
+        return true;
+    for (const struct item *item = ((struct epoll *)from->data)->items; item; item = item->next)
+        if (leads_to(item->file, to, depth + 1))
             return true;
     return false;
 }
 
-static long answer_control(const struct call *call)
+/* Also drops the items of files that have been closed. */
+static struct item **find(struct epoll *epoll, const struct file *file, int fd)
 {
-    int operation = call->args[1], fd = call->args[2];
-    descriptor(call->args[0]);
-    struct description *target = descriptor(fd);
-    enum node_kind kind = target->object->kind;
-    if (!model.following && (kind <= NODE_LINK || kind == NODE_NULL || kind == NODE_ZERO))
-        return -EPERM;
-    struct object *epoll = epoll_object(call->args[0]);
-    if (!model.following && operation == EPOLL_CTL_ADD && target->object != epoll &&
-        leads_to(target->object, epoll, 0))
-        return -ELOOP;
-    if (target->object == epoll || operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD)
-        return -EINVAL;
-    struct watch **link = &epoll->watches;
-    while (*link && ((*link)->fd != fd || (*link)->description != target))
-        if ((*link)->description->references)
+    struct item **link = &epoll->items;
+    while (*link && ((*link)->fd != fd || (*link)->file != file))
+        if ((*link)->file->references)
             link = &(*link)->next;
         else
             *link = (*link)->next;
-    if (!*link != (operation == EPOLL_CTL_ADD))
-        return *link ? -EEXIST : -ENOENT;
+    return link;
+}
+
+SYSCALL(epoll_ctl, int epoll_fd, int operation, int fd, const struct epoll_event *given)
+{
+    struct epoll_event event = operation == EPOLL_CTL_DEL ? (struct epoll_event){0} : FETCH(given);
+    struct file *file = descriptor(epoll_fd), *target = descriptor(fd);
+    if (!target->operations->poll)
+        return -EPERM;
+    if (file == target || file->operations != &operations)
+        return -EINVAL;
+    if (event.events & EPOLLEXCLUSIVE &&
+        (operation == EPOLL_CTL_MOD || target->operations == &operations ||
+         event.events & ~EXCLUSIVE_FLAGS))
+        return -EINVAL;
+    if (operation == EPOLL_CTL_ADD && leads_to(target, file, 0))
+        return -ELOOP;
+    if (operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD)
+        return -EINVAL;
+    struct epoll *epoll = file->data;
+    struct item **link = find(epoll, target, fd), *item = *link;
+    if (!item != (operation == EPOLL_CTL_ADD))
+        return item ? -EEXIST : -ENOENT;
     if (operation == EPOLL_CTL_DEL) {
-        *link = (*link)->next;
+        *link = item->next;
+        kernel_free_block(item, sizeof *item);
         return 0;
     }
-    struct epoll_event event;
-    FETCH(event, call->args[3]);
-    *link = *link ?: model_allocate(sizeof **link);
-    **link = (struct watch){.next = (*link)->next, .description = target, .fd = fd, .event = event};
+    if (item && item->event.events & EPOLLEXCLUSIVE)
+        return -EINVAL;
+    event.events |= EPOLLERR | EPOLLHUP;
+    *link = item ?: kernel_allocate_block(sizeof *item);
+    **link =
+        (struct item){.next = item ? item->next : NULL, .file = target, .fd = fd, .event = event};
+    epoll->changes += check(*link).events != 0;
     wait_wake_all();
     return 0;
 }
 
-static void mark_reported(struct watch *watch, uint64_t stamp)
+void epoll_expect(struct file *file, const struct epoll_event *events, size_t count)
 {
-    watch->is_spent = watch->event.events & EPOLLONESHOT;
-    watch->was_reported = true;
-    watch->stamp = stamp;
+    struct epoll *epoll = file->operations == &operations ? file->data : NULL;
+    for (struct item *item = epoll ? epoll->items : NULL; item; item = item->next)
+        item->file->reported_events = 0, item->is_left_out = true;
+    /* Those that were reported move to the front, in their order. */
+    for (struct item **front = epoll ? &epoll->items : NULL; epoll && count--; events++) {
+        struct item **link = front, *item;
+        while (*link && ((*link)->event.data.u64 != events->data.u64 ||
+                         !(*link)->file->references || events->events & ~(*link)->event.events))
+            link = &(*link)->next;
+        if (!(item = *link))
+            continue;
+        *link = item->next;
+        item->next = *front;
+        *front = item;
+        front = &item->next;
+        item->file->reported_events |= events->events;
+        item->is_left_out = false;
+        item->is_reported &= !file_is_raced(item->file);
+    }
 }
 
-static long answer_wait(const struct call *call)
+/* So that successive calls go round all ready files, those passed over move to the back. */
+static void rotate(struct epoll *epoll, struct item *last_reported)
 {
-    struct object *epoll = epoll_object(call->args[0]);
-    struct epoll_event *out = (void *)call->args[1];
-    int room = call->args[2], milliseconds = call->args[3], count = 0;
-    uint32_t seen = 0;
+    struct item *tail = last_reported;
+    while (tail->next)
+        tail = tail->next;
+    tail->next = epoll->items;
+    epoll->items = last_reported->next;
+    last_reported->next = NULL;
+}
+
+static long wait_for_events(int fd, struct epoll_event *out, int room, uint64_t timeout)
+{
     if (room <= 0)
         return -EINVAL;
-    for (struct watch *watch = epoll->watches; watch && count < room; watch = watch->next) {
-        struct readiness ready = check(watch);
+    if (descriptor(fd)->operations != &operations)
+        return -EINVAL;
+    struct epoll *epoll = descriptor(fd)->data;
+    uint32_t seen = 0;
+    int count = 0;
+    for (struct item *item = epoll->items; item; item = item->next) {
+        struct readiness ready = check(item);
         if (!ready.events)
             continue;
-        struct epoll_event event = {ready.events, watch->event.data};
-        STORE(&out[count++], event);
-        mark_reported(watch, ready.stamp);
+        STORE(&out[count], (struct epoll_event){ready.events, item->event.data});
+        item->event.events &= item->event.events & EPOLLONESHOT ? MODE_FLAGS : ~0U;
+        item->is_reported = true;
+        item->stamp = ready.stamp;
         seen |= ready.events;
+        if (++count == room) {
+            rotate(epoll, item);
+            break;
+        }
     }
-    if (seen == EPOLLOUT && current_task->wait.message)
+    if (count && !(seen & ~WRITABLE) && current_task->wait.message)
         wait_not();
-    if (count)
-        return count;
-    if (call->number == SYS_epoll_pwait2)
-        return wait_at_most(clock_fetch_timespec(call->args[3]));
-    return wait_at_most(milliseconds < 0 ? FOREVER : milliseconds * MILLISECOND);
+    return count ?: wait_at_most(timeout);
 }
 
-static long follow_wait(const struct call *call)
+SYSCALL(epoll_wait, int fd, struct epoll_event *out, int room, int milliseconds)
 {
-    struct bytes given = event_part(model.following, 1);
-    const struct epoll_event *events = (const void *)given.data;
-    for (struct watch *watch = epoll_object(call->args[0])->watches; watch; watch = watch->next)
-        for (size_t i = 0; i < given.size / sizeof *events; i++)
-            if (events[i].data.u64 == watch->event.data.u64 && watch->description->references)
-                mark_reported(watch, any_readiness(watch->description, false).stamp);
-    return 0;
+    return wait_for_events(fd, out, room, milliseconds < 0 ? FOREVER : milliseconds * MILLISECOND);
 }
 
-const struct answerer epoll_calls[] = {
-    {SYS_epoll_create, answer_create, NULL},
-    {SYS_epoll_create1, answer_create, NULL},
-    {SYS_epoll_ctl, answer_control, answer_control},
-    {SYS_epoll_wait, answer_wait, follow_wait},
-    {SYS_epoll_pwait, answer_wait, follow_wait},
-    {SYS_epoll_pwait2, answer_wait, follow_wait},
-    {0},
-};
+SYSCALL(epoll_pwait, int fd, struct epoll_event *out, int room, int milliseconds,
+        const uint64_t *mask, size_t size)
+{
+    current_task->wait.signals = mask ? ~FETCH(mask) : 0;
+    return mask && size != sizeof *mask ? -EINVAL : answer_epoll_wait(fd, out, room, milliseconds);
+}
+
+SYSCALL(epoll_pwait2, int fd, struct epoll_event *out, int room, const struct timespec *timeout)
+{
+    return wait_for_events(fd, out, room, clock_fetch_timespec(timeout));
+}

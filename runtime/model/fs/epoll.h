@@ -1,6 +1,8 @@
-/* epoll. It hands back the data that this run registered, never a recorded pointer. */
+/* epoll. */
 #pragma once
-#include "model/fs/io.h"
+#include <sys/epoll.h>
 
-/* As io_readiness, but for an epoll object too. */
-struct readiness any_readiness(struct description *description, bool wants_input);
+#include "model/fs/file.h"
+
+/* Sets the reported_events of the watched files from what a recorded epoll_wait gave. */
+void epoll_expect(struct file *epoll, const struct epoll_event *events, size_t count);

@@ -1,88 +1,70 @@
-/* Descriptors that deliver counts and signals. */
-#include "model/fs/eventfd.h"
-
+/* eventfd: a counter behind a descriptor. */
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 
-#include "model/sched/timers.h"
+#include "model/fs/descriptors.h"
+#include "model/fs/stream.h"
 #include "model/sched/wait.h"
-#include "model/proc/signals.h"
 
-long event_create(const struct call *call)
-{
-    int flags = call->number == SYS_eventfd2 ? call->args[1] : 0;
-    struct object *object =
-        model.following ? object_of_node(model.following_node) : object_new(NODE_EVENTFD, 0600);
-    object->event.count = (uint32_t)call->args[0];
-    object->event.is_semaphore = flags & EFD_SEMAPHORE;
-    return model.following ? 0 : descriptor_open(object, O_RDWR | (flags & ~EFD_SEMAPHORE));
-}
+#define LARGEST (UINT64_MAX - 1)
 
-static long read_signal(struct description *description, const struct transfer *transfer)
-{
-    siginfo_t info;
-    if (transfer->size < sizeof(struct signalfd_siginfo))
-        return -EINVAL;
-    if (!signals_take(description->object->signals, &info))
-        return model.following ? 0 : io_would_block(description, 0);
-    struct signalfd_siginfo out = {.ssi_signo = info.si_signo,
-                                   .ssi_code = info.si_code,
-                                   .ssi_pid = info.si_pid,
-                                   .ssi_uid = info.si_uid};
-    if (info.si_signo == SIGCHLD)
-        out.ssi_status = info.si_status;
-    else
-        out.ssi_int = info.si_int, out.ssi_ptr = (uint64_t)info.si_ptr;
-    transfer_store(transfer, 0, &out, sizeof out);
-    return sizeof out;
-}
-
-long event_read(struct description *description, const struct transfer *transfer)
-{
-    struct object *object = description->object;
+struct eventfd {
     uint64_t count;
-    if (object->kind == NODE_SIGNALFD)
-        return read_signal(description, transfer);
-    if (transfer->size < sizeof count ||
-        (object->kind != NODE_EVENTFD && object->kind != NODE_TIMERFD))
+    struct wakeups wakeups;
+    bool is_semaphore;
+};
+
+static long read_count(struct file *file, struct transfer *transfer)
+{
+    struct eventfd *event = file->data;
+    uint64_t count = event->is_semaphore ? 1 : event->count;
+    if (transfer->size < sizeof count)
         return -EINVAL;
-    if (object->kind == NODE_TIMERFD) {
-        count = timer_consume(&object->timer);
-        wait_for_timer(object->timer.deadline);
-    } else {
-        count = object->event.is_semaphore ? MIN(object->event.count, 1) : object->event.count;
-        object->event.count -= count;
-    }
-    if (!count)
-        return model.following ? 0 : io_would_block(description, 0);
+    if (!event->count)
+        return file_would_block(file, transfer->flags, FOREVER);
+    event->count -= count;
+    file_wake_writers(NULL, &event->wakeups);
     transfer_store(transfer, 0, &count, sizeof count);
     return sizeof count;
 }
 
-long event_write(struct description *description, const struct transfer *transfer)
+static long add_count(struct file *file, struct transfer *transfer)
 {
-    struct object *object = description->object;
+    struct eventfd *event = file->data;
     uint64_t count;
-    if (object->kind != NODE_EVENTFD || transfer->size < sizeof count)
+    if (transfer->size < sizeof count)
         return -EINVAL;
     transfer_fetch(transfer, 0, &count, sizeof count);
-    if (count >= UINT64_MAX - object->event.count)
-        return count == UINT64_MAX ? -EINVAL : UNANSWERABLE;
-    object->event.count += count;
-    object->event.writes++;
-    wait_wake_all();
+    if (count > LARGEST)
+        return -EINVAL;
+    if (count > LARGEST - event->count)
+        return file_would_block(file, transfer->flags, FOREVER);
+    event->count += count;
+    file_wake_readers(NULL, &event->wakeups);
     return sizeof count;
 }
 
-struct readiness event_readiness(struct object *object, bool wants_input)
+static struct readiness poll_count(struct file *file, uint32_t wanted)
 {
-    if (object->kind == NODE_EVENTFD)
-        return (struct readiness){POLLOUT | (object->event.count ? POLLIN : 0),
-                                  object->event.writes};
-    if (object->kind == NODE_SIGNALFD)
-        return (struct readiness){signals_pending() & object->signals ? POLLIN : 0, model.epoch};
-    uint64_t deadline = object->timer.deadline;
-    if (deadline > model.now && wants_input)
-        wait_for_timer(deadline);
-    return (struct readiness){deadline && deadline <= model.now ? POLLIN : 0, deadline};
+    const struct eventfd *event = file->data;
+    return (struct readiness){(event->count ? POLLIN : 0) | (event->count < LARGEST ? POLLOUT : 0),
+                              wakeups_stamp(event->wakeups, wanted)};
+}
+
+SYSCALL(eventfd2, unsigned count, int flags)
+{
+    static const struct file_operations operations = {.name = "[eventfd]",
+                                                      .read = read_count,
+                                                      .write = add_count,
+                                                      .poll = poll_count,
+                                                      .seek = file_seek_nowhere};
+    if (flags & ~(EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE))
+        return -EINVAL;
+    struct eventfd *event =
+        NEW(struct eventfd, .count = count, .is_semaphore = flags & EFD_SEMAPHORE);
+    return descriptor_add_anonymous(&operations, O_RDWR | (flags & ~EFD_SEMAPHORE), event);
+}
+
+SYSCALL(eventfd, unsigned count)
+{
+    return answer_eventfd2(count, 0);
 }

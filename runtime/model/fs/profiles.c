@@ -5,41 +5,39 @@
 #include "base/report.h"
 #include "include/layout/probes.h"
 #include "load/overlay.h"
-#include "model/answer.h"
-#include "model/fs/names.h"
+#include "model/fs/content.h"
+#include "model/fs/regular.h"
 
 #define SUFFIX ".gcda"
 
 struct profile {
     struct profile *next;
     const char *path;
-    struct object *file;
+    struct inode *inode;
 };
 
-static struct {
-    struct profile *opened;
-    uint32_t dumpers_called;
-} profiles PROGRAM_STATE;
-
-struct object *profiles_open(const struct call *call, int path_index, int flags)
+struct file *profiles_open(const char *path, int flags)
 {
-    if (!plan->profiling || model.following || (flags & O_ACCMODE) != O_RDWR)
+    if (!plan->profiling || !kernel.has_begun || (flags & O_ACCMODE) != O_RDWR)
         return NULL;
-    struct path path;
-    names_resolve(call, path_index, &path);
-    if (path.size < strlen(SUFFIX) || strcmp(path.text + path.size - strlen(SUFFIX), SUFFIX))
+    size_t size = fetch_length(path, PATH_LIMIT, -ENAMETOOLONG);
+    if (size < strlen(SUFFIX) || strcmp(path + size - strlen(SUFFIX), SUFFIX))
         return NULL;
-    struct profile *profile = model_allocate(sizeof *profile);
-    *profile =
-        (struct profile){profiles.opened, names_copy(&path), object_new(NODE_FILE, S_IFREG | 0644)};
-    profiles.opened = profile;
-    return profile->file;
+    char whole[2 * PATH_LIMIT];
+    size_t start =
+        *path == '/' ? 0 : dentry_path(current_process->directory->dentry, NULL, whole) + 1;
+    if (start)
+        whole[start - 1] = '/';
+    memcpy(whole + start, path, size);
+    kernel.profiles = NEW(struct profile, kernel.profiles, kernel_copy(whole, start + size),
+                          inode_new(S_IFREG | 0644, NULL));
+    return file_new(&regular_operations, kernel.profiles->inode, flags, NULL);
 }
 
 uint64_t profiles_next_dumper(void)
 {
-    while (profiles.dumpers_called < plan->profiling->dumper_count) {
-        const struct dumper *dumper = &plan->profiling->dumpers[profiles.dumpers_called++];
+    while (kernel.dumpers_called < plan->profiling->dumper_count) {
+        const struct dumper *dumper = &plan->profiling->dumpers[kernel.dumpers_called++];
         const struct code *code = overlay_code(&plan->binaries[dumper->binary]);
         if (!code || dumper->offset - code->offset >= code->size)
             continue;
@@ -54,12 +52,16 @@ uint64_t profiles_next_dumper(void)
 
 void profiles_report(void)
 {
-    for (const struct profile *each = profiles.opened; each; each = each->next) {
+    uint8_t page[PAGE];
+    for (const struct profile *each = kernel.profiles; each; each = each->next) {
         size_t path_size = strlen(each->path) + 1;
-        size_t size = each->file->file.is_lost ? 0 : each->file->size;
+        size_t size = content_is_whole(each->inode) ? content_size(each->inode) : 0;
         struct report head = {.kind = REPORT_PROFILE, .size = path_size + size};
         report_write(&head, sizeof head);
         report_write(each->path, path_size);
-        report_write(each->file->data, size);
+        for (size_t done = 0; done < size; done += PAGE) {
+            content_fill(each->inode, done, memset(page, 0, PAGE), PAGE);
+            report_write(page, MIN(size - done, PAGE));
+        }
     }
 }

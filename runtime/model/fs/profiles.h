@@ -1,10 +1,9 @@
-/* Sending Python the .gcda files of a program built with --coverage, if the plan asks for them. */
+/* The .gcda files of a program built with --coverage, when Python has asked for them. */
 #pragma once
-#include "model/objects.h"
+#include "model/fs/file.h"
 
-/* NULL unless the call opens a .gcda file for writing. The file always starts empty, so that it
- * gets the counters of this run alone. */
-struct object *profiles_open(const struct call *call, int path_index, int flags);
-/* The address of the next function that writes a module's counters, or 0 if none is left. */
+/* A new, empty file if the call is gcov's opening of a .gcda file. Otherwise NULL. */
+struct file *profiles_open(const char *path, int flags);
+/* The next function that writes the counters which have not been written yet, or 0. */
 uint64_t profiles_next_dumper(void);
 void profiles_report(void);

@@ -1,36 +1,32 @@
-/* What reading and writing have in common for every kind of file. */
+/* The buffers of one read or write, whatever the kind of file. */
 #pragma once
-#include <poll.h>
-
-#include "model/fs/descriptors.h"
+#include "model/syscall.h"
 
 #define TRANSFER_LIMIT 0x7ffff000UL
 
-/* The program's side of a read or write. */
 struct transfer {
-    const struct iovec *vector; /* NULL: the bytes are dropped, or are zeros */
-    size_t count;
-    size_t size;
-    int flags; /* MSG_* */
-    bool has_address;
-    /* Set by a read from a socket. */
-    const struct message *message;
-    size_t full_size;
-    struct iovec single;
+    const struct iovec *vector; /* NULL if there is only the one buffer */
+    void *buffer;
+    size_t count, size;
+    uint64_t position;               /* in a file that has positions */
+    int flags;                       /* MSG_ flags */
+    bool is_kernels;                 /* the buffer is the kernel's; without one, bytes only count */
+    bool is_spliced;                 /* by sendfile, which does not wait once it has moved some */
+    bool appends, overwrites;        /* whatever O_APPEND says */
+    struct socket_message *envelope; /* the address and control data of a call on a socket */
 };
 
-void transfer_single(struct transfer *transfer, uint64_t address, uint64_t size);
-void transfer_vector(struct transfer *transfer, uint64_t vector, uint64_t count);
-/* Copy to or from the program, offset bytes into the transfer. They fail with EFAULT. */
+struct transfer transfer_of_buffer(const void *buffer, size_t size);
+struct transfer transfer_of_vector(const struct iovec *vector, size_t count);
+struct transfer transfer_of_kernel(void *buffer, size_t size);
+/* For files with an other end: moves no more than the recorded call did, if this is one. */
+void transfer_limit(struct transfer *transfer);
+/* Whether the recording shows that there was room for it all. */
+bool transfer_is_granted(void);
+
+/* Copy to or from the buffers, offset bytes into them. They fail with EFAULT. */
 void transfer_store(const struct transfer *transfer, size_t offset, const void *from, size_t size);
 void transfer_zero(const struct transfer *transfer, size_t offset, size_t size);
 void transfer_fetch(const struct transfer *transfer, size_t offset, void *to, size_t size);
-
-/* The result of a call that would block: BLOCKED, or -EAGAIN if it is non-blocking. */
-long io_would_block(const struct description *description, int flags);
-
-struct readiness {
-    uint32_t events; /* POLL* */
-    /* Changes whenever more data arrives, which is what edge-triggered epoll reports. */
-    uint64_t stamp;
-};
+/* Discards what is written, unless the user is shown it. A bad buffer still gives EFAULT. */
+long transfer_discard(const struct transfer *transfer, int console);

@@ -4,31 +4,36 @@
 #include "base/sys.h"
 #include "intercept/gate.h"
 #include "load/memory.h"
-#include "model/fs/files.h"
+#include "model/fs/content.h"
 
 #define STRETCH (16 * PAGE)
 #define SMALLEST (4 * STRETCH)
 
-static struct deferred {
-    uint64_t start, end, offset;
-    struct object file; /* as it was when mapped */
-} deferred[16] PROGRAM_STATE;
+struct deferred_mapping {
+    struct deferred_mapping *next;
+    uint64_t start, end;
+    const void *file;
+};
 
-static void fill(const struct deferred *whole, uint64_t start, uint64_t end)
+static void fill(const struct deferred_mapping *whole, uint64_t start, uint64_t end)
 {
     FOR_EACH_MAPPING(piece, start, MIN(end, whole->end)) {
-        struct iovec pages = {(void *)piece.start, piece.end - piece.start};
-        struct transfer transfer = {.vector = &pages, .count = 1, .size = pages.iov_len};
-        sys(mprotect, pages.iov_base, pages.iov_len, READ_WRITE);
-        file_read(&whole->file, whole->offset + piece.start - whole->start, &transfer);
-        sys(mprotect, pages.iov_base, pages.iov_len, PROT_READ);
+        uint64_t size = piece.end - piece.start;
+        if (piece.file != whole->file || piece.protection != PROT_READ)
+            continue;
+        sys(mprotect, piece.start, size, READ_WRITE);
+        content_fill(piece.file, piece.start - piece.origin, (void *)piece.start, size);
+        sys(mprotect, piece.start, size, PROT_READ);
     }
 }
 
 static bool on_read_fault(uint64_t address)
 {
-    for (struct deferred *each = deferred; each < deferred + COUNT(deferred); each++) {
-        if (address < each->start || address >= each->end || !mappings_at(address))
+    const struct mapping *mapping = mappings_at(address);
+    for (struct deferred_mapping *each = current_process->memory.deferred; each;
+         each = each->next) {
+        if (address < each->start || address >= each->end || !mapping ||
+            mapping->file != each->file || mapping->protection != PROT_READ)
             continue;
         uint64_t start = each->start + ROUND_DOWN(address - each->start, STRETCH);
         fill(each, start, start + STRETCH);
@@ -42,37 +47,30 @@ void paging_start(void)
     gate_handlers.read_fault = on_read_fault;
 }
 
-static bool is_known_whole(const struct object *file)
+bool paging_defer(struct mapping mapping)
 {
-    if (file->file.is_written || !file->node)
-        return false;
-    for (uint32_t i = 0; i < file->node->message_count; i++)
-        if (model.world->messages[file->node->first_message + i].flags & MESSAGE_HOLE)
-            return false;
-    return true;
-}
-
-bool paging_defer(struct mapping mapping, const struct object *file, uint64_t offset)
-{
-    struct deferred *slot = deferred;
-    while (slot < deferred + COUNT(deferred) && !mappings_are_free(slot->start, slot->end))
-        slot++;
-    mapping.end = ROUND_UP(mapping.end, PAGE);
+    const struct inode *inode = mapping.file;
+    struct deferred_mapping **list = &current_process->memory.deferred;
+    while (*list && mappings_are_free((*list)->start, (*list)->end))
+        *list = (*list)->next;
     if (!gate_handlers.read_fault || mapping.protection != PROT_READ ||
-        mapping.end - mapping.start < SMALLEST || slot == deferred + COUNT(deferred) ||
-        !is_known_whole(file) || is_error(memory_map(mapping, ANONYMOUS, -1, 0)))
+        mapping.end - mapping.start < SMALLEST || inode->content.is_written ||
+        !content_is_whole(inode) || is_error(memory_map(mapping, ANONYMOUS, -1, 0)))
         return false;
     sys(mprotect, mapping.start, mapping.end - mapping.start, PROT_NONE);
-    *slot = (struct deferred){mapping.start, mapping.end, offset, *file};
+    *list = NEW(struct deferred_mapping, *list, mapping.start, mapping.end, inode);
     return true;
 }
 
 void paging_settle(uint64_t start, uint64_t size)
 {
-    for (struct deferred *each = deferred; each < deferred + COUNT(deferred); each++) {
-        if (start >= each->end || (start < each->start && size <= each->start - start))
-            continue;
-        fill(each, each->start, each->end);
-        each->start = each->end = 0;
+    for (struct deferred_mapping **link = &current_process->memory.deferred; *link && size;) {
+        struct deferred_mapping *each = *link;
+        if (start >= each->end || (start < each->start && size <= each->start - start)) {
+            link = &each->next;
+        } else {
+            fill(each, each->start, each->end);
+            *link = each->next;
+        }
     }
 }

@@ -47,7 +47,7 @@ static void call_program(uint64_t function, uint64_t stack, uint64_t first, uint
     task_load();
     tasks_drop_others();
     current_task->wait = (struct wait){0};
-    current_task->is_new = current_task->is_preempted = false;
+    current_task->has_result = current_task->is_preempted = false;
     current->signal_mask = ~TRAP_SIGNALS;
     current->context = (struct context){
         .rip = function, .rsp = rsp, .rdi = first, .rsi = second, .flags = PLAIN_FLAGS};

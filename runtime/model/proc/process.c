@@ -1,237 +1,208 @@
-/* Children are not run. They are part of the environment: the nth child that the program starts
- * is the nth that it started when recorded, and writes and ends as that one did. */
+/* The calls about the process as a whole. */
 #include "model/proc/process.h"
 
-#include <sched.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
+#include <linux/membarrier.h>
+#include <sys/prctl.h>
+#include <sys/sysinfo.h>
 
 #include "intercept/local.h"
-#include "model/fs/names.h"
+#include "model/answers.h"
+#include "model/proc/children.h"
+#include "model/proc/credentials.h"
+#include "model/proc/signals.h"
 #include "model/recall.h"
-#include "model/sched/wait.h"
-#include "model/proc/exit.h"
-#include "model/fs/descriptors.h"
+#include "model/sched/clock.h"
+#include "model/sched/policy.h"
+#include "model/sched/tasks.h"
+#include "model/sched/timers.h"
 
-/* The kernel's largest pid, so made-up ids near it are unlikely to clash with recorded ones. */
-#define HIGHEST_ID 4194303
-
-struct child {
-    struct child *next;
-    uint32_t pid;
-};
-
-static struct {
-    struct child *children;
-    uint32_t ids_used, umask, forks;
-} process PROGRAM_STATE;
-
-static struct rlimit limits[RLIM_NLIMITS] PROGRAM_TABLE;
+#define DEFAULT_TIMER_SLACK (50 * MICROSECOND)
+#define OPEN_FILE_CEILING (1024 * 1024UL)
 
 void process_start(void)
 {
-    FOR_EACH_ANSWER(answer, SYS_getrlimit)
-        if (answer->event->kind == EVENT_SURVEY && answer->event->args[0] < RLIM_NLIMITS)
-            memcpy(&limits[answer->event->args[0]], event_part(answer->event, 1).data,
-                   sizeof *limits);
-    FOR_EACH_ANSWER(answer, SYS_umask)
-        process.umask = answer->event->result;
-    descriptor_limit = limits[RLIMIT_NOFILE].rlim_cur;
+    struct process *process = current_process;
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        answers_first_buffer(SYS_getrlimit, resource, 1, &process->limits[resource],
+                             sizeof(struct rlimit));
+    process->pid = kernel.world->pid;
+    process->parent_pid = answers_first_result(SYS_getppid, -1, 1);
+    process->group = answers_first_result(SYS_getpgrp, -1, process->pid);
+    process->session = answers_first_result(SYS_getsid, 0, process->pid);
+    process->umask = answers_first_result(SYS_umask, -1, 022);
+    process->personality = answers_first_result(SYS_personality, -1, 0);
+    current_task->attributes.timer_slack =
+        answers_first_result(SYS_prctl, PR_GET_TIMERSLACK, DEFAULT_TIMER_SLACK);
+    current_task->attributes.has_no_new_privileges =
+        answers_first_result(SYS_prctl, PR_GET_NO_NEW_PRIVS, false);
+    credentials_start();
+    policy_start();
+}
+
+void process_enter_child(void)
+{
+    struct process *process = current_process;
+    signals_discard(~0UL);
+    process->parent_pid = process->pid;
+    process->pid = kernel.world->pid;
+    process->children = NULL;
+    process->timers = NULL;
+    process->forks = process->next_timer_id = process->is_subreaper = 0;
+    process->cpu_time = current_task->cpu_time = current_task->parent_death_signal = 0;
+}
+
+void process_exec(const struct launch *launch)
+{
+    struct process *process = current_process;
+    const char *name = (const char *)launch->name.data;
+    for (const char *c = name; *c; c++)
+        name = *c == '/' ? c + 1 : name;
+    memset(current_task->attributes.name, 0, NAME_SIZE);
+    memcpy(current_task->attributes.name, name, MIN(strlen(name), NAME_SIZE - 1));
+    process->program = launch->program_path;
+    process->arguments = launch->placed_arguments;
+    process->environment = launch->placed_environment;
+    process->auxiliary_place = launch->auxiliary.data;
+    process->auxiliary.size = launch->auxiliary.size;
+    process->auxiliary.data = kernel_copy(launch->auxiliary.data, launch->auxiliary.size);
+    process->is_undumpable = false;
+    process->next_timer_id = 0;
+    timers_forget();
+    credentials_after_exec();
 }
 
 uint32_t process_new_id(void)
 {
-    return HIGHEST_ID - process.ids_used++ % (HIGHEST_ID / 2);
+    return HIGHEST_ID - kernel.last_pid++ % (HIGHEST_ID / 2);
 }
 
-uint32_t process_umask(void)
+SYSCALL(getpid, void)
 {
-    return process.umask;
+    return current_process->pid;
 }
 
-void process_add_child(uint32_t pid)
+SYSCALL(getppid, void)
 {
-    struct child *child = model_allocate(sizeof *child);
-    *child = (struct child){process.children, pid};
-    process.children = child;
-    process.forks++;
+    return current_process->parent_pid;
 }
 
-static struct child **find_child(uint32_t pid)
+static bool is_self(int pid)
 {
-    struct child **link = &process.children;
-    while (*link && (*link)->pid != pid)
-        link = &(*link)->next;
-    return link;
+    return !pid || (uint32_t)pid == current_process->pid || task_find(pid);
 }
 
-bool process_has_child(uint32_t pid)
+/* A child may have changed its own group, so of others only the recording can tell. */
+static long ask_of_other(int pid)
 {
-    return *find_child(pid);
+    return pid < 0 || pid > HIGHEST_ID ? -ESRCH : recall();
 }
 
-long process_fork(const struct call *call)
+SYSCALL(getpgid, int pid)
 {
-    uint32_t skipped = 0, pid;
-    if (call_clone_flags(call) & CLONE_PIDFD)
-        return UNANSWERABLE;
-    /* Python lists every recorded fork, vfork or clone of a process under SYS_fork. */
-    FOR_EACH_ANSWER(answer, SYS_fork) {
-        if (skipped++ < process.forks)
-            continue;
-        pid = answer->event->result;
-        if (call_clone_flags(call) & CLONE_PARENT_SETTID)
-            STORE(call->args[2], pid);
-        process_add_child(pid);
-        return pid;
-    }
-    return UNANSWERABLE;
+    return is_self(pid) ? current_process->group : ask_of_other(pid);
 }
 
-static void reap(uint32_t pid)
+SYSCALL(getpgrp, void)
 {
-    struct child **link = find_child(pid);
-    if (*link)
-        *link = (*link)->next;
+    return current_process->group;
 }
 
-/* Returns the pid of a child that has ended, with its wait status. */
-static long wait_for_child(int wanted, int options, int *status)
+SYSCALL(getsid, int pid)
 {
-    const struct node *arrivals = &model.world->nodes[model.world->child_node];
-    if (wanted > 0 ? !process_has_child(wanted) : !process.children)
-        return -ECHILD;
-    for (uint32_t i = 0; i < arrivals->message_count; i++) {
-        const struct message *end = &model.world->messages[arrivals->first_message + i];
-        if ((wanted > 0 && end->value != wanted) || !process_has_child(end->value))
-            continue;
-        if (end->arrival > model.horizon) {
-            wait_for_message(end);
-            break;
-        }
-        memcpy(status, end->data, sizeof *status);
-        if (!(options & WNOWAIT))
-            reap(end->value);
-        return end->value;
-    }
-    return wait_at_most(options & WNOHANG ? 0 : FOREVER);
+    return is_self(pid) ? current_process->session : ask_of_other(pid);
 }
 
-static long answer_wait4(const struct call *call)
+SYSCALL(setpgid, int pid, int group)
 {
-    int status;
-    struct rusage usage = {0};
-    long pid = wait_for_child(call->args[0], call->args[2], &status);
-    if (pid > 0 && call->args[1])
-        STORE(call->args[1], status);
-    if (pid > 0 && call->args[3])
-        STORE(call->args[3], usage);
-    return pid;
-}
-
-static long answer_waitid(const struct call *call)
-{
-    int status = 0, kind = call->args[0];
-    if (kind > P_PGID || !(call->args[3] & WEXITED))
-        return UNANSWERABLE;
-    long pid = wait_for_child(kind == P_PID ? (int)call->args[1] : -1, call->args[3], &status);
-    if (pid < 0)
-        return pid;
-    siginfo_t info = {0};
-    if (pid) {
-        info.si_signo = SIGCHLD;
-        info.si_pid = pid;
-        info.si_code = WIFEXITED(status) ? CLD_EXITED : CLD_KILLED;
-        info.si_status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-    }
-    if (call->args[2])
-        store(call->args[2], &info, offsetof(siginfo_t, si_utime));
+    struct process *process = is_self(pid) ? current_process : children_find(pid);
+    if (group < 0 || !process)
+        return group < 0 ? -EINVAL : -ESRCH;
+    uint32_t wanted = group ? (uint32_t)group : process->pid;
+    if (process->session == process->pid)
+        return -EPERM;
+    if (wanted != process->pid && wanted != current_process->group && !children_have(-wanted))
+        must(wanted > HIGHEST_ID ? -EPERM : recall());
+    process->group = wanted;
     return 0;
 }
 
-static long follow_wait(const struct call *call)
+SYSCALL(setsid, void)
 {
-    const struct node *arrivals = &model.world->nodes[model.world->child_node];
-    bool keeps = call->number == SYS_waitid && call->args[3] & WNOWAIT;
-    for (uint32_t i = 0; i < arrivals->message_count && !keeps; i++)
-        if (model.world->messages[arrivals->first_message + i].event == model.following)
-            reap(model.world->messages[arrivals->first_message + i].value);
-    return 0;
+    if (current_process->group == current_process->pid)
+        return -EPERM;
+    return current_process->session = current_process->group = current_process->pid;
 }
 
-static long answer_execve(const struct call *call)
+SYSCALL(umask, int mask)
 {
-    struct path path;
-    struct object *object = names_look_up(call, call->number == SYS_execveat, true, &path);
-    if (!object || object->kind != NODE_FILE)
-        return object ? -EACCES : path.error;
-    model_end(OUTCOME_REPLACED, 0);
-}
-
-static long answer_getpid(const struct call *call)
-{
-    (void)call;
-    return model.world->pid;
-}
-
-static long answer_umask(const struct call *call)
-{
-    long previous = process.umask;
-    process.umask = call->args[0] & 0777;
+    long previous = current_process->umask;
+    current_process->umask = mask & 0777;
     return previous;
 }
 
-static long answer_limit(const struct call *call)
+SYSCALL(personality, uint32_t wanted)
 {
-    bool is_prlimit = call->number == SYS_prlimit64;
-    uint32_t resource = call->args[is_prlimit], pid = is_prlimit ? call->args[0] : 0;
-    uint64_t wanted = call->number == SYS_getrlimit ? 0 : call->args[1 + is_prlimit];
-    uint64_t previous = is_prlimit ? call->args[3] : wanted ? 0 : call->args[1];
-    if (pid && pid != model.world->pid)
-        return UNANSWERABLE;
+    long previous = current_process->personality;
+    if (wanted != UINT32_MAX)
+        current_process->personality = wanted;
+    return previous;
+}
+
+SYSCALL(prlimit64, int pid, unsigned resource, const struct rlimit *wanted, struct rlimit *previous)
+{
+    if (!is_self(pid))
+        return ask_of_other(pid);
     if (resource >= RLIM_NLIMITS)
         return -EINVAL;
-    struct rlimit old = limits[resource], new;
-    if (wanted) {
-        FETCH(new, wanted);
-        if (new.rlim_cur > new.rlim_max)
-            return -EINVAL;
-        if (new.rlim_max > old.rlim_max && !model.following && recall(call))
-            return -EPERM;
-        limits[resource] = new;
-        descriptor_limit = limits[RLIMIT_NOFILE].rlim_cur;
-        local_observe(call);
-    }
-    if (previous && !model.following)
-        STORE(previous, old);
+    struct rlimit old = current_process->limits[resource], new = wanted ? FETCH(wanted) : old;
+    if (new.rlim_cur > new.rlim_max)
+        return -EINVAL;
+    if (new.rlim_max > old.rlim_max &&
+        (!capable(CAP_SYS_RESOURCE) ||
+         (resource == RLIMIT_NOFILE && new.rlim_max > OPEN_FILE_CEILING && recall())))
+        return -EPERM;
+    current_process->limits[resource] = new;
+    struct call call = thread_call();
+    if (wanted && current_process->memory.is_modelled)
+        local_observe(&call);
+    STORE_IF_ASKED(previous, old);
     return 0;
 }
 
-static long answer_sched_getaffinity(const struct call *call)
+SYSCALL(getrlimit, unsigned resource, struct rlimit *limit)
 {
-    FOR_EACH_ANSWER(answer, SYS_sched_getaffinity) {
-        struct bytes mask = event_part(answer->event, 2);
-        uint32_t room = call->args[1];
-        if (answer->event->kind != EVENT_SURVEY)
-            continue;
-        if (room % 8 || !room)
-            return -EINVAL;
-        store(call->args[2], mask.data, MIN(room, mask.size));
-        return MIN(room, mask.size);
-    }
-    return UNANSWERABLE;
+    return limit ? answer_prlimit64(0, resource, NULL, limit) : -EFAULT;
 }
 
-const struct answerer process_calls[] = {
-    {SYS_wait4, answer_wait4, follow_wait},
-    {SYS_waitid, answer_waitid, follow_wait},
-    {SYS_execve, answer_execve, NULL},
-    {SYS_execveat, answer_execve, NULL},
-    {SYS_getpid, answer_getpid, NULL},
-    {SYS_umask, answer_umask, answer_umask},
-    {SYS_getrlimit, answer_limit, NULL},
-    {SYS_setrlimit, answer_limit, answer_limit},
-    {SYS_prlimit64, answer_limit, answer_limit},
-    {SYS_sched_getaffinity, answer_sched_getaffinity, NULL},
-    {0},
-};
+SYSCALL(setrlimit, unsigned resource, const struct rlimit *limit)
+{
+    return limit ? answer_prlimit64(0, resource, limit, NULL) : -EFAULT;
+}
+
+SYSCALL(sysinfo, struct sysinfo *facts)
+{
+    must(recall());
+    STORE(&facts->uptime, (clock_read(CLOCK_BOOTTIME) + SECOND - 1) / SECOND);
+    return 0;
+}
+
+/* One thread runs at a time, so every barrier holds already. */
+SYSCALL(membarrier, int command, unsigned flags)
+{
+    int known = MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
+                MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED |
+                MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED |
+                MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE |
+                MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE;
+    int needs_registering =
+        MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+    if (command == MEMBARRIER_CMD_QUERY && !flags)
+        return answers_first_result(SYS_membarrier, MEMBARRIER_CMD_QUERY, known);
+    if (flags || command & ~known || command & (command - 1))
+        return recall();
+    /* The command that registers for another is the next higher bit. */
+    if (command & needs_registering && !(current_process->barriers & command << 1))
+        return -EPERM;
+    current_process->barriers |= command;
+    return 0;
+}

@@ -1,10 +1,11 @@
-/* The process itself: its identity, its limits and its children. */
+/* A process's ids and limits, and how they carry over fork and exec. */
 #pragma once
-#include "model/answer.h"
+#include "load/launch.h"
+#include "model/syscall.h"
 
+/* The first process starts as the world's survey found it. */
 void process_start(void);
+/* The current process becomes the child that it has forked. */
+void process_enter_child(void);
+void process_exec(const struct launch *launch);
 uint32_t process_new_id(void);
-uint32_t process_umask(void);
-long process_fork(const struct call *call);
-void process_add_child(uint32_t pid);
-bool process_has_child(uint32_t pid);

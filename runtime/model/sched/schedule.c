@@ -2,70 +2,70 @@
  * so sleeping is free and inputs keep their recorded order. */
 #include "model/sched/schedule.h"
 
-#include "model/objects.h"
-#include "model/proc/signals.h"
-#include "model/sched/timers.h"
+#include "base/plan.h"
+#include "model/fs/stream.h"
 #include "model/proc/exit.h"
+#include "model/proc/signals.h"
+#include "model/sched/tasks.h"
+#include "model/sched/timers.h"
 
 /* Timeouts in a row, past the end of the recording, before the program counts as idle. */
 #define IDLE_LIMIT 32
+/* A single replay has time to spare, so a program that waits only for itself gets this many. */
+#define SINGLE_IDLE_LIMIT 100000
 #define PROMPT_PATIENCE (100 * MILLISECOND)
-
-static uint32_t idle_timeouts PROGRAM_STATE;
-
-void schedule_diverge(void)
-{
-    /* A wake-up may have been recorded before the wait that it ended. Spurious ones are legal. */
-    for (struct task *task = current_task->next; task != current_task; task = task->next)
-        task->wait.was_woken = true;
-}
 
 static bool can_run(const struct task *task)
 {
-    return !task->wait.is_blocked || task->wait.epoch != model.epoch;
+    return !task->wait.is_blocked || task->wait.epoch != kernel.epoch;
 }
 
 bool schedule_others_can_run(void)
 {
-    for (struct task *task = current_task->next; task != current_task; task = task->next)
-        if (can_run(task))
+    FOR_EACH_TASK(task)
+        if (task != current_task && can_run(task))
             return true;
     return false;
 }
 
 static void arrive(const struct message *message)
 {
-    model.horizon = MAX(model.horizon, message->arrival);
-    model.now = MAX(model.now, message->event->time);
-    idle_timeouts = 0;
+    kernel.horizon = MAX(kernel.horizon, message->arrival);
+    kernel.now = MAX(kernel.now, message->time);
+    kernel.idle_timeouts = 0;
 }
 
 /* A reply is delayed, letting timers fire first, if the program has not sent the request yet. */
 static uint64_t due_time(const struct message *message)
 {
-    bool is_early =
-        message->prompt && object_of_node(message->node)->socket.bytes_sent < message->prompt;
-    return message->event->time + (is_early ? PROMPT_PATIENCE : 0);
+    bool is_early = message->prompt && stream_of_node(message->node)->bytes_sent < message->prompt;
+    return message->time + (is_early ? PROMPT_PATIENCE : 0);
+}
+
+static bool may_time_out(uint64_t time, bool waits_for_outside)
+{
+    bool is_patient = plan->mode != MODE_FUZZ && kernel.hung_up_at && !waits_for_outside;
+    return time <= kernel.world->end_time ||
+           kernel.idle_timeouts++ < (is_patient ? SINGLE_IDLE_LIMIT : IDLE_LIMIT);
 }
 
 bool schedule_pass_time(bool with_outside_signals)
 {
     const struct message *message = with_outside_signals ? signals_next_from_outside() : NULL;
     uint64_t time = timers_next_signal();
-    struct task *start = current_task->next, *task = start;
-    do {
+    bool waits_for_outside = false;
+    FOR_EACH_TASK(task) {
         message = earlier(message, task->wait.message);
         time = sooner(sooner(time, task->wait.deadline), task->wait.timer);
-        task = task->next;
-    } while (task != start);
-
+        waits_for_outside |= task->wait.is_for_outside;
+    }
     if (message && (!time || due_time(message) <= time))
         arrive(message);
-    else if (time && (time <= model.world->end_time || idle_timeouts++ < IDLE_LIMIT))
-        model.now = MAX(model.now, time);
+    else if (time && may_time_out(time, waits_for_outside))
+        kernel.now = MAX(kernel.now, time);
     else
         return false;
-    model.stalls = 0;
+    kernel.stalls = 0;
     timers_expire();
     signals_arrive();
     wait_wake_all();
@@ -75,19 +75,17 @@ bool schedule_pass_time(bool with_outside_signals)
 void schedule_next(void)
 {
     for (;;) {
-        struct task *start = current_task->next, *task = start;
-        do {
+        FOR_EACH_TASK(task) {
             if (can_run(task)) {
                 current = &task->thread;
                 return;
             }
-            task = task->next;
-        } while (task != start);
+        }
         if (schedule_pass_time(true))
             continue;
-        if (model.hung_up_at)
+        if (kernel.hung_up_at)
             model_end(OUTCOME_IDLE, 0);
-        model.hung_up_at = model.hung_up_at ?: model.now;
+        kernel.hung_up_at = kernel.now;
         wait_wake_all();
     }
 }
@@ -97,12 +95,16 @@ static void on_stall(void)
     if (schedule_pass_time(true))
         return;
     /* The program is polling for something that will never come. */
-    if (model.hung_up_at && model.stalls > STALL_LIMIT * STALL_LIMIT)
+    if (kernel.hung_up_at && kernel.stalls > STALL_LIMIT * STALL_LIMIT)
         model_end(OUTCOME_IDLE, 0);
-    model.hung_up_at = model.hung_up_at ?: model.now;
+    kernel.hung_up_at = kernel.hung_up_at ?: kernel.now;
 }
 
-void schedule_start(void)
+void schedule_diverge(void)
 {
-    wait_on_stall = on_stall;
+    kernel.stalls = 0;
+    kernel.on_stall = on_stall;
+    /* A wake-up may have been recorded before the wait that it ended. Spurious ones are legal. */
+    FOR_EACH_TASK(task)
+        task->wait.was_woken |= task != current_task;
 }

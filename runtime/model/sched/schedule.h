@@ -2,7 +2,6 @@
 #pragma once
 #include "model/sched/wait.h"
 
-void schedule_start(void);
 void schedule_diverge(void);
 /* Switches to a thread that may be able to run, or ends the run if none ever will. */
 void schedule_next(void);

@@ -3,19 +3,17 @@
 
 #include "base/arena.h"
 
-static struct {
-    struct task first;
-    struct task *loaded; /* whose vector registers the processor holds */
-    struct task *unused;
-} tasks PROGRAM_STATE;
+#define PID_LIMIT 4194304
 
 static struct vector_state first_vectors PROGRAM_TABLE;
 
 void tasks_start(void)
 {
-    tasks.first.next = tasks.loaded = &tasks.first;
-    tasks.first.vectors = &first_vectors;
-    current = &tasks.first.thread;
+    struct task *leader = &kernel.first.leader;
+    current_process = &kernel.first;
+    leader->next = current_process->loaded = leader;
+    leader->vectors = &first_vectors;
+    current = &leader->thread;
 }
 
 bool tasks_are_many(void)
@@ -23,15 +21,28 @@ bool tasks_are_many(void)
     return current_task->next != current_task;
 }
 
+uint32_t tasks_count(void)
+{
+    uint32_t count = 0;
+    FOR_EACH_TASK(task)
+        count++;
+    return count;
+}
+
 struct task *task_find(uint32_t id)
 {
-    struct task *start = current_task->next, *task = start;
-    do {
+    FOR_EACH_TASK(task)
         if (task->thread.id == id)
             return task;
-        task = task->next;
-    } while (task != start);
     return NULL;
+}
+
+struct task *task_named(int id)
+{
+    struct task *task = id ? task_find(id) : current_task;
+    if (!task)
+        kernel_fail(id < 0 || id > PID_LIMIT ? -ESRCH : INCONCLUSIVE);
+    return task;
 }
 
 static struct task *last_in_ring(void)
@@ -44,10 +55,10 @@ static struct task *last_in_ring(void)
 
 struct task *task_clone(const struct call *call, uint32_t id)
 {
-    struct task *task = tasks.unused;
     task_load();
+    struct task *task = current_process->unused_tasks;
     if (task) {
-        tasks.unused = task->next;
+        current_process->unused_tasks = task->next;
         *task = (struct task){.vectors = task->vectors};
     } else if ((task = arena_state(sizeof *task + sizeof *task->vectors + 64))) {
         task->vectors = (void *)ROUND_UP((uint64_t)(task + 1), 64);
@@ -56,7 +67,8 @@ struct task *task_clone(const struct call *call, uint32_t id)
     }
     thread_clone(&task->thread, call);
     task->thread.id = id;
-    task->is_new = true;
+    task->attributes = current_task->attributes;
+    task->has_result = true;
     vectors_save(task->vectors);
     last_in_ring()->next = task;
     task->next = current_task;
@@ -77,21 +89,21 @@ void tasks_drop_others(void)
 
 void task_load(void)
 {
-    struct task *previous = tasks.loaded;
+    struct task *previous = current_process->loaded;
     if (previous == current_task)
         return;
     if (previous->has_exited) {
-        previous->next = tasks.unused;
-        tasks.unused = previous;
+        previous->next = current_process->unused_tasks;
+        current_process->unused_tasks = previous;
     } else {
         vectors_save(previous->vectors);
     }
-    tasks.loaded = current_task;
+    current_process->loaded = current_task;
     vectors_load(current_task->vectors);
     thread_set_fs_base(current->fs_base);
 }
 
 void task_reload(void)
 {
-    thread_set_fs_base(tasks.loaded->thread.fs_base);
+    thread_set_fs_base(current_process->loaded->thread.fs_base);
 }

@@ -1,33 +1,18 @@
 /* The program's threads as user-space contexts, so that one process image is all the state. */
 #pragma once
-#include "intercept/thread.h"
+#include "model/kernel.h"
 
-/* What a thread's call is waiting for. */
-struct wait {
-    const struct message *message; /* the earliest message that would end the wait */
-    uint64_t deadline;             /* of the call itself; 0 if none */
-    uint64_t timer;                /* when a descriptor that it watches expires; 0 if none */
-    uint64_t futex;
-    uint32_t futex_bits;
-    uint32_t epoch;
-    bool is_blocked, was_woken;
-};
-
-struct task {
-    struct thread thread;
-    struct task *next; /* a ring */
-    struct wait wait;
-    bool is_new;       /* its clone call has yet to return */
-    bool is_preempted; /* it waits between two instructions, not at a call */
-    bool has_exited;
-    struct vector_state *vectors;
-};
-
-#define current_task ((struct task *)current)
+/* Every thread that has not exited, with the current one last. */
+#define FOR_EACH_TASK(task)                                                                        \
+    for (struct task *task = current_task->next, *task##_first = task; task;                       \
+         task = task->next == task##_first ? NULL : task->next)
 
 void tasks_start(void);
 bool tasks_are_many(void);
+uint32_t tasks_count(void);
 struct task *task_find(uint32_t id);
+/* The thread that a call names, where 0 is the current one. Of other processes nothing is known. */
+struct task *task_named(int id);
 /* The thread that a clone call makes; NULL if there is no room. */
 struct task *task_clone(const struct call *call, uint32_t id);
 /* Takes the current thread out of the ring. Its next pointer still leads into the ring. */

@@ -1,79 +1,118 @@
-/* Timers on the model's clock. */
+/* Timers that send signals. */
 #include "model/sched/timers.h"
 
-#include <sys/time.h>
-#include <sys/timerfd.h>
-
-#include "model/sched/clock.h"
-#include "model/fs/descriptors.h"
-#include "model/sched/wait.h"
+#include "intercept/signals.h"
 #include "model/proc/signals.h"
+#include "model/sched/tasks.h"
+#include "model/sched/wait.h"
 
-#define INTERVAL_TIMERS 3
+#define LONGEST (INT64_MAX / 2)
 
 struct signal_timer {
     struct signal_timer *next;
     struct timer timer;
     int id; /* an interval timer's is -1 - which */
-    int signal;
+    int signal, overrun;
     uint32_t thread;
     union sigval value;
 };
 
-static struct {
-    struct signal_timer *list;
-    int next_id;
-} timers PROGRAM_STATE;
+#define FOR_EACH_TIMER(entry)                                                                      \
+    for (struct signal_timer *entry = current_process->timers; entry; entry = entry->next)
+
+static uint64_t now_for(const struct timer *timer)
+{
+    return clock_is_cpu_time(timer->clock) ? current_process->cpu_time : kernel.now;
+}
 
 uint64_t timer_consume(struct timer *timer)
 {
-    if (!timer->deadline || timer->deadline > model.now)
+    uint64_t now = now_for(timer);
+    if (!timer->deadline || timer->deadline > now)
         return 0;
-    uint64_t count = timer->interval ? 1 + (model.now - timer->deadline) / timer->interval : 1;
+    uint64_t count = timer->interval ? 1 + (now - timer->deadline) / timer->interval : 1;
     timer->deadline = timer->interval ? timer->deadline + count * timer->interval : 0;
     return count;
 }
 
-/* CPU-time timers never fire: waiting uses no CPU time, and runs are too short to use much. */
-static bool can_fire(const struct signal_timer *entry)
+struct itimerspec timer_setting(const struct timer *timer)
 {
-    int clock = entry->timer.clock;
-    return entry->signal && clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID &&
-           clock != CLOCK_THREAD_CPUTIME_ID;
+    struct timer copy = *timer;
+    timer_consume(&copy);
+    return (struct itimerspec){
+        clock_to_timespec(copy.interval),
+        clock_to_timespec(copy.deadline ? copy.deadline - now_for(timer) : 0)};
 }
 
-void timers_diverge(void)
+struct itimerspec timer_set(struct timer *timer, struct itimerspec setting, bool is_absolute)
 {
-    /* Expirations up to now were already delivered in the recording. */
-    for (struct signal_timer *entry = timers.list; entry; entry = entry->next)
-        timer_consume(&entry->timer);
+    struct itimerspec old = timer_setting(timer);
+    uint64_t value = MIN(clock_from_timespec(setting.it_value), LONGEST);
+    timer->interval = MIN(clock_from_timespec(setting.it_interval), LONGEST);
+    int64_t left = is_absolute ? value - clock_read(timer->clock) : value;
+    timer->deadline = value ? MAX((int64_t)now_for(timer) + left, 1) : 0;
+    wait_wake_all();
+    return old;
+}
+
+static void expire(struct signal_timer *entry)
+{
+    uint64_t count = entry->signal ? timer_consume(&entry->timer) : 0;
+    if (!count)
+        return;
+    siginfo_t info = {.si_signo = entry->signal, .si_code = entry->id < 0 ? SI_KERNEL : SI_TIMER};
+    if (entry->id >= 0) {
+        info.si_timerid = entry->id;
+        info.si_value = entry->value;
+        info.si_overrun = MIN(count - 1, INT32_MAX);
+    }
+    struct task *task = entry->thread ? task_find(entry->thread) : NULL;
+    if (task || !entry->thread)
+        signals_send_for_timer(&info, task, &entry->overrun);
 }
 
 void timers_expire(void)
 {
-    for (struct signal_timer *entry = timers.list; entry; entry = entry->next) {
-        if (!can_fire(entry) || !timer_consume(&entry->timer))
-            continue;
-        siginfo_t info = {.si_signo = entry->signal,
-                          .si_code = entry->id < 0 ? SI_KERNEL : SI_TIMER};
-        if (entry->id >= 0)
-            info.si_timerid = entry->id, info.si_value = entry->value;
-        signals_send(&info, entry->thread);
-    }
+    FOR_EACH_TIMER(entry)
+        expire(entry);
+}
+
+void timers_expire_for(int signal)
+{
+    struct signal_timer *first = NULL;
+    FOR_EACH_TIMER(entry)
+        if (entry->signal == signal && entry->timer.deadline &&
+            (!first || entry->timer.deadline < first->timer.deadline))
+            first = entry;
+    if (!first)
+        return;
+    first->timer.deadline = MIN(first->timer.deadline, MAX(now_for(&first->timer), 1));
+    expire(first);
+}
+
+static uint64_t next_deadline(bool in_cpu_time)
+{
+    uint64_t next = 0;
+    FOR_EACH_TIMER(entry)
+        if (entry->signal && clock_is_cpu_time(entry->timer.clock) == in_cpu_time)
+            next = sooner(next, entry->timer.deadline);
+    return next;
 }
 
 uint64_t timers_next_signal(void)
 {
-    uint64_t next = 0;
-    for (struct signal_timer *entry = timers.list; entry; entry = entry->next)
-        if (can_fire(entry) && entry->timer.deadline && (!next || entry->timer.deadline < next))
-            next = entry->timer.deadline;
-    return next;
+    return next_deadline(false);
+}
+
+uint64_t timers_cpu_time_left(void)
+{
+    uint64_t deadline = next_deadline(true), now = current_process->cpu_time;
+    return !deadline ? 0 : deadline > now ? deadline - now : 1;
 }
 
 void timers_forget(void)
 {
-    for (struct signal_timer **link = &timers.list; *link;)
+    for (struct signal_timer **link = &current_process->timers; *link;)
         if ((*link)->id >= 0)
             *link = (*link)->next;
         else
@@ -82,7 +121,7 @@ void timers_forget(void)
 
 static struct signal_timer **find(int id)
 {
-    struct signal_timer **link = &timers.list;
+    struct signal_timer **link = &current_process->timers;
     while (*link && (*link)->id != id)
         link = &(*link)->next;
     return link;
@@ -90,136 +129,108 @@ static struct signal_timer **find(int id)
 
 static struct signal_timer *add(int id, int clock, int signal)
 {
-    struct signal_timer *entry = model_allocate(sizeof *entry);
-    *entry = (struct signal_timer){timers.list, {.clock = clock}, id, signal, 0, {0}};
-    return timers.list = entry;
+    return current_process->timers = NEW(struct signal_timer, .next = current_process->timers,
+                                         .timer.clock = clock, .id = id, .signal = signal);
 }
 
 static struct timer *interval_timer(uint32_t which)
 {
-    static const int signals[INTERVAL_TIMERS] = {SIGALRM, SIGVTALRM, SIGPROF};
-    if (which >= INTERVAL_TIMERS)
-        model_fail(-EINVAL);
+    static const int signals[] = {SIGALRM, SIGVTALRM, SIGPROF};
+    if (which >= COUNT(signals))
+        kernel_fail(-EINVAL);
     int id = -1 - which, clock = which ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
     return &(*find(id) ?: add(id, clock, signals[which]))->timer;
 }
 
-static uint64_t time_left(const struct timer *timer)
+static struct itimerval in_microseconds(struct itimerspec setting)
 {
-    struct timer copy = *timer;
-    timer_consume(&copy);
-    return copy.deadline ? copy.deadline - model.now : 0;
+    return (struct itimerval){clock_to_timeval(clock_from_timespec(setting.it_interval)),
+                              clock_to_timeval(clock_from_timespec(setting.it_value))};
 }
 
-/* unit is the nanoseconds per fraction: that is all in which itimerval and itimerspec differ. */
-static void exchange(struct timer *timer, uint64_t wanted, uint64_t previous, bool absolute,
-                     uint64_t unit)
+SYSCALL(alarm, unsigned seconds)
 {
-    struct itimerspec new,
-        old = {clock_to_timespec(timer->interval), clock_to_timespec(time_left(timer))};
-    if (wanted) {
-        FETCH(new, wanted);
-        new.it_interval.tv_nsec *= unit, new.it_value.tv_nsec *= unit;
-        uint64_t value = MIN(clock_from_timespec(new.it_value), INT64_MAX / 2);
-        timer->interval = MIN(clock_from_timespec(new.it_interval), INT64_MAX / 2);
-        timer->deadline = !value     ? 0
-                          : absolute ? clock_to_model(timer->clock, value)
-                                     : model.now + value;
-        wait_wake_all();
-    }
-    old.it_interval.tv_nsec /= unit, old.it_value.tv_nsec /= unit;
-    if (previous && !model.following)
-        STORE(previous, old);
-}
-
-static long answer_alarm(const struct call *call)
-{
-    struct timer *timer = interval_timer(ITIMER_REAL);
-    uint64_t left = time_left(timer), seconds = (uint32_t)call->args[0];
-    timer->deadline = seconds ? model.now + seconds * SECOND : 0;
-    timer->interval = 0;
+    struct itimerspec setting = {.it_value = {seconds, 0}};
+    uint64_t left =
+        clock_from_timespec(timer_set(interval_timer(ITIMER_REAL), setting, false).it_value);
     return left ? MAX((left + SECOND / 2) / SECOND, 1) : 0;
 }
 
-static long answer_itimer(const struct call *call)
+SYSCALL(getitimer, int which, struct itimerval *setting)
 {
-    bool sets = call->number == SYS_setitimer;
-    exchange(interval_timer(call->args[0]), sets ? call->args[1] : 0, call->args[1 + sets], false,
-             MICROSECOND);
+    STORE(setting, in_microseconds(timer_setting(interval_timer(which))));
     return 0;
 }
 
-static long answer_timer_create(const struct call *call)
+SYSCALL(setitimer, int which, const struct itimerval *wanted, struct itimerval *previous)
 {
-    int id = timers.next_id;
-    if (model.following)
-        memcpy(&id, event_part(model.following, 2).data, sizeof id);
-    struct sigevent event = {.sigev_signo = SIGALRM, .sigev_value.sival_int = id};
-    if (call->args[1])
-        FETCH(event, call->args[1]);
-    if (event.sigev_notify != SIGEV_NONE && (event.sigev_signo < 1 || event.sigev_signo > 64))
+    struct itimerval given = wanted ? FETCH(wanted) : (struct itimerval){0};
+    uint64_t value = clock_from_timeval(given.it_value);
+    uint64_t interval = clock_from_timeval(given.it_interval);
+    struct itimerspec setting = {clock_to_timespec(value ? interval : 0), clock_to_timespec(value)};
+    struct itimerspec old = timer_set(interval_timer(which), setting, false);
+    STORE_IF_ASKED(previous, in_microseconds(old));
+    return 0;
+}
+
+SYSCALL(timer_create, int clock, const struct sigevent *given, int *made)
+{
+    int id = current_process->next_timer_id;
+    struct sigevent event =
+        given ? FETCH(given) : (struct sigevent){.sigev_signo = SIGALRM, .sigev_value = {id}};
+    bool is_silent = event.sigev_notify == SIGEV_NONE;
+    uint32_t thread = event.sigev_notify == SIGEV_THREAD_ID ? event._sigev_un._tid : 0;
+    clock_read(clock);
+    if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
+        clock == CLOCK_MONOTONIC_COARSE)
+        return -EOPNOTSUPP;
+    if ((!is_silent && (event.sigev_signo < 1 || event.sigev_signo > SIGNAL_LIMIT)) ||
+        (event.sigev_notify == SIGEV_THREAD_ID ? !task_find(thread)
+                                               : (unsigned)event.sigev_notify > SIGEV_THREAD))
         return -EINVAL;
-    STORE(call->args[2], id);
-    struct signal_timer *entry =
-        add(id, call->args[0], event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo);
+    STORE(made, id);
+    struct signal_timer *entry = add(id, clock, is_silent ? 0 : event.sigev_signo);
     entry->value = event.sigev_value;
-    entry->thread = event.sigev_notify == SIGEV_THREAD_ID ? event._sigev_un._tid : 0;
-    timers.next_id = id + 1;
+    entry->thread = thread;
+    current_process->next_timer_id++;
     return 0;
 }
 
-static long answer_timer(const struct call *call)
+static struct signal_timer *posix_timer(int id)
 {
-    const uint64_t *args = call->args;
-    struct signal_timer **link = find(args[0]);
-    if ((int)args[0] < 0 || !*link)
+    if (id < 0 || !*find(id))
+        kernel_fail(-EINVAL);
+    return *find(id);
+}
+
+SYSCALL(timer_settime, int id, int flags, const struct itimerspec *wanted,
+        struct itimerspec *previous)
+{
+    struct signal_timer *entry = posix_timer(id);
+    if (!wanted)
         return -EINVAL;
-    if (call->number == SYS_timer_settime)
-        exchange(&(*link)->timer, args[2], args[3], args[1] & TIMER_ABSTIME, 1);
-    else if (call->number == SYS_timer_gettime)
-        exchange(&(*link)->timer, 0, args[1], false, 1);
-    else if (call->number == SYS_timer_delete)
-        *link = (*link)->next;
+    struct itimerspec old = timer_set(&entry->timer, FETCH(wanted), flags & TIMER_ABSTIME);
+    entry->timer.interval = entry->timer.deadline ? entry->timer.interval : 0;
+    entry->overrun = 0;
+    expire(entry);
+    STORE_IF_ASKED(previous, old);
     return 0;
 }
 
-static long answer_timerfd_create(const struct call *call)
+SYSCALL(timer_gettime, int id, struct itimerspec *setting)
 {
-    struct object *object = object_new(NODE_TIMERFD, 0600);
-    object->timer.clock = call->args[0];
-    return descriptor_open(object, O_RDWR | call->args[1]);
-}
-
-static long follow_timerfd_create(const struct call *call)
-{
-    object_of_node(model.following_node)->timer.clock = call->args[0];
+    STORE(setting, timer_setting(&posix_timer(id)->timer));
     return 0;
 }
 
-static long answer_timerfd(const struct call *call)
+SYSCALL(timer_getoverrun, int id)
 {
-    const uint64_t *args = call->args;
-    struct object *object = descriptor(args[0])->object;
-    if (object->kind != NODE_TIMERFD)
-        return -EINVAL;
-    if (call->number == SYS_timerfd_settime)
-        exchange(&object->timer, args[2], args[3], args[1] & TFD_TIMER_ABSTIME, 1);
-    else
-        exchange(&object->timer, 0, args[1], false, 1);
-    return 0;
+    return posix_timer(id)->overrun;
 }
 
-const struct answerer timer_calls[] = {
-    {SYS_alarm, answer_alarm, answer_alarm},
-    {SYS_setitimer, answer_itimer, answer_itimer},
-    {SYS_getitimer, answer_itimer, NULL},
-    {SYS_timer_create, answer_timer_create, answer_timer_create},
-    {SYS_timer_settime, answer_timer, answer_timer},
-    {SYS_timer_delete, answer_timer, answer_timer},
-    {SYS_timer_gettime, answer_timer, NULL},
-    {SYS_timer_getoverrun, answer_timer, NULL},
-    {SYS_timerfd_create, answer_timerfd_create, follow_timerfd_create},
-    {SYS_timerfd_settime, answer_timerfd, answer_timerfd},
-    {SYS_timerfd_gettime, answer_timerfd, NULL},
-    {0},
-};
+SYSCALL(timer_delete, int id)
+{
+    struct signal_timer *entry = posix_timer(id);
+    *find(id) = entry->next;
+    return 0;
+}

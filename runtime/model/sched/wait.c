@@ -1,8 +1,6 @@
 /* Noting what the current thread waits for. */
 #include "model/sched/wait.h"
 
-void (*wait_on_stall)(void);
-
 void wait_for_message(const struct message *message)
 {
     current_task->wait.message = earlier(current_task->wait.message, message);
@@ -15,7 +13,7 @@ void wait_for_timer(uint64_t time)
 
 long wait_until(uint64_t time)
 {
-    if (time <= model.now)
+    if (time <= kernel.now)
         return 0;
     current_task->wait.deadline = time == FOREVER ? 0 : time;
     return BLOCKED;
@@ -27,16 +25,11 @@ long wait_at_most(uint64_t duration)
         wait_not();
     if (current_task->wait.deadline)
         return wait_until(current_task->wait.deadline);
-    return wait_until(duration > FOREVER - model.now ? FOREVER : model.now + duration);
+    return wait_until(duration > FOREVER - kernel.now ? FOREVER : kernel.now + duration);
 }
 
 void wait_not(void)
 {
-    if (++model.stalls >= STALL_LIMIT)
-        wait_on_stall();
-}
-
-void wait_wake_all(void)
-{
-    model.epoch++;
+    if (++kernel.stalls >= STALL_LIMIT && kernel.on_stall)
+        kernel.on_stall();
 }

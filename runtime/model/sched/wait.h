@@ -1,13 +1,11 @@
-/* How a handler blocks, and how it wakes other threads. */
+/* How a handler blocks, and how it wakes other threads. A blocked call is tried again from its
+ * start, with struct wait as it left it. */
 #pragma once
-#include "model/answer.h"
-#include "model/sched/tasks.h"
+#include "model/kernel.h"
 
 #define FOREVER UINT64_MAX
-/* Polls in a row that find nothing, before wait_on_stall makes the next input arrive. */
+/* Polls in a row that find nothing, before the next input is made to arrive. */
 #define STALL_LIMIT 32
-
-extern void (*wait_on_stall)(void);
 
 static inline const struct message *earlier(const struct message *a, const struct message *b)
 {
@@ -27,4 +25,8 @@ long wait_at_most(uint64_t duration);
 long wait_until(uint64_t time);
 /* Counts a non-blocking call that found nothing, so that a polling loop still gets its input. */
 void wait_not(void);
-void wait_wake_all(void);
+
+static inline void wait_wake_all(void)
+{
+    kernel.epoch++;
+}

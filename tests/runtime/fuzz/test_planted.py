@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -119,8 +120,19 @@ def test_environment_variable(compiled):
     assert b"src=env://PLANTED_LEVEL " in find("crash", "SIGSEGV", signal.SIGSEGV)
 
 
+def test_changed_variables_lie_end_to_end(compiled):
+    env_fuzz(
+        "record", compiled("runtime/fuzz/own_title.c"), env=os.environ | {"PLANTED_LEVEL": "2"}
+    )
+    stats = fuzz("--only", "env://*", "--seed", 1, "--max-execs", 2000)
+    assert stats["sources"]["env://PLANTED_LEVEL"]["execs"] and not stats["crashes"]
+
+
 def test_ioctl_answer(compiled):
-    env_fuzz("record", compiled("runtime/fuzz/window_size.c"))
+    master, terminal = os.openpty()
+    with open(master), open(terminal) as stdin:
+        termios.tcsetwinsize(terminal, (24, 80))
+        env_fuzz("record", compiled("runtime/fuzz/window_size.c"), stdin=stdin)
     assert b"src=ioctl://TIOCGWINSZ " in find("crash", "SIGFPE", signal.SIGFPE)
 
 

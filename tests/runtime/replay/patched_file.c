@@ -3,15 +3,11 @@
 #include "runtime/model/check.h"
 
 #include "fuzz/random.h"
-#include "model/fs/files.h"
-#include "model/model.h"
+#include "model/fs/base_content.h"
 
 #define MESSAGES 6
 #define LARGEST 12
 
-struct model model;
-struct model_hooks model_hooks;
-struct patch model_patch;
 static struct random generator = {1};
 
 void transfer_store(const struct transfer *transfer, size_t offset, const void *from, size_t size)
@@ -32,14 +28,14 @@ static uint8_t *random_bytes(size_t size)
     return bytes;
 }
 
-static void compare(const struct object *file, const uint8_t *expected, size_t size)
+static void compare(const struct inode *file, const uint8_t *expected, size_t size)
 {
-    size_t offset = random_below(&generator, size + 2), wanted = random_below(&generator, size + 2);
+    size_t offset = random_below(&generator, size + 1);
+    size_t wanted = random_below(&generator, size - offset + 1);
     struct iovec buffer = {malloc(wanted), wanted};
-    long got =
-        file_read(file, offset, &(struct transfer){.vector = &buffer, .count = 1, .size = wanted});
-    CHECK(file_size(file) == size && (size_t)got == MIN(wanted, size - MIN(offset, size)));
-    CHECK(!memcmp(buffer.iov_base, expected + offset, got));
+    struct transfer transfer = {.vector = &buffer, .count = 1, .size = wanted};
+    CHECK(base_size(file) == size && base_read(file, offset, wanted, &transfer, 0));
+    CHECK(!memcmp(buffer.iov_base, expected + offset, wanted));
     free(buffer.iov_base);
 }
 
@@ -52,7 +48,8 @@ static void try_file(void)
     struct node node = {.first_message = 1, .message_count = count - 2};
     uint8_t expected[MESSAGES * LARGEST];
     size_t size = 0;
-    model.world = &(struct world){.messages = messages};
+    kernel.hooks = &model_hooks;
+    kernel.world = &(struct world){.messages = messages};
     model_patch = (struct patch){.changes = changes};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t old = 1 + random_below(&generator, LARGEST),
@@ -67,7 +64,7 @@ static void try_file(void)
             memcpy(expected + size, now.data, now.size), size += now.size, node.size += old;
     }
     for (int i = 0; i < 8; i++)
-        compare(&(struct object){.node = &node}, expected, size);
+        compare(&(struct inode){.node = &node}, expected, size);
     while (count--)
         free((void *)messages[count].data);
     while (model_patch.count--)

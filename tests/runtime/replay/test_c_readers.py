@@ -40,5 +40,5 @@ def test_log_readers(compiled):
 
 
 def test_patched_files(compiled):
-    sources = "model/fs/files.c model/objects.c"
+    sources = "model/fs/base_content.c model/kernel.c base/plan.c base/sys.c"
     assert counts(compiled, "patched_file.c", sources, 100_000) == [100_000]

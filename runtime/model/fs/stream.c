@@ -1,0 +1,236 @@
+/* Serving the queues of messages. */
+#include "model/fs/stream.h"
+
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "model/recall.h"
+#include "model/sched/tasks.h"
+#include "model/sched/wait.h"
+
+struct stream *stream_of_node(uint32_t index)
+{
+    struct node_state *state = node_state(index);
+    return state->stream = state->stream ?: NEW(struct stream, .node = &kernel.world->nodes[index]);
+}
+
+struct stream *stream_of(const struct node *node)
+{
+    return node ? stream_of_node(node - kernel.world->nodes) : NEW(struct stream, .node = NULL);
+}
+
+struct file *stream_open(struct inode *inode, const struct node *node, int flags)
+{
+    struct file *file = file_new(&stream_operations, inode, flags, NULL);
+    file->stream = stream_of(node);
+    return file;
+}
+
+static uint32_t index_of(const struct message *message)
+{
+    return message - kernel.world->messages;
+}
+
+static const struct message *message_at(const struct stream *stream, uint32_t position)
+{
+    const struct node *node = stream->node;
+    bool exists = node && position < node->message_count;
+    return exists ? &kernel.world->messages[node->first_message + position] : NULL;
+}
+
+static bool has_packets(const struct stream *stream)
+{
+    return stream->node && stream->node->kind == NODE_SOCKET && stream->node->type != SOCK_STREAM;
+}
+
+/* A patch drops a message of a stream by making it empty. */
+static bool is_dropped(const struct stream *stream, const struct message *message)
+{
+    return message->size && !has_packets(stream) && !message_bytes(index_of(message)).size;
+}
+
+/* Whether the stream's next message has arrived. */
+static bool has_come(const struct stream *stream, const struct message *message)
+{
+    return message->arrival <= kernel.horizon || stream->offset || stream->early == message;
+}
+
+/* Skips dropped messages. One may have been reported as ready, so the next arrives in its place. */
+static const struct message *next_message(struct stream *stream)
+{
+    const struct message *message;
+    for (; (message = message_at(stream, stream->next)); stream->next++) {
+        if (message->flags & MESSAGE_OWN)
+            continue;
+        if (!is_dropped(stream, message))
+            break;
+        stream->early = has_come(stream, message) ? message + 1 : NULL;
+    }
+    return message;
+}
+
+const struct message *stream_peek(struct stream *stream)
+{
+    const struct message *message = next_message(stream);
+    current_task->wait.is_for_outside = true;
+    if (!message || has_come(stream, message))
+        return message;
+    if (message->flags & MESSAGE_AWAITED || tasks_are_many()) {
+        wait_for_message(message);
+        return NULL;
+    }
+    /* In the recording the program did not wait for it, so it arrives now. */
+    kernel.horizon = message->arrival;
+    kernel.now = MAX(kernel.now, message->time);
+    return message;
+}
+
+static bool has_ended(const struct stream *stream)
+{
+    const struct message *last = message_at(stream, stream->next - 1);
+    if (message_at(stream, stream->next))
+        return false;
+    if (last && last->flags & MESSAGE_END && !node_has(stream->node, NODE_TERMINAL))
+        return !has_packets(stream) || stream->node->type == SOCK_SEQPACKET;
+    return kernel.hung_up_at && (!stream->node || node_has(stream->node, NODE_HANGS_UP));
+}
+
+static long read_packet(struct stream *stream, const struct message *message,
+                        const struct transfer *transfer, size_t *full_size)
+{
+    struct bytes bytes = message_bytes(index_of(message));
+    size_t size = MIN(bytes.size, transfer->size);
+    transfer_store(transfer, 0, bytes.data, size);
+    *full_size = bytes.size;
+    stream->next += !(transfer->flags & MSG_PEEK);
+    return transfer->flags & MSG_TRUNC ? bytes.size : size;
+}
+
+static size_t read_bytes(struct stream *stream, const struct transfer *transfer)
+{
+    bool wants_all = (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    size_t done = 0;
+    for (const struct message *message; done < transfer->size && (message = next_message(stream)) &&
+                                        !(message->flags & MESSAGE_END);) {
+        struct bytes bytes = message_bytes(index_of(message));
+        size_t size = MIN(bytes.size - stream->offset, transfer->size - done);
+        transfer_store(transfer, done, bytes.data + stream->offset, size);
+        done += size;
+        stream->offset += transfer->flags & MSG_PEEK ? 0 : size;
+        if (stream->offset == bytes.size)
+            stream->next++, stream->offset = 0;
+        if (!wants_all)
+            break;
+    }
+    return done;
+}
+
+void stream_skip(struct stream *stream, uint64_t size)
+{
+    struct transfer nowhere = transfer_of_kernel(NULL, size);
+    nowhere.flags = MSG_WAITALL;
+    read_bytes(stream, &nowhere);
+}
+
+long stream_receive(struct stream *stream, struct transfer *transfer, struct receipt *receipt)
+{
+    if (!transfer->size && !has_packets(stream))
+        return 0;
+    const struct message *message = stream_peek(stream);
+    if (!message)
+        return has_ended(stream) ? 0 : -EAGAIN;
+    if (message->flags & MESSAGE_END) {
+        stream->next += !(transfer->flags & MSG_PEEK);
+        return message->value;
+    }
+    message_was_read(index_of(message));
+    receipt->message = stream->offset ? NULL : message;
+    if (has_packets(stream))
+        return read_packet(stream, message, transfer, &receipt->full_size);
+    transfer_limit(transfer);
+    return receipt->full_size = read_bytes(stream, transfer);
+}
+
+void stream_expect_write(struct stream *stream)
+{
+    const struct message *message = next_message(stream);
+    if (message && message->prompt && message->prompt <= stream->bytes_sent &&
+        !(message->flags & MESSAGE_END))
+        stream->early = message;
+}
+
+uint64_t stream_waiting(struct stream *stream)
+{
+    const struct message *message = stream_peek(stream);
+    if (message && kernel.hooks->input)
+        kernel.hooks->input(index_of(message));
+    return message ? message_bytes(index_of(message)).size - stream->offset : 0;
+}
+
+struct readiness stream_readiness(struct stream *stream, uint32_t wanted)
+{
+    const struct message *first = next_message(stream), *message = first;
+    uint32_t come = stream->next;
+    bool ends = has_ended(stream);
+    for (; message &&
+           (message->arrival <= kernel.horizon || (message == first && has_come(stream, first)));
+         message = message_at(stream, ++come))
+        ends |= message->flags & MESSAGE_END && !node_has(stream->node, NODE_TERMINAL);
+    if (wanted & (READABLE | POLLRDHUP)) {
+        current_task->wait.is_for_outside = true;
+        wait_for_message(message);
+    }
+    uint32_t events = come > stream->next && !(ends && first->flags & MESSAGE_END) ? READABLE : 0;
+    return (struct readiness){events | (ends ? POLLHUP : 0), come * 2UL + ends};
+}
+
+long stream_read_random(struct stream *stream, const struct transfer *transfer)
+{
+    struct transfer recorded = *transfer;
+    recorded.flags = MSG_WAITALL;
+    for (size_t done = read_bytes(stream, &recorded); done < transfer->size;
+         done += sizeof kernel.random) {
+        kernel.random = hash_step(kernel.random, done + 1);
+        transfer_store(transfer, done, &kernel.random,
+                       MIN(transfer->size - done, sizeof kernel.random));
+    }
+    return transfer->size;
+}
+
+static long read_stream(struct file *file, struct transfer *transfer)
+{
+    struct receipt receipt;
+    long result = stream_receive(file->stream, transfer, &receipt);
+    return result == -EAGAIN ? file_would_block(file, transfer->flags, FOREVER) : result;
+}
+
+static long write_stream(struct file *file, struct transfer *transfer)
+{
+    return transfer_discard(transfer, file->console);
+}
+
+static struct readiness poll_stream(struct file *file, uint32_t wanted)
+{
+    struct readiness ready = {0};
+    if (file_can_read(file))
+        ready = stream_readiness(file->stream, wanted);
+    /* Only a pipe that has ended is not readable. */
+    if (ready.events & POLLHUP && !inode_is(file->inode, S_IFIFO))
+        ready.events = READABLE | POLLRDHUP;
+    ready.events |= file_can_write(file) ? WRITABLE : 0;
+    return ready;
+}
+
+static long control_stream(struct file *file, uint32_t request, void *argument)
+{
+    if (request == FIONREAD)
+        return STORE((int *)argument, stream_waiting(file->stream)), 0;
+    long recorded = recall();
+    bool is_for_terminals = _IOC_TYPE(request) == 'T';
+    return recorded == INCONCLUSIVE && (is_for_terminals || inode_is(file->inode, S_IFIFO))
+               ? -ENOTTY
+               : recorded;
+}
+
+const struct file_operations stream_operations = {
+    .read = read_stream, .write = write_stream, .poll = poll_stream, .ioctl = control_stream};

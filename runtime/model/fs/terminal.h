@@ -1,0 +1,21 @@
+/* The settings of a terminal, and terminals whose other end is another process. */
+#pragma once
+#include <asm/termbits.h>
+#include <sys/ioctl.h>
+
+#include "model/fs/file.h"
+
+struct terminal {
+    struct termios2 settings;
+    struct winsize size;
+    int foreground, session; /* 0 unless it is the controlling terminal */
+    /* Until the program sets them, an outside terminal gives the recorded answers. */
+    bool has_settings, has_size;
+    struct pty *pty;
+};
+
+/* The requests that any terminal has. INCONCLUSIVE for the others. */
+long terminal_control(struct terminal *terminal, uint32_t request, void *argument);
+struct file *terminal_open(struct inode *inode, int flags);
+/* Whether the process has any outside terminal, which could be its controlling one. */
+bool terminal_is_inherited(void);

@@ -1,0 +1,60 @@
+"""Each program passes unchanged on Linux, while it is recorded, and in the model."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from driver import env_fuzz, swept
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+HERE = Path(__file__).parent
+SUITES = sorted(path.stem for path in HERE.glob("*.c"))
+
+
+# What a recorded program sees otherwise than a native one: see docs/limits.md.
+CHANGED_BY_THE_RECORDER = re.compile(r"maps_names_the_stack|a_raised_sig\w+_waits_while_blocked")
+INCLUDED = {"late_libraries": ["--include", "/lib/x86_64-linux-gnu/libm.so.6"]}
+
+
+def names_in(suite):
+    return re.findall(r"^TEST(?:_IN_THREAD)?\((\w+)\)", (HERE / f"{suite}.c").read_text(), re.M)
+
+
+def check(names, result):
+    lines = result.stdout.decode().splitlines()
+    assert [line for line in lines if not line.startswith("ok ")] == []
+    assert lines == [f"ok {name}" for name in names], result.stderr
+    assert result.returncode == 0
+
+
+def replay_with(data):
+    """The program leaves the recording at its first read."""
+    shown = env_fuzz("show").stdout.decode()
+    message = re.search(r"stdio://stdin \(process 0, [^#]*#(\d+)", shown)[1]
+    Path("patch").write_text(f"PATCH id=#{message} len=1 port=0 src=stdio://stdin data=\n{data}\n")
+    return env_fuzz("replay", "patch", status=None)
+
+
+@pytest.fixture
+def program(compiled, suite):
+    return compiled(f"runtime/model/conformance/{suite}.c")
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_on_linux_and_then_in_the_model(program, suite):
+    Path("linux").mkdir()
+    names = names_in(suite)
+    check(names, subprocess.run([program], input=b"b", capture_output=True, cwd="linux"))
+    env_fuzz("record", *INCLUDED.get(suite, []), program, input=b"a")
+    check(names, replay_with("b"))
+
+
+@pytest.mark.parametrize("suite", swept(SUITES))
+def test_recorded_and_then_in_its_world(program, suite):
+    names = [name for name in names_in(suite) if not CHANGED_BY_THE_RECORDER.fullmatch(name)]
+    check(names, env_fuzz("record", program, *names, input=b"b", status=None))
+    followed = env_fuzz("replay", "--disagreements", status=None)
+    assert b"disagrees with 0 calls" in followed.stderr, followed.stderr.decode()
+    check(names, replay_with("c"))

@@ -7,6 +7,7 @@ from bench.isolation import enter_loopback_network
 
 PARTS = (
     "fuzzing",
+    "release",
     "harness",
     "scaling",
     "restoring",

@@ -38,6 +38,7 @@ build/dask-%: .venv/installed
 lint: build
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python .ci/check_includes.py
+	$(BIN)/python .ci/syscall_table.py --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -44,4 +44,7 @@ include guest/hook/hook.mk
 include guest/libfuzzer/driver.mk
 include guest/heap/heap.mk
 
+# An earlier build may have depended on a header that is gone.
+%.h: ;
+
 -include $(shell find $(OBJECTS) -name '*.d' 2>/dev/null)

@@ -63,6 +63,14 @@ def test_file_that_another_names(fragile):
     assert not Path("data").exists()
 
 
+def test_directory_that_was_only_looked_for_and_is_gone():
+    Path("refs").mkdir()
+    env_fuzz("record", "dash", "-c", "read -r line; test -x refs", input=b"a\n")
+    Path("refs").rmdir()
+    env_fuzz("export", *stdin_patches(b"b\n"), "--to", "repro")
+    assert run_export("repro").returncode == 0
+
+
 @pytest.mark.parametrize("script", ['exec "$0" file <input', 'cat input | "$0" file; :'])
 def test_standard_input(fragile, script):
     Path("input").write_text("ping pong")

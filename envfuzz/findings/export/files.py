@@ -50,7 +50,7 @@ class Files:
         # Of some paths the recording shows only that they exist.
         folders = {str(each) for path in self._entries for each in PurePath(path).parents}
         for path, entry in self._entries.items():
-            if entry["type"] == "unread" and (path in folders or os.path.isdir(path)):
+            if entry["type"] == "unread" and (path in folders or self._was_directory(path)):
                 entry["type"] = "directory"
         self._binaries = {}
         for binary in session.recording.manifest.binaries:
@@ -64,6 +64,12 @@ class Files:
     def nodes(self) -> set[Node | None]:
         """Those whose content it holds."""
         return {use.node for use in self._contents.values()}
+
+    def _was_directory(self, path: str) -> bool:
+        surveyed = self._session.recording.survey.files.get(path)
+        if surveyed and not surveyed.link:
+            return stat.S_ISDIR(read_status(surveyed.status).mode)
+        return os.path.isdir(path)
 
     def _add_directory(self, path: str) -> None:
         self._entries.setdefault(path, {"path": path, "type": "directory"})

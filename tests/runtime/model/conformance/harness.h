@@ -36,7 +36,7 @@
     }                                                                                              \
     static void test_##rule(void)
 
-#define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
+#define CHECK(condition) ((condition) ? take_input() : fail(__FILE__, __LINE__, #condition))
 #define CHECK_FAILS(call, error)                                                                   \
     ((errno = 0, (long)(call) == -1 && errno == (error))                                           \
          ? (void)0                                                                                 \
@@ -68,6 +68,7 @@ static struct {
     gid_t group;
     timer_t timers[8];
     int timer_count;
+    bool reads_after_checks;
     volatile sig_atomic_t caught[NSIG];
     siginfo_t last_signal;
 } harness = {.last = &harness.first};
@@ -76,6 +77,15 @@ static __thread jmp_buf on_failure;
 
 /* Volatile, so that the compiler lets a test pass it to any call. */
 __attribute__((unused)) static void *volatile bad_address = (void *)8;
+
+/* A change to any of these inputs makes the program leave its recording in the middle of a test. */
+static inline void take_input(void)
+{
+    int error = errno;
+    if (harness.reads_after_checks)
+        recv(0, &(char){0}, 1, MSG_DONTWAIT);
+    errno = error;
+}
 
 static inline _Noreturn void fail(const char *file, int line, const char *condition)
 {
@@ -148,6 +158,10 @@ static bool run_test(const struct test *test)
         dprintf(1, "FAILED %s: %s\n", test->name, harness.failure);
     else
         dprintf(1, "ok %s\n", test->name);
+    if (harness.failure[0] && harness.reads_after_checks) {
+        dprintf(2, "%s\n", harness.failure);
+        abort();
+    }
     return !harness.failure[0];
 }
 
@@ -163,7 +177,7 @@ static bool run_named_test(const char *name)
 int main(int argc, char **argv)
 {
     /* A recording made with 'a' holds none of the calls below, so the model must answer them. */
-    char input;
+    char input = 0;
     if (read(0, &input, 1) == 1 && input == 'a')
         return 0;
 
@@ -171,6 +185,7 @@ int main(int argc, char **argv)
         dprintf(1, "FAILED main: cannot get the working directory (errno %d)\n", errno);
         return 1;
     }
+    harness.reads_after_checks = input == 'p';
     harness.user = geteuid();
     harness.group = getegid();
     for (int which = 0; which < RLIM_NLIMITS; which++)

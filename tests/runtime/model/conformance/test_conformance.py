@@ -1,11 +1,13 @@
 """Each program passes unchanged on Linux, while it is recorded, and in the model."""
 
+import contextlib
 import re
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, swept
+from driver import env_fuzz, fuzz, swept
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -14,12 +16,18 @@ SUITES = sorted(path.stem for path in HERE.glob("*.c"))
 
 
 # What a recorded program sees otherwise than a native one: see docs/limits.md.
-CHANGED_BY_THE_RECORDER = re.compile(r"maps_names_the_stack|a_raised_sig\w+_waits_while_blocked")
+CHANGED_BY_THE_RECORDER = re.compile(
+    r"names_the_stack|raised_sig\w+_waits_while|no_edge_on_a_signalfd"
+)
 INCLUDED = {"late_libraries": ["--include", "/lib/x86_64-linux-gnu/libm.so.6"]}
 
 
 def names_in(suite):
     return re.findall(r"^TEST(?:_IN_THREAD)?\((\w+)\)", (HERE / f"{suite}.c").read_text(), re.M)
+
+
+def recordable(suite):
+    return [name for name in names_in(suite) if not CHANGED_BY_THE_RECORDER.search(name)]
 
 
 def check(names, result):
@@ -53,8 +61,23 @@ def test_on_linux_and_then_in_the_model(program, suite):
 
 @pytest.mark.parametrize("suite", swept(SUITES))
 def test_recorded_and_then_in_its_world(program, suite):
-    names = [name for name in names_in(suite) if not CHANGED_BY_THE_RECORDER.fullmatch(name)]
+    names = recordable(suite)
     check(names, env_fuzz("record", program, *names, input=b"b", status=None))
     followed = env_fuzz("replay", "--disagreements", status=None)
     assert b"disagrees with 0 calls" in followed.stderr, followed.stderr.decode()
     check(names, replay_with("c"))
+
+
+@pytest.mark.parametrize("suite", swept(SUITES, but=["metadata"]))
+def test_leaving_the_recording_in_the_middle(program, suite):
+    """What the recorded calls have set up is read back in the model."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        ours.setblocking(False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                ours.send(b"p")
+        env_fuzz("record", program, *recordable(suite), stdin=theirs)
+    search = "--only", "stdio://stdin", "--blackbox", "--seed", 1, "--timeout", 10_000
+    stats = fuzz(*search, "--max-execs", 500, "--max-time", 10)
+    assert stats["execs"] and not stats["aborts"], env_fuzz("triage").stdout.decode()

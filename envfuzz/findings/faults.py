@@ -2,6 +2,7 @@
 
 import signal
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from envfuzz.debug.inspection import (
     HANG_MILLISECONDS,
@@ -34,6 +35,8 @@ from envfuzz.world.replayer import Replayer
 SAVED_HANG_MILLISECONDS = 2 * HANG_MILLISECONDS
 # Minimising a hang allows less, or a less busy machine would look like the effect of a change.
 KNOWN_HANG_MILLISECONDS = HANG_MILLISECONDS // 2
+# What was saved as a crash is allowed more, or on a busier machine a slow one would become a hang.
+_SAVED_CRASH_MILLISECONDS = 10 * HANG_MILLISECONDS
 _NULL_PAGES = 64 * 1024
 # A push, the red zone, or a probe of the next page.
 _BELOW_STACK = 2 * layout.PAGE
@@ -73,6 +76,11 @@ class Fault:
     @property
     def label(self) -> str:
         return signal_name(self.signal) if self.folder == "crash" else self.folder.upper()
+
+
+def timeout_for(patch: Path) -> int:
+    """In milliseconds, for `Examiner.examine`."""
+    return _SAVED_CRASH_MILLISECONDS if patch.parent.name in ("crash", "abort") else 0
 
 
 class Examiner:

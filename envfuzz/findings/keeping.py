@@ -10,7 +10,7 @@ from pathlib import Path
 
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.buckets import Signature
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.faults import Fault, timeout_for
 from envfuzz.findings.session import Session
 from envfuzz.findings.sizes import size_of
 from envfuzz.messages import log
@@ -99,7 +99,9 @@ class Keeper:
         for path in [path for path in self._earlier if path.parent.name != "hang"]:
             self._earlier.remove(path)
             with contextlib.suppress(BadFileError, ReplayError):
-                fault = self._session.examiner.examine(self._session.inputs.load(path))
+                fault = self._session.examiner.examine(
+                    self._session.inputs.load(path), timeout_for(path)
+                )
                 if isinstance(fault, Fault):
                     self._buckets.append(_Bucket(path, [fault.signature]))
 

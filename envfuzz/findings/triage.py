@@ -10,7 +10,7 @@ from envfuzz.debug.unwinding import Frame
 from envfuzz.engine.runtime import signal_name
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.buckets import Signature, own_places, without_checker
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.faults import Fault, timeout_for
 from envfuzz.findings.session import Session, open_session
 from envfuzz.messages import log
 from envfuzz.report.diffs import diff_of
@@ -50,7 +50,7 @@ class Describer:
                 log.warning(f"{error}; it is left out")
                 continue
             try:
-                fault = self._session.examiner.examine(changes)
+                fault = self._session.examiner.examine(changes, timeout_for(path))
             except ReplayError as error:
                 findings.append(self._finding(path, changes, NOT_REPRODUCED, message=str(error)))
                 continue

@@ -11,7 +11,7 @@ from envfuzz.engine.isolation import check_sandbox
 from envfuzz.engine.sandbox.commands import TIME_LIMIT
 from envfuzz.errors import BadFileError, ReplayError, SandboxError
 from envfuzz.findings.export.reproducer import NotNativeError, Reproducer, reproducer_of
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.faults import Fault, timeout_for
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.verify.comparing import (
     VALGRIND_STATUS,
@@ -55,7 +55,9 @@ def verify(
         verifier = Verifier(session, timeout)
         for path in given or session.out.all_findings():
             try:
-                verdicts[path] = verifier.verify(given.get(path) or session.inputs.load(path))
+                verdicts[path] = verifier.verify(
+                    given.get(path) or session.inputs.load(path), timeout_ms=timeout_for(path)
+                )
             except BadFileError as error:
                 verdicts[path] = Verdict(UNTRIED, str(error))
             if on_verdict:
@@ -74,12 +76,12 @@ class Verifier:
         """From another thread. From now on nothing is run, and no verdict is given."""
         self._cancelled.set()
 
-    def verify(self, changes: Changes, fault: Fault | None = None) -> Verdict:
+    def verify(self, changes: Changes, fault: Fault | None = None, timeout_ms: int = 0) -> Verdict:
         """`fault` is what the changes give in the model, if that is known already."""
         if self._cancelled.is_set():
             return NOT_VERIFIED
         try:
-            result = fault or self._session.examiner.examine(changes)
+            result = fault or self._session.examiner.examine(changes, timeout_ms)
             verdict = self._run_and_compare(changes, result if isinstance(result, Fault) else None)
         except CancelledError:
             return NOT_VERIFIED

@@ -84,6 +84,17 @@ def test_hang_and_slow_run(record):
     assert (stats["hangs"], stats["slow"]) == (0, 1)
 
 
+@pytest.mark.sweep
+def test_a_slow_crash_does_not_become_a_hang(record):
+    record()
+    Path("out/crash").mkdir(exist_ok=True)
+    Path(*stdin_patches(b"s")).rename("out/crash/SIGSEGV_0_m0.patch")
+    env_fuzz("verify")
+    assert [(each["kind"], each["native"]) for each in triage()] == [
+        ("null-dereference", "confirmed")
+    ]
+
+
 def test_confirmed_come_first_and_verdicts_go_by_content(record):
     false, real, other = stdin_patches(b"C" + record(), b"ax", b"h")
     names = "crash/A_0_m0.patch", "abort/B_0_m0.patch", "crash/C_0_m0.patch"

@@ -34,6 +34,12 @@ static void misbehave(char how, const char *word)
     case 'a':
         assert(!*word);
         break;
+    case 's':
+        /* Some seconds, on any processor. */
+        for (long i = 0, product = 1; i < 2000000000; i++)
+            __asm__ volatile("imul %0, %0" : "+r"(product));
+        crash();
+        break;
     case 'l':
         for (;;)
             __asm__ volatile("");

@@ -21,6 +21,7 @@ struct item {
 
 struct epoll {
     struct item *items;
+    struct item *latest; /* one from which the end of the list is usually near, or NULL */
     uint32_t changes;
 };
 
@@ -86,7 +87,8 @@ static bool leads_to(const struct file *from, const struct file *to, int depth)
 /* Also drops the items of files that have been closed. */
 static struct item **find(struct epoll *epoll, const struct file *file, int fd)
 {
-    struct item **link = &epoll->items;
+    struct item **link = !file->was_watched && epoll->latest ? &epoll->latest->next : &epoll->items;
+    epoll->latest = NULL;
     while (*link && ((*link)->fd != fd || (*link)->file != file))
         if ((*link)->file->references)
             link = &(*link)->next;
@@ -126,6 +128,8 @@ SYSCALL(epoll_ctl, int epoll_fd, int operation, int fd, const struct epoll_event
     *link = item ?: kernel_allocate_block(sizeof *item);
     **link =
         (struct item){.next = item ? item->next : NULL, .file = target, .fd = fd, .event = event};
+    epoll->latest = *link;
+    target->was_watched = true;
     epoll->changes += check(*link).events != 0;
     wait_wake_all();
     return 0;

@@ -52,6 +52,7 @@ struct file {
     uint32_t reported_events; /* see struct outside */
     struct f_owner_ex owner;  /* of SIGIO */
     int signal;
+    bool was_watched; /* by any epoll file */
     struct file *next_async;
 };
 

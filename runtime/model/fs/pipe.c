@@ -120,6 +120,11 @@ static void share_pipe(struct file *file)
     file->operations = &stream_operations;
     file->stream = stream_of(file->node);
     stream_skip(file->stream, file_can_read(file) ? file->inode->pipe->bytes_read : 0);
+    for (uint32_t fd = 0; fd < current_process->descriptors.size; fd++) {
+        struct file *other = descriptor_find(fd);
+        if (other && other->inode == file->inode && other->operations->share)
+            share_pipe(other);
+    }
 }
 
 static const struct file_operations pipe_operations = {.read = read_pipe,

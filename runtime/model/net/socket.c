@@ -13,6 +13,9 @@ struct socket *socket_new(const struct family *family, int domain, int type, int
     socket->protocol = protocol;
     socket->peer_credentials = (struct ucred){0, -1, -1};
     socket->next = kernel.sockets;
+    socket->link = &kernel.sockets;
+    if (socket->next)
+        socket->next->link = &socket->next;
     return kernel.sockets = socket;
 }
 
@@ -32,27 +35,32 @@ void socket_pop(struct socket *socket)
     }
 }
 
+static void forget_peer(struct socket *other, const struct socket *closed)
+{
+    if (!other || other->peer != closed)
+        return;
+    other->peer = NULL;
+    /* It may have got its name after the two were connected. */
+    if (closed->domain == AF_UNIX)
+        other->remote = closed->local;
+}
+
 void socket_release(struct socket *socket)
 {
-    struct socket **link = &kernel.sockets;
-    while (*link && *link != socket)
-        link = &(*link)->next;
-    if (*link)
-        *link = socket->next;
+    /* One that a child has inherited is in its parent's list. */
+    if (*socket->link == socket && (*socket->link = socket->next))
+        socket->next->link = socket->link;
     if (socket->family->release)
         socket->family->release(socket);
     for (; socket->pending; socket->pending = socket->pending->next_pending)
         socket_release(socket->pending);
     while (socket->queue.first)
         socket_pop(socket);
-    for (struct socket *other = kernel.sockets; other; other = other->next) {
-        if (other->peer != socket)
-            continue;
-        other->peer = NULL;
-        /* It may have got its name after the two were connected. */
-        if (socket->domain == AF_UNIX)
-            other->remote = socket->local;
-    }
+    forget_peer(socket->peer, socket);
+    /* Any number of datagram sockets can be connected to one. */
+    for (struct socket *other = kernel.sockets; other && socket->type == SOCK_DGRAM;
+         other = other->next)
+        forget_peer(other, socket);
 }
 
 long socket_take_error(struct socket *socket)

@@ -38,9 +38,9 @@ struct socket_message {
 
 struct socket {
     const struct family *family;
-    struct socket *next; /* among all open ones */
-    struct file *file;   /* NULL until it has been accepted */
-    struct socket *peer; /* one of the program's own; NULL again once that is closed */
+    struct socket *next, **link; /* among all open ones */
+    struct file *file;           /* NULL until it has been accepted */
+    struct socket *peer;         /* one of the program's own; NULL again once that is closed */
     struct socket *pending, *next_pending; /* connections that wait to be accepted */
     struct socket_option *options;
     struct queue queue;

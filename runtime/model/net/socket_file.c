@@ -145,7 +145,10 @@ static void share_socket(struct file *file)
     if (!socket->is_of_pair || file->stream || node_has(file->node, NODE_OWN))
         return;
     file->stream = stream_of(file->node);
+    struct socket *peer = socket->peer;
     socket->peer = NULL;
+    if (peer && peer->file)
+        share_socket(peer->file);
 }
 
 static void release_socket(struct file *file)

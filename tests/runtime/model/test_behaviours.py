@@ -25,6 +25,7 @@ def check(program, is_fuzzed=True):
     assert recorded.stdout
     for _ in range(2):
         assert env_fuzz("replay").stdout == recorded.stdout
+    env_fuzz("replay", "--disagreements")
     if is_fuzzed:
         # The programs assert the kernel's guarantees, so a finding would be the model's fault.
         result = env_fuzz("fuzz", "--only", "stdio://stdin", "--max-execs", 50, "--timeout", 5000)

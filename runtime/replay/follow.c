@@ -166,13 +166,23 @@ static bool was_refused(uint32_t index)
     return is_next;
 }
 
+/* An open that has run ahead may hold the wanted number, and then gets the other. */
+static void swap_descriptors(long given, long wanted)
+{
+    descriptor_renumber(given, wanted);
+    FOR_EACH_TASK(task)
+        if (task != current_task && task->has_result && task->result == wanted &&
+            call_row(task->thread.context.rax)->result_type == ARGUMENT_FD)
+            task->result = given;
+}
+
 /* Threads race for the lowest free number, and the recorder has taken two of the highest. */
 static void settle_descriptor(const struct event *event, long result)
 {
     if (is_error(event->result))
         descriptor_close(result);
     else
-        descriptor_renumber(result, event->result);
+        swap_descriptors(result, event->result);
     if (is_error(event->result) || (!tasks_are_many() && event->result < result))
         disagree_on_result(event, result);
 }

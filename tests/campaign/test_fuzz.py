@@ -89,6 +89,7 @@ def test_python_api(compiled):
         api.replay(out=Path("missing"))
 
 
+@pytest.mark.sweep
 def test_process_that_does_not_replay_leaves_the_others(compiled):
     Path("notes").write_text("text")
     env_fuzz(

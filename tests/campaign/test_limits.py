@@ -42,6 +42,7 @@ def test_log_that_outgrows_the_limit_stops_the_whole_tree():
     assert b"File too large" in result.stderr and b"ulimit -f" in result.stderr
 
 
+@pytest.mark.sweep
 def test_closed_streams(recorded):
     for command, status in zip(COMMANDS, (125, 139, 125, 0, 125), strict=True):
         assert shell(f'"$0" {command} <&- >&- 2>&-').returncode == status, command

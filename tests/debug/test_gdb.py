@@ -42,6 +42,7 @@ def test_fault_and_breakpoints(compiled, restart):
     )
 
 
+@pytest.mark.sweep
 def test_threads_aborts_and_hangs(compiled):
     env_fuzz("record", compiled("findings/programs/shapes.c"), input=b"-")
     threaded, aborting, hanging = stdin_patches(b"t", b"a2", b"l0")

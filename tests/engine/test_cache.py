@@ -9,6 +9,7 @@ from driver import env_fuzz, fuzz
 pytestmark = pytest.mark.usefixtures("scratch")
 
 
+@pytest.mark.sweep
 def test_damaged_entries_are_made_again(compiled, scratch):
     options = {"env": os.environ | {"XDG_CACHE_HOME": str(scratch)}}
     search = "--seed", 1, "--max-execs", 2000

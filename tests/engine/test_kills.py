@@ -41,6 +41,7 @@ def test_replay_of_a_hang(compiled, start, number):
     kill_and_check(replay, number)
 
 
+@pytest.mark.sweep
 def test_verify_of_a_hang(compiled, start):
     program = compiled("findings/verify/programs/moody.c")
     env_fuzz("record", program, input=b"..")

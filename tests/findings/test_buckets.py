@@ -60,6 +60,7 @@ def test_shapes_of_faults(compiled, flags):
     assert "input[1] != '1'" in found[4]["message"]
 
 
+@pytest.mark.sweep
 def test_one_loop_is_one_hang(compiled):
     env_fuzz("record", compiled("findings/programs/shapes.c"), input=b"-")
     found = triage(*stdin_patches(b"l1x", b"l1", b"l0"))

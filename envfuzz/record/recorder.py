@@ -2,15 +2,17 @@
 
 import contextlib
 import fcntl
+import functools
 import mmap
 import os
 import re
 import resource
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -115,8 +117,8 @@ def record(
             here = (caller.directory / (options.directory or "")).resolve()
             join = stack.enter_context(_isolated(here, needed, environment))
         with guarded(file.fileno()):
-            process = _start(plan, file.fileno(), command, environment, options.directory, join)
-            stack.enter_context(signals_held())
+            enter = functools.partial(_enter, stack.enter_context(signals_held()), join)
+            process = _start(plan, file.fileno(), command, environment, options.directory, enter)
             tree, client = Tree(file.fileno(), process), None
             if options.client is not None:
                 client = Client(options.client, tree, stack, given, options.directory, join)
@@ -210,13 +212,20 @@ def _libraries_to_hook(program: Program) -> list[str]:
     return list(dict.fromkeys(str(path.resolve()) for path in paths if path.is_file()))
 
 
+def _enter(mask: Iterable[int], join: Callable[[], None] | None) -> None:
+    """In the child, before the program starts."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    if join:
+        join()
+
+
 def _start(
     plan: Plan,
     fd: int,
     command: Sequence[str],
     environment: dict[str, str],
     directory: Path | None,
-    join: Callable[[], None] | None,
+    enter: Callable[[], None],
 ) -> subprocess.Popen[bytes]:
     lowest = max(min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1024) - _HIGH_FD_MARGIN, 3)
     # The log is opened anew, so that the lock belongs to the program's processes alone.
@@ -232,7 +241,7 @@ def _start(
             env=environment | {PLAN_VARIABLE: str(fds[0])},
             cwd=directory,
             close_fds=False,
-            preexec_fn=join,
+            preexec_fn=enter,
         )
     finally:
         for each in fds:

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from envfuzz.engine.sandbox import procfs
 from envfuzz.messages import log
@@ -23,11 +23,11 @@ _SECONDS_BEFORE_NOTICE = 1
 
 
 @contextlib.contextmanager
-def signals_held() -> Iterator[None]:
-    """A signal meant for the program must not cost the recording."""
+def signals_held() -> Iterator[Iterable[int]]:
+    """A signal meant for the program must not cost the recording. Yields the earlier mask."""
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
     try:
-        yield
+        yield previous
     finally:
         while signal.sigtimedwait(_PASSED_ON, 0):
             pass

@@ -9,7 +9,7 @@ from envfuzz.store.survey import Survey
 from envfuzz.world.answers import is_recalled, is_refusal
 from envfuzz.world.channels import Channel, Descriptors
 from envfuzz.world.children import is_end, waited_for
-from envfuzz.world.events import Event, Log, events
+from envfuzz.world.events import FORKS, Event, Log, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.images import BLANK
 from envfuzz.world.lookups import (
@@ -32,7 +32,6 @@ _WAITS = {"poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "e
 _CLOCKS = {"clock_gettime", "gettimeofday", "time"}
 _MAY_BLOCK = _WAITS | {"futex", "nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "wait4"}
 _MAY_BLOCK |= {"waitid", "rt_sigtimedwait", "accept", "accept4", "connect", *READS}
-_FORKS = {"clone", "fork", "vfork"}
 # With the argument that is the signal's number.
 _SENDS_SIGNAL = {"kill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 _MAKERS = {"pipe2": "pipe", "inotify_init1": "inotify_init"}
@@ -209,7 +208,7 @@ class _Builder:
             process.own_signals[event.integer(_SENDS_SIGNAL[name])] += 1
         if event.result <= 0:
             return
-        if name in _FORKS and event.args[5]:
+        if name in FORKS and event.args[5]:
             self._fork(process, event)
         elif name == "getrandom" and (part := event.part(0)):
             message = Message([(part.offset, part.size)], part.size, event.offset, process.index)

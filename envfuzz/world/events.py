@@ -8,6 +8,9 @@ from typing import NamedTuple, Unpack
 
 from envfuzz.engine import layout
 
+AT_FDCWD, AT_SYMLINK_NOFOLLOW = -100, 0x100
+FORKS = ("clone", "fork", "vfork")
+
 Log = mmap.mmap | bytes
 
 _EVENT = layout.Event.codec

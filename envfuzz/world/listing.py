@@ -8,10 +8,9 @@ from envfuzz.engine.plan import describe_errno
 from envfuzz.engine.runtime import signal_name
 from envfuzz.engine.tables import Tables
 from envfuzz.messages import printable
-from envfuzz.world.events import Event, Part
+from envfuzz.world.events import AT_FDCWD, Event, Part
 
 _DATA_SHOWN = 32
-_AT_FDCWD = -100
 _ESCAPES = {9: r"\t", 10: r"\n", 11: r"\v", 12: r"\f", 13: r"\r", 34: r"\"", 92: r"\\"}
 _SPELLINGS = [_ESCAPES.get(c) or (chr(c) if 32 <= c < 127 else rf"\x{c:02x}") for c in range(256)]
 
@@ -67,7 +66,7 @@ def _excerpt(event: Event, part: Part) -> str:
 
 def _value(event: Event, index: int, kind: int) -> str:
     value = event.args[index]
-    if kind == layout.ARGUMENT_DIRFD and event.integer(index) == _AT_FDCWD:
+    if kind == layout.ARGUMENT_DIRFD and event.integer(index) == AT_FDCWD:
         return "AT_FDCWD"
     if kind in (layout.ARGUMENT_INT, layout.ARGUMENT_FD, layout.ARGUMENT_DIRFD):
         return str(event.integer(index))

@@ -10,13 +10,13 @@ import struct
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Call
 from envfuzz.world.channels import Channel, Descriptors, read_status
-from envfuzz.world.events import Event
+from envfuzz.world.events import AT_FDCWD, AT_SYMLINK_NOFOLLOW, Event
 from envfuzz.world.nodes import Node
 from envfuzz.world.paths import OPENS, STATS, open_flags, status_of
 from envfuzz.world.process import Process
 from envfuzz.world.tree import MISSING, File, Place
 
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
+_AT_SYMLINK_FOLLOW = 0x400
 _RENAME_EXCHANGE = 2
 _ENTRY = struct.Struct("<Q8xHB")
 _MAKERS = ("mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "bind")
@@ -50,7 +50,7 @@ def _paths(process: Process, descriptors: Descriptors, event: Event, call: Call)
             continue
         base, given = tree.directory, event.string(index)
         has_dirfd = index and call.arguments[index - 1].type == layout.ARGUMENT_DIRFD
-        if has_dirfd and event.integer(index - 1) != _AT_FDCWD and not given.startswith("/"):
+        if has_dirfd and event.integer(index - 1) != AT_FDCWD and not given.startswith("/"):
             if not (opened := process.opened.get(descriptors.channel(event, index - 1))):
                 return []
             base = opened
@@ -63,7 +63,7 @@ def _follows(event: Event, name: str) -> bool:
         flags = open_flags(event, name)
         return not flags & os.O_NOFOLLOW and bool(~flags & (os.O_CREAT | os.O_EXCL))
     if name in _FLAGS:
-        return not event.args[_FLAGS[name]] & _AT_SYMLINK_NOFOLLOW
+        return not event.args[_FLAGS[name]] & AT_SYMLINK_NOFOLLOW
     return name not in _NEVER_FOLLOW
 
 

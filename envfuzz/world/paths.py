@@ -7,7 +7,7 @@ import stat
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Call
 from envfuzz.world.channels import Channel, Descriptors, read_status
-from envfuzz.world.events import Event
+from envfuzz.world.events import AT_FDCWD, AT_SYMLINK_NOFOLLOW, Event
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process
@@ -15,7 +15,7 @@ from envfuzz.world.status import status_from_statx
 
 OPENS = ("open", "openat", "openat2", "creat")
 
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_REMOVEDIR = -100, 0x100, 0x200
+_AT_REMOVEDIR = 0x200
 _RENAME_EXCHANGE = 2
 # Where each kind of stat has its flags, and its result.
 STATS = {"stat": (None, 1), "lstat": (None, 1), "newfstatat": (3, 2), "statx": (2, 4)}
@@ -30,7 +30,7 @@ def paths_of(process: Process, descriptors: Descriptors, event: Event, call: Cal
             continue
         base: str | None = process.files.directory
         has_dirfd = index and call.arguments[index - 1].type == layout.ARGUMENT_DIRFD
-        if has_dirfd and event.integer(index - 1) != _AT_FDCWD and not given.startswith("/"):
+        if has_dirfd and event.integer(index - 1) != AT_FDCWD and not given.startswith("/"):
             channel = descriptors.channel(event, index - 1)
             base = process.node_of(channel).target if channel else None
         if base:
@@ -119,7 +119,7 @@ def status_of(event: Event, name: str) -> bytes:
 def _learn_status(process: Process, event: Event, name: str, path: str) -> None:
     flags_index, raw = STATS[name][0], status_of(event, name)
     follows = not (
-        event.args[flags_index] & _AT_SYMLINK_NOFOLLOW if flags_index else name == "lstat"
+        event.args[flags_index] & AT_SYMLINK_NOFOLLOW if flags_index else name == "lstat"
     )
     node = process.files.node_for(raw, path, follows)
     if stat.S_ISLNK(read_status(raw).mode):

@@ -11,6 +11,7 @@ from pathlib import Path
 from envfuzz.engine.tables import Tables
 from envfuzz.errors import EnvfuzzError
 from envfuzz.store.survey import Survey, SurveyedFile
+from envfuzz.world.channels import read_status
 from envfuzz.world.status import packed_status
 from rewriter import RewriteError
 from rewriter.elf.image import DT_NEEDED, Image
@@ -88,7 +89,7 @@ class Surveyor:
                 listing[entry.name] = kind
             is_described = is_wanted or not kind or len(entries) <= _DESCRIBED_NAMES
             if is_described and (file := self._describe(entry.path)):
-                listing[entry.name] = stat.S_IFMT(int.from_bytes(file.status[24:28], "little"))
+                listing[entry.name] = stat.S_IFMT(read_status(file.status).mode)
 
     def copy(self, path: str) -> None:
         """With the libraries that it needs, if it is an ELF file."""

@@ -7,11 +7,9 @@ from typing import NamedTuple
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Tables
 from envfuzz.store.survey import Survey
-from envfuzz.world.events import Event, Log, events
+from envfuzz.world.events import AT_FDCWD, FORKS, Event, Log, events
 from envfuzz.world.surveyor import Surveyor
 
-_AT_FDCWD = -100
-_FORKS = ("clone", "fork", "vfork")
 _PATH_LIMIT = 50_000
 # A file's timestamp is from a clock that lags by up to a tick.
 _TICK_NANOSECONDS = 10_000_000
@@ -41,7 +39,7 @@ class Visits:
                 ]
             )
         }
-        wanted = {*self._path_arguments, *map(tables.numbers().get, (*_FORKS, "fchdir", "connect"))}
+        wanted = {*self._path_arguments, *map(tables.numbers().get, (*FORKS, "fchdir", "connect"))}
         for event in events(log, set(tables.calls) - wanted):
             if len(self.paths) < _PATH_LIMIT:
                 self._follow(event, self._places[event.process])
@@ -85,7 +83,7 @@ class Visits:
                     self.binaries_in_chroot[path] = whole, place.root
 
     def _call(self, event: Event, name: str, place: _Place) -> None:
-        if name in _FORKS and event.args[5]:
+        if name in FORKS and event.args[5]:
             self._places[event.args[5]] = place
         elif name == "fchdir" and (
             directory := self._directories.get((event.process, event.args[0]))
@@ -98,9 +96,9 @@ class Visits:
         )
         for index in self._path_arguments.get(event.number, ()):
             has_base = index and arguments[index - 1].type == layout.ARGUMENT_DIRFD
-            fd = event.integer(index - 1) if has_base else _AT_FDCWD
+            fd = event.integer(index - 1) if has_base else AT_FDCWD
             base = self._directories.get((event.process, fd))
-            if not event.string(index) or (fd != _AT_FDCWD and not base):
+            if not event.string(index) or (fd != AT_FDCWD and not base):
                 continue
             whole = self._visit(
                 place, event.string(index) + "/" * (name in ("chdir", "chroot")), base

@@ -2,6 +2,14 @@
 #include "model/syscall.h"
 
 #include "base/guest.h"
+#include "intercept/local.h"
+
+long serve_locally(void)
+{
+    struct call call = thread_call();
+    local_serve(&call);
+    return call.result;
+}
 
 void fetch(void *to, const void *from, size_t size)
 {

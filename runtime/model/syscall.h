@@ -6,6 +6,9 @@
  * pointer is the program's, so it is followed only by the functions below. */
 #define SYSCALL(name, ...) long answer_##name(__VA_ARGS__)
 
+/* Answers the current call with the code that the recorder uses for it. */
+long serve_locally(void);
+
 /* These fail with EFAULT. */
 void fetch(void *to, const void *from, size_t size);
 void store(void *to, const void *from, size_t size);

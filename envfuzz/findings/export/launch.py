@@ -9,12 +9,10 @@ from envfuzz.engine import layout
 from envfuzz.findings.export.paths import Paths
 from envfuzz.findings.session import Session
 from envfuzz.world.channels import Channel, Descriptors
-from envfuzz.world.events import Event, events
+from envfuzz.world.events import FORKS, Event, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.transfers import WRITES, transfers
-
-_FORKS = ("clone", "fork", "vfork")
 
 
 class Sending(NamedTuple):
@@ -117,7 +115,7 @@ class Launch:
         self.paths.follow_call(event, call, is_ours)
         if event.failed:
             return
-        if call.name in _FORKS and event.args[5]:
+        if call.name in FORKS and event.args[5]:
             self.paths.fork(event.process, event.args[5])
         elif call.name in WRITES and is_ours and (channel := self._descriptors.channel(event)):
             for offset, size, peer in transfers(event, call.name) if channel.domain else ():

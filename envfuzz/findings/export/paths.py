@@ -12,13 +12,12 @@ from typing import NamedTuple
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Call
 from envfuzz.world.channels import Channel, Descriptors
-from envfuzz.world.events import Event
+from envfuzz.world.events import AT_FDCWD, Event
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
 from envfuzz.world.paths import OPENS, STATS, open_flags, status_of
 from envfuzz.world.status import made_up_status
 
-_AT_FDCWD = -100
 _MAKING = re.compile("mk|(sym)?link|rename")
 _REMOVING = re.compile("rmdir|unlink|rename")
 _CHANGING = re.compile("truncate|f?utime|[fl]?ch(mod|own)|l?(set|remove)xattr")
@@ -129,7 +128,7 @@ class Paths:
             use.content = use.content or (None if use.is_replaced else note)
 
     def _base(self, event: Event, argument: int) -> _Base | None:
-        if event.integer(argument) == _AT_FDCWD:
+        if event.integer(argument) == AT_FDCWD:
             return self._places[event.process].directory
         channel = self._descriptors.channel(event, argument)
         if not channel or not (channel in self._opened or channel.path.startswith("/")):

@@ -1,8 +1,8 @@
 /* Mapped files are copies of the model's files, so no mapping reaches a real one. */
 #include "model/mm/mapping.h"
 
-#include "intercept/local.h"
 #include "load/aliases.h"
+#include "load/launch.h"
 #include "load/memory.h"
 #include "load/overlay.h"
 #include "model/fs/content.h"
@@ -161,13 +161,6 @@ SYSCALL(mmap, uint64_t hint, uint64_t size, int protection, int flags, int fd, u
         mapping_name_file(&mapping, fd, offset);
     return file && !device_is_zero(file->inode) ? map_file(mapping, !(flags & MAP_FIXED))
                                                 : checked(memory_map(mapping, ANONYMOUS, -1, 0));
-}
-
-static long serve_locally(void)
-{
-    struct call call = thread_call();
-    local_serve(&call);
-    return call.result;
 }
 
 SYSCALL(munmap, uint64_t start, uint64_t size)

@@ -2,7 +2,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "intercept/local.h"
 #include "model/fs/content.h"
 #include "model/fs/descriptors.h"
 #include "model/fs/lookup.h"
@@ -98,14 +97,6 @@ SYSCALL(sched_yield, void)
     if (tasks_are_many() && !schedule_others_can_run())
         wait_not();
     return 0;
-}
-
-/* The recorder answers these with the same code. */
-static long serve_locally(void)
-{
-    struct call call = thread_call();
-    local_serve(&call);
-    return call.result;
 }
 
 SYSCALL(arch_prctl, void)

@@ -35,16 +35,11 @@ static siginfo_t from_self(int code)
     return info;
 }
 
-static bool is_self(int pid)
-{
-    return (uint32_t)pid == current_process->pid || task_find(pid);
-}
-
 SYSCALL(kill, int pid, int number)
 {
     bool to_own_group = !pid || (pid < -1 && (uint32_t)-pid == current_process->group);
-    return to_own_group || is_self(pid) ? send_to_self(from_self(SI_USER), number, NULL)
-                                        : send_to_other(pid, number);
+    return to_own_group || tasks_have_pid(pid) ? send_to_self(from_self(SI_USER), number, NULL)
+                                               : send_to_other(pid, number);
 }
 
 static long send_to_thread(int pid, int id, int number, siginfo_t info)
@@ -81,7 +76,7 @@ static siginfo_t fetch_info(const siginfo_t *given, int target)
 SYSCALL(rt_sigqueueinfo, int pid, int number, const siginfo_t *given)
 {
     siginfo_t info = fetch_info(given, pid);
-    return is_self(pid) ? send_to_self(info, number, NULL) : send_to_other(pid, number);
+    return tasks_have_pid(pid) ? send_to_self(info, number, NULL) : send_to_other(pid, number);
 }
 
 SYSCALL(rt_tgsigqueueinfo, int pid, int id, int number, const siginfo_t *given)

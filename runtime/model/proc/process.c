@@ -88,7 +88,7 @@ SYSCALL(getppid, void)
 
 static bool is_self(int pid)
 {
-    return !pid || (uint32_t)pid == current_process->pid || task_find(pid);
+    return !pid || tasks_have_pid(pid);
 }
 
 /* A child may have changed its own group, so of others only the recording can tell. */

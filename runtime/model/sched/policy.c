@@ -68,7 +68,7 @@ static struct attributes *priority_target(unsigned which, int who)
  */
 SYSCALL(getpriority, int which, int who)
 {
-    if (which == PRIO_PROCESS && who && (uint32_t)who != current_process->pid && !task_find(who))
+    if (which == PRIO_PROCESS && who && !tasks_have_pid(who))
         return recall();
     return NICE_BIAS - priority_target(which, who)->nice;
 }

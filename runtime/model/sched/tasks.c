@@ -37,6 +37,11 @@ struct task *task_find(uint32_t id)
     return NULL;
 }
 
+bool tasks_have_pid(int pid)
+{
+    return (uint32_t)pid == current_process->pid || task_find(pid);
+}
+
 struct task *task_named(int id)
 {
     struct task *task = id ? task_find(id) : current_task;

@@ -11,6 +11,8 @@ void tasks_start(void);
 bool tasks_are_many(void);
 uint32_t tasks_count(void);
 struct task *task_find(uint32_t id);
+/* Whether the id is that of the current process, or of one of its threads. */
+bool tasks_have_pid(int pid);
 /* The thread that a call names, where 0 is the current one. Of other processes nothing is known. */
 struct task *task_named(int id);
 /* The thread that a clone call makes; NULL if there is no room. */

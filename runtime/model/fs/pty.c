@@ -122,8 +122,7 @@ static void input(struct pty *pty, uint8_t byte)
     if (signal) {
         if (!(settings->c_lflag & NOFLSH))
             flush_input(pty);
-        if ((uint32_t)pty->terminal.foreground == current_process->group)
-            signals_send(&(siginfo_t){.si_signo = signal, .si_code = SI_KERNEL}, NULL);
+        terminal_signal_foreground(&pty->terminal, signal);
         return echo(pty, byte);
     }
     if (byte == '\r' && settings->c_iflag & IGNCR)
@@ -215,7 +214,7 @@ static struct readiness poll_slave(struct file *file, uint32_t wanted)
 static long control_either(struct pty *pty, bool is_master, uint32_t request, void *argument)
 {
     struct terminal *terminal = &pty->terminal;
-    bool is_ours = (uint32_t)terminal->session == current_process->session;
+    bool is_ours = terminal->session && (uint32_t)terminal->session == current_process->session;
     switch (request) {
     case FIONREAD:
         return STORE((int *)argument, is_master ? pty->output.bytes : pty->input.bytes), 0;

@@ -22,11 +22,16 @@ static long set_settings(struct terminal *terminal, const void *given, size_t si
     return 0;
 }
 
+void terminal_signal_foreground(const struct terminal *terminal, int signal)
+{
+    if (terminal->foreground && (uint32_t)terminal->foreground == current_process->group)
+        signals_send(&(siginfo_t){.si_signo = signal, .si_code = SI_KERNEL}, NULL);
+}
+
 static long set_size(struct terminal *terminal, struct winsize size)
 {
-    if (memcmp(&terminal->size, &size, sizeof size) &&
-        (uint32_t)terminal->foreground == current_process->group)
-        signals_send(&(siginfo_t){.si_signo = SIGWINCH, .si_code = SI_KERNEL}, NULL);
+    if (memcmp(&terminal->size, &size, sizeof size))
+        terminal_signal_foreground(terminal, SIGWINCH);
     terminal->size = size;
     terminal->has_size = true;
     return 0;

@@ -8,7 +8,9 @@
 struct terminal {
     struct termios2 settings;
     struct winsize size;
-    int foreground, session; /* 0 unless it is the controlling terminal */
+    /* 0 unless it is the controlling terminal. A process's group and session are 0 too if their
+     * leader is outside its pid namespace, and that is no match. */
+    int foreground, session;
     /* Until the program sets them, an outside terminal gives the recorded answers. */
     bool has_settings, has_size;
     struct pty *pty;
@@ -16,6 +18,7 @@ struct terminal {
 
 /* The requests that any terminal has. INCONCLUSIVE for the others. */
 long terminal_control(struct terminal *terminal, uint32_t request, void *argument);
+void terminal_signal_foreground(const struct terminal *terminal, int signal);
 struct file *terminal_open(struct inode *inode, int flags);
 /* Whether the process has any outside terminal, which could be its controlling one. */
 bool terminal_is_inherited(void);

@@ -195,3 +195,13 @@ TEST(a_terminal_that_is_not_ours_has_no_foreground_group)
     new_terminal();
     CHECK_FAILS(tcgetpgrp(slave), ENOTTY);
 }
+
+TEST(a_terminal_that_is_not_ours_sends_no_signal)
+{
+    new_terminal();
+    catch_signal(SIGWINCH, 0);
+    catch_signal(SIGINT, 0);
+    CHECK(ioctl(master, TIOCSWINSZ, &(struct winsize){.ws_row = 7}) == 0);
+    CHECK(write(master, "\3", 1) == 1 && receives(master, "^C"));
+    CHECK(!caught(SIGWINCH) && !caught(SIGINT));
+}

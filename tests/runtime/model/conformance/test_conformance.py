@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from driver import env_fuzz, fuzz, swept
+from driver import ENV_FUZZ, env_fuzz, fuzz, require, swept
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -57,6 +57,15 @@ def test_on_linux_and_then_in_the_model(program, suite):
     check(names, subprocess.run([program], input=b"b", capture_output=True, cwd="linux"))
     env_fuzz("record", *INCLUDED.get(suite, []), program, input=b"a")
     check(names, replay_with("b"))
+
+
+@pytest.mark.parametrize("suite", swept(SUITES, but=["terminals"]))
+def test_with_a_session_and_group_of_0(program, suite):
+    """They are 0 where their leader is outside the pid namespace, as in a container."""
+    apart = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
+    record = [ENV_FUZZ, "record", *INCLUDED.get(suite, []), program]
+    subprocess.run([require("bwrap"), *apart, *record], input=b"a", check=True)
+    check(names_in(suite), replay_with("b"))
 
 
 @pytest.mark.parametrize("suite", swept(SUITES))

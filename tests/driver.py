@@ -12,7 +12,8 @@ import pytest
 from envfuzz.caller import python_caller
 from envfuzz.world.recording import open_recording
 
-ENV_FUZZ = str(Path(sys.executable).with_name("env-fuzz"))
+# The benchmarks have the first release record the same subjects.
+ENV_FUZZ = os.environ.get("ENVFUZZ_UNDER_TEST", str(Path(sys.executable).with_name("env-fuzz")))
 
 FORKED = []
 """What stands in for ENV_FUZZ by way of the fork server. conftest.py fills it in."""

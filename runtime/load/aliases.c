@@ -44,7 +44,8 @@ static void rebuild(const void *file, struct mapping added, const struct memory_
     }
     FOR_EACH_SHARED(piece, file) {
         uint64_t length = piece.end - piece.start;
-        backend->map(piece.start, length, PROT_NONE, ANONYMOUS, -1, 0);
+        backend->map(piece.start, length, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+                     0);
         require(sys(mremap, memory + piece.start - piece.origin, 0, length,
                     MREMAP_MAYMOVE | MREMAP_FIXED, piece.start),
                 "map shared memory again");

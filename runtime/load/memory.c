@@ -58,10 +58,9 @@ static uint64_t next_slot(void)
     return LOADER_BASE + SLOT_SIZE / 2 + memory.slots_used * SLOT_SIZE;
 }
 
-struct memory_frontier memory_frontier(void)
+uint64_t memory_heap_end(void)
 {
-    return (struct memory_frontier){next_slot(), memory.cursor,
-                                    HEAP_START + ROUND_UP(memory.heap_size, PAGE)};
+    return HEAP_START + ROUND_UP(memory.heap_size, PAGE);
 }
 
 void memory_diverge(void)
@@ -221,7 +220,7 @@ long memory_madvise(uint64_t start, uint64_t size, int advice)
 
 long memory_brk(uint64_t end)
 {
-    uint64_t old_end = memory_frontier().heap, new_end = ROUND_UP(end, PAGE);
+    uint64_t old_end = memory_heap_end(), new_end = ROUND_UP(end, PAGE);
     if (end < HEAP_START || end > HEAP_END ||
         (new_end != old_end && is_error(memory_backend->resize_heap(old_end, new_end))))
         return HEAP_START + memory.heap_size;

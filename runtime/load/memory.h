@@ -18,12 +18,8 @@ struct memory_backend {
 extern const struct memory_backend memory_direct;
 extern const struct memory_backend *memory_backend;
 
-/* Where the next mappings go. */
-struct memory_frontier {
-    uint64_t slots, mappings, heap;
-};
-
-struct memory_frontier memory_frontier(void);
+/* The end of the heap's last page. */
+uint64_t memory_heap_end(void);
 /* From now on new mappings get addresses that have never been used. */
 void memory_diverge(void);
 /* An address for an mmap call, or a negative errno. An object gets a slot of its own. */

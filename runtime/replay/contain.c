@@ -52,10 +52,10 @@ void contain(void)
 {
     /* The only descriptors to map or read are the plan and the binaries, opened read-only. */
     static const int unrestricted[] = {
-        SYS_rt_sigreturn, SYS_mprotect,   SYS_clock_gettime, SYS_mmap,
-        SYS_munmap,       SYS_madvise,    SYS_mremap,        SYS_arch_prctl,
-        SYS_pread64,      SYS_futex,      SYS_wait4,         SYS_setitimer,
-        SYS_poll,         SYS_exit_group, SYS_timer_create,  SYS_timer_settime,
+        SYS_rt_sigreturn,  SYS_mprotect,  SYS_clock_gettime, SYS_mmap,       SYS_munmap,
+        SYS_madvise,       SYS_mremap,    SYS_arch_prctl,    SYS_pread64,    SYS_futex,
+        SYS_wait4,         SYS_setitimer, SYS_poll,          SYS_exit_group, SYS_timer_create,
+        SYS_timer_settime, SYS_mincore,   SYS_sysinfo,
     };
     struct filter filter = {0};
     insist(&filter, offsetof(struct seccomp_data, arch), AUDIT_ARCH_X86_64);

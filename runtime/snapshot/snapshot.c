@@ -1,4 +1,6 @@
-/* The hot set, and a memory backend whose changes can be undone. */
+/* A memory backend whose changes can be undone. Anonymous memory is never really unmapped or
+ * replaced: it only loses its protection, and its hot pages are zeroed. So the next run finds its
+ * pages in place, and neither pays for pages that it does not write. */
 #include "snapshot/snapshot.h"
 
 #include "base/arena.h"
@@ -6,291 +8,329 @@
 #include "intercept/gate.h"
 #include "load/memory.h"
 #include "model/proc/exit.h"
+#include "snapshot/hot.h"
+#include "snapshot/pages.h"
 
-/* If a run dirties more pages than this, or changes more ranges, its executor is replaced. */
-#define HOT_PAGE_LIMIT 30000
-#define UNDO_LIMIT 256
-/* Catching the first write to a page costs about as much as restoring it this many times. */
-#define FAULT_COST_IN_COPIES 64
-/* Zeroing more than this with memset is slower than forking a new executor. */
-#define DISCARD_LIMIT (16 * 1024 * 1024UL)
-#define SWEEP_SIZE (64 * PAGE)
-/* After the hot set is emptied, this many runs establish its usual size. */
-#define WARMING_RUNS 4
+#define CHANGE_LIMIT 65536
 
 struct range {
     uint64_t start, end;
 };
 
 static struct {
-    struct memory_frontier frontier;
     /* The heap is not really shrunk between runs, so growing it again costs no syscall. */
-    uint64_t heap_mapped_end, heap_used_end;
-    bool is_spent, is_zeroing;
-    uint32_t hot_count, undo_count, swept_count;
-    uint32_t usual_hot_count, runs_since_cooling;
-    uint64_t wasted_copies;
-    uint64_t *hot;
-    uint8_t (*copies)[PAGE];
-    /* Memory of the snapshot whose protection this run has changed. */
-    struct range undo[UNDO_LIMIT];
-    /* Memory in which every page that is not hot is zero. */
-    struct range swept[32];
+    uint64_t heap_start, heap_mapped_end, heap_used_end;
+    bool is_spent;
+    volatile int busy;
+    /* These cover every area that this run has changed. */
+    struct range *changes;
+    uint32_t change_count;
+    uint64_t *written;
 } snapshot;
 
-/* Mappings made after the snapshot are real, and are simply unmapped again. */
-static bool is_fresh(uint64_t address)
+bool snapshot_is_busy(void)
 {
-    return (address >= snapshot.frontier.slots && address < SLOTS_END) ||
-           (address >= snapshot.frontier.mappings && address < DIVERGED_END);
+    return snapshot.busy;
 }
 
-static bool is_model_state(uint64_t address)
+/* Gives up on restoring, and lets the run go on with its real protection. */
+static void spend(void)
 {
-    return (address >= (uint64_t)program_state_start && address < (uint64_t)program_state_end) ||
-           address - STATE_ARENA_START < STATE_ARENA_SIZE;
+    snapshot.is_spent = true;
+    memory_backend = &memory_direct;
+    FOR_EACH_AREA(area, areas_all())
+        if (area->backing != BACKING_NONE && area->backing != BACKING_DIRECT)
+            memory_direct.protect(area->start, area->end - area->start, area->protection);
 }
 
-static bool was_reprotected(uint64_t page)
+/* Ends a piece of work that began with snapshot.busy++. */
+static bool finish(bool can_be_undone)
 {
-    for (uint32_t i = 0; i < snapshot.undo_count; i++)
-        if (page >= snapshot.undo[i].start && page < snapshot.undo[i].end)
-            return true;
-    return false;
-}
-
-static bool is_hot(uint64_t page)
-{
-    for (uint32_t i = 0; i < snapshot.hot_count; i++)
-        if (snapshot.hot[i] == page)
-            return true;
-    return false;
-}
-
-static void set_protection(uint64_t start, uint64_t end, int mask)
-{
-    FOR_EACH_MAPPING(piece, start, end)
-        if (piece.protection & PROT_WRITE)
-            sys(mprotect, piece.start, piece.end - piece.start, piece.protection & mask);
-}
-
-static void set_all_protection(int mask)
-{
-    set_protection(0, RUNTIME_START, mask);
-    sys(mprotect, program_state_start, program_state_end - program_state_start, READ_WRITE & mask);
-    sys(mprotect, STATE_ARENA_START, STATE_ARENA_SIZE, READ_WRITE & mask);
+    if (!can_be_undone)
+        spend();
+    snapshot.busy--;
+    return can_be_undone;
 }
 
 static bool on_write_fault(uint64_t address)
 {
     uint64_t page = ROUND_DOWN(address, PAGE);
-    int protection = READ_WRITE;
-    if (!is_model_state(page) && !snapshot.is_zeroing) {
-        const struct mapping *mapping = mappings_at(page);
-        if (!mapping || !(mapping->protection & PROT_WRITE))
+    const struct area *area = areas_at(page);
+    if (snapshot.is_spent || !(area->protection & PROT_WRITE))
+        return false;
+    snapshot.busy++;
+    finish(pages_catch_write(area, page));
+    return true;
+}
+
+static bool note_change(struct areas areas)
+{
+    uint64_t start = areas.first->start, end = areas.end[-1].end;
+    struct range *last = &snapshot.changes[snapshot.change_count - 1];
+    bool is_new = false;
+    FOR_EACH_AREA(area, areas) {
+        is_new |= !area->is_changed;
+        area->is_changed = true;
+    }
+    if (is_new && snapshot.change_count && last->end == start)
+        last->end = end;
+    else if (is_new)
+        snapshot.changes[snapshot.change_count++] = (struct range){start, end};
+    return snapshot.change_count < CHANGE_LIMIT;
+}
+
+static bool is_tracked(const struct area *area)
+{
+    return area->backing != BACKING_NONE && area->backing != BACKING_DIRECT;
+}
+
+static bool protect(struct areas areas, int protection)
+{
+    for (struct area *first = areas.first, *end; first < areas.end; first = end) {
+        bool changes = false;
+        for (end = first; end < areas.end && is_tracked(end); end++)
+            changes |= end->protection != protection;
+        struct areas tracked = {first, end};
+        if (changes && !(note_change(tracked) && pages_protect(tracked, protection)))
             return false;
-        protection = mapping->protection;
-    }
-    if (snapshot.hot_count == HOT_PAGE_LIMIT || sys(mprotect, page, PAGE, protection)) {
-        snapshot.is_spent = true;
-        set_all_protection(~0);
-        return !sys(mprotect, page, PAGE, protection);
-    }
-    if (!is_fresh(page) && !(was_reprotected(page) && is_hot(page))) {
-        memcpy(snapshot.copies[snapshot.hot_count], (void *)page, PAGE);
-        snapshot.hot[snapshot.hot_count++] = page;
+        if (end == first && end++->backing == BACKING_DIRECT)
+            memory_direct.protect(first->start, first->end - first->start, protection);
     }
     return true;
 }
 
-/* False if the change must be real. Unless the range is fresh, no restore is then possible. */
-static bool can_undo(uint64_t start, uint64_t size)
+static bool may_hold_data(const struct hot_page *page)
 {
-    uint64_t end = start + size;
-    if (is_fresh(start) && is_fresh(end - 1) && (start < SLOTS_END) == (end <= SLOTS_END))
+    return page->may_differ || page->copy;
+}
+
+/* May leave the area writable. */
+static bool zero(struct area *area)
+{
+    struct areas alone = {area, area + 1};
+    bool is_zero = area->is_swept;
+    struct hot_pages pages = hot_between(area->start, area->end);
+    FOR_EACH_HOT(page, pages)
+        is_zero &= !may_hold_data(page);
+    if (is_zero)
+        return true;
+    if (area->backing == BACKING_ALIASED ||
+        (!(area->protection & PROT_WRITE) && !protect(alone, READ_WRITE)) ||
+        (!area->is_swept && !pages_sweep(area)))
         return false;
-    bool in_one_area = end <= snapshot.frontier.slots ||
-                       (start >= HEAP_END && end <= snapshot.frontier.mappings) ||
-                       start >= DIVERGED_END;
-    snapshot.is_spent |= !in_one_area || snapshot.undo_count == UNDO_LIMIT;
-    return !snapshot.is_spent;
+    pages = hot_between(area->start, area->end);
+    FOR_EACH_HOT(page, pages)
+        memset((void *)page->address, 0, PAGE);
+    return true;
+}
+
+static long back_with_zeros(struct area *area)
+{
+    long result =
+        memory_direct.map(area->start, area->end - area->start, PROT_NONE, ANONYMOUS, -1, 0);
+    if (!is_error(result))
+        area->backing = BACKING_ZEROS, area->is_swept = true;
+    return result;
+}
+
+static bool map_zeros(uint64_t start, uint64_t end, int protection)
+{
+    struct areas areas = areas_between(start, end);
+    FOR_EACH_AREA(area, areas)
+        if (is_tracked(area) ? !zero(area) : is_error(back_with_zeros(area)))
+            return false;
+    return protect(areas, protection);
+}
+
+/* Only memory in which the snapshot has nothing can be given to the kernel. */
+static bool make_direct(uint64_t start, uint64_t end)
+{
+    struct areas areas = areas_between(start, end);
+    FOR_EACH_AREA(area, areas)
+        if (is_tracked(area) && (area->backing != BACKING_ZEROS || area->original))
+            return false;
+    hot_drop_zeros(start, end);
+    FOR_EACH_AREA(area, areas)
+        area->backing = BACKING_DIRECT, area->protection = PROT_NONE;
+    return note_change(areas);
 }
 
 static long undoable_map(uint64_t start, uint64_t size, int protection, int flags, int fd,
                          uint64_t offset)
 {
-    snapshot.is_spent |= can_undo(start, size);
-    return memory_direct.map(start, size, protection, flags, fd, offset);
+    /* Edge counters lie beside their object, and are collected before the restore. */
+    bool is_plain = memory_kind(flags) == MAPPING_ANONYMOUS &&
+                    (start < SLOTS_START || start >= SLOTS_END || is_tracked(areas_at(start)));
+    snapshot.busy++;
+    bool is_done =
+        finish(!areas_are_full() && (is_plain ? map_zeros(start, start + size, protection)
+                                              : make_direct(start, start + size)));
+    return is_done && is_plain ? (long)start
+                               : memory_direct.map(start, size, protection, flags, fd, offset);
 }
 
 static long undoable_protect(uint64_t start, uint64_t size, int protection)
 {
-    if (!can_undo(start, size))
-        return memory_direct.protect(start, size, protection);
-    snapshot.undo[snapshot.undo_count++] = (struct range){start, start + size};
-    /* x86 has no pages that can be written but not read. */
-    protection = protection & PROT_WRITE ? (protection & ~PROT_WRITE) | PROT_READ : protection;
-    FOR_EACH_MAPPING(piece, start, start + size)
-        memory_direct.protect(piece.start, piece.end - piece.start, protection);
-    return 0;
+    snapshot.busy++;
+    return finish(!areas_are_full() && protect(areas_between(start, start + size), protection))
+               ? 0
+               : memory_direct.protect(start, size, protection);
 }
 
 static long undoable_unmap(uint64_t start, uint64_t size)
 {
-    return can_undo(start, size) ? undoable_protect(start, size, PROT_NONE)
-                                 : memory_direct.unmap(start, size);
+    undoable_protect(start, size, PROT_NONE);
+    return snapshot.is_spent ? memory_direct.unmap(start, size) : 0;
 }
 
-static void zero_pages(uint64_t start, uint64_t end)
+static bool discard(uint64_t start, uint64_t end)
 {
-    static const uint8_t zeros[PAGE];
-    snapshot.is_zeroing = true;
-    for (; start < end; start += PAGE)
-        if (memcmp((void *)start, zeros, PAGE))
-            memset((void *)start, 0, PAGE);
-    snapshot.is_zeroing = false;
-}
-
-/* Zeroing a range makes its other pages hot, so the next time only hot ones need a look. This is
- * what makes the end of a thread cheap, when its stack and guard page are discarded. */
-static bool zero_swept(uint64_t start, uint64_t end, bool is_readable)
-{
-    uint32_t i = 0;
-    while (i < snapshot.swept_count &&
-           (start < snapshot.swept[i].start || end > snapshot.swept[i].end))
-        i++;
-    if (i == snapshot.swept_count)
-        return false;
-    for (i = 0; i < snapshot.hot_count; i++) {
-        if (snapshot.hot[i] < start || snapshot.hot[i] >= end)
-            continue;
-        if (!is_readable)
-            return false;
-        zero_pages(snapshot.hot[i], snapshot.hot[i] + PAGE);
+    struct areas areas = areas_between(start, end);
+    FOR_EACH_AREA(area, areas) {
+        int protection = area->protection;
+        if (!is_tracked(area))
+            memory_direct.discard(area->start, area->end - area->start);
+        else if (!zero(area) || !protect((struct areas){area, area + 1}, protection))
+            return area->protection = protection, false;
     }
     return true;
 }
 
 static long undoable_discard(uint64_t start, uint64_t size)
 {
-    int protection = mappings_at(start)->protection;
-    bool is_usual = protection == READ_WRITE;
-    if (is_fresh(start) || snapshot.is_spent)
-        return memory_direct.discard(start, size);
-    if (zero_swept(start, start + size, is_usual))
+    snapshot.busy++;
+    if (finish(!areas_are_full() && discard(start, start + size)))
         return 0;
-    if (size > DISCARD_LIMIT) {
-        snapshot.is_spent = true;
-        return memory_direct.discard(start, size);
+    /* This mapping may really be another that a run has replaced. */
+    return memory_direct.map(start, size, mappings_at(start)->protection, ANONYMOUS, -1, 0);
+}
+
+static bool grow_heap(uint64_t old_end, uint64_t new_end)
+{
+    if (new_end > snapshot.heap_mapped_end) {
+        struct areas areas = areas_between(snapshot.heap_mapped_end, new_end);
+        if (!map_zeros(snapshot.heap_mapped_end, new_end, READ_WRITE))
+            return false;
+        FOR_EACH_AREA(area, areas)
+            area->original = READ_WRITE;
+        snapshot.heap_mapped_end = new_end;
     }
-    if (!is_usual)
-        undoable_protect(start, size, READ_WRITE);
-    zero_pages(start, start + size);
-    if (!is_usual)
-        undoable_protect(start, size, protection);
-    if (snapshot.swept_count < COUNT(snapshot.swept) && (size > SWEEP_SIZE || !is_usual))
-        snapshot.swept[snapshot.swept_count++] = (struct range){start, start + size};
-    return 0;
+    uint64_t used_end = MIN(new_end, snapshot.heap_used_end);
+    snapshot.heap_used_end = MAX(snapshot.heap_used_end, new_end);
+    return old_end >= used_end || map_zeros(old_end, used_end, READ_WRITE);
 }
 
 static long undoable_resize_heap(uint64_t old_end, uint64_t new_end)
 {
-    if (new_end > snapshot.heap_mapped_end) {
-        long result =
-            memory_direct.map(snapshot.heap_mapped_end, new_end - snapshot.heap_mapped_end,
-                              snapshot.is_spent ? READ_WRITE : PROT_READ, ANONYMOUS, -1, 0);
-        if (is_error(result))
-            return result;
-        snapshot.heap_mapped_end = new_end;
-    }
-    zero_pages(old_end, MIN(new_end, snapshot.heap_used_end));
-    snapshot.heap_used_end = MAX(snapshot.heap_used_end, new_end);
-    return 0;
+    snapshot.busy++;
+    return finish(new_end < old_end || (!areas_are_full() && grow_heap(old_end, new_end)))
+               ? 0
+               : memory_direct.resize_heap(old_end, new_end);
 }
 
+/* A copy, since the hot set changes while the heap checker goes through it. */
 static const uint64_t *written_pages(uint64_t *count)
 {
-    *count = snapshot.hot_count;
-    return snapshot.is_spent ? NULL : snapshot.hot;
+    struct hot_pages pages = hot_between(0, RUNTIME_START);
+    *count = 0;
+    FOR_EACH_HOT(page, pages)
+        snapshot.written[(*count)++] = page->address;
+    return snapshot.is_spent ? NULL : snapshot.written;
+}
+
+static void add_area(uint64_t start, uint64_t end, enum backing backing, int protection)
+{
+    *areas_between(start, end).first =
+        (struct area){start, end, backing, protection, protection, false, false};
+    if (protection & PROT_WRITE)
+        memory_direct.protect(start, end - start, (protection & ~PROT_WRITE) | PROT_READ);
 }
 
 void snapshot_take(void)
 {
     static const struct memory_backend undoable = {undoable_map, undoable_unmap, undoable_protect,
                                                    undoable_discard, undoable_resize_heap};
-    snapshot.frontier = memory_frontier();
-    snapshot.heap_mapped_end = snapshot.heap_used_end = snapshot.frontier.heap;
-    snapshot.hot = arena_private(HOT_PAGE_LIMIT * sizeof *snapshot.hot);
-    snapshot.copies = arena_private(HOT_PAGE_LIMIT * sizeof *snapshot.copies);
+    snapshot.heap_start = snapshot.heap_mapped_end = snapshot.heap_used_end = memory_heap_end();
+    snapshot.changes = arena_private(CHANGE_LIMIT * sizeof *snapshot.changes);
+    snapshot.written = arena_private(HOT_PAGE_LIMIT * sizeof *snapshot.written);
+    areas_start();
+    hot_start();
+    pages_start();
     memory_backend = &undoable;
     gate_handlers.write_fault = on_write_fault;
     exit_written_pages = written_pages;
-    set_all_protection(~PROT_WRITE);
+    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
+        add_area(piece.start, piece.end,
+                 piece.is_aliased                  ? BACKING_ALIASED
+                 : piece.kind == MAPPING_ANONYMOUS ? BACKING_ANONYMOUS
+                                                   : BACKING_FILE,
+                 piece.protection);
+    add_area((uint64_t)program_state_start, (uint64_t)program_state_end, BACKING_FILE, READ_WRITE);
+    add_area(STATE_ARENA_START, STATE_ARENA_START + STATE_ARENA_SIZE, BACKING_ANONYMOUS,
+             READ_WRITE);
 }
 
-/* Restores the hot pages whose protection has changed, and removes them from the hot set. */
-static void restore_reprotected_pages(void)
+/* The changed areas from the first on that can be undone in one step. */
+static struct areas alike(struct area *first, const struct area *limit)
 {
-    for (uint32_t i = 0; i < snapshot.hot_count;) {
-        uint64_t page = snapshot.hot[i];
-        if (!was_reprotected(page)) {
-            i++;
-            continue;
-        }
-        sys(mprotect, page, PAGE, READ_WRITE);
-        memcpy((void *)page, snapshot.copies[i], PAGE);
-        snapshot.swept_count = 0;
-        snapshot.hot[i] = snapshot.hot[--snapshot.hot_count];
-        memcpy(snapshot.copies[i], snapshot.copies[snapshot.hot_count], PAGE);
+    struct area *end = first + 1;
+    while (end < limit && end->is_changed == first->is_changed &&
+           end->original == first->original && is_tracked(end) == is_tracked(first) &&
+           (is_tracked(end) || end->backing == first->backing))
+        end++;
+    return (struct areas){first, end};
+}
+
+static bool for_each_change(bool (*step)(struct areas areas))
+{
+    for (uint32_t i = 0; i < snapshot.change_count; i++) {
+        struct areas all = areas_between(snapshot.changes[i].start, snapshot.changes[i].end), some;
+        for (; all.first < all.end; all.first = some.end)
+            if (some = alike(all.first, all.end), some.first->is_changed && !step(some))
+                return false;
     }
+    return true;
 }
 
-static void restore_protection(void)
+/* Lets the restore write to the hot pages that the run has since protected. */
+static bool open_hot_pages(struct areas areas)
 {
-    for (; snapshot.undo_count; snapshot.undo_count--) {
-        struct range range = snapshot.undo[snapshot.undo_count - 1];
-        FOR_EACH_MAPPING(piece, range.start, range.end)
-            sys(mprotect, piece.start, piece.end - piece.start, piece.protection & ~PROT_WRITE);
+    uint64_t start = 0, end = 0;
+    FOR_EACH_AREA(area, areas) {
+        struct hot_pages pages = hot_between(area->start, area->end);
+        if (!(area->protection & PROT_WRITE))
+            FOR_EACH_HOT(page, pages)
+                if (page->may_differ)
+                    start = start ?: page->address, end = page->address + PAGE;
     }
+    return !start || !memory_direct.protect(start, end - start, READ_WRITE);
 }
 
-static void unmap_between(uint64_t start, uint64_t end)
+static bool undo(struct areas areas)
 {
-    if (end > start)
-        sys(munmap, start, end - start);
-}
-
-/* One run that dirties many pages must not slow all later ones. The hot set is emptied once copying
- * its excess pages has cost more than faulting the usual ones in again will. */
-static void cool_if_due(void)
-{
-    if (++snapshot.runs_since_cooling <= WARMING_RUNS)
-        snapshot.usual_hot_count = snapshot.hot_count;
-    snapshot.wasted_copies +=
-        snapshot.hot_count - MIN(snapshot.hot_count, snapshot.usual_hot_count * 5 / 4);
-    if (snapshot.wasted_copies < 4UL * FAULT_COST_IN_COPIES * (snapshot.hot_count + 16))
-        return;
-    unmap_between(snapshot.frontier.heap, snapshot.heap_mapped_end);
-    snapshot.heap_mapped_end = snapshot.frontier.heap;
-    snapshot.swept_count = 0;
-    snapshot.hot_count = snapshot.runs_since_cooling = snapshot.wasted_copies = 0;
-    set_all_protection(~PROT_WRITE);
+    uint64_t start = areas.first->start, size = areas.end[-1].end - start;
+    bool is_direct = !is_tracked(areas.first);
+    FOR_EACH_AREA(area, areas) {
+        area->is_changed = false;
+        area->backing = is_direct ? BACKING_NONE : area->backing;
+    }
+    return is_direct ? !memory_direct.unmap(start, size)
+                     : pages_reset_protection(areas, areas.first->original);
 }
 
 bool snapshot_restore(void)
 {
-    if (snapshot.is_spent)
+    snapshot.busy++;
+    if (snapshot.is_spent || !for_each_change(open_hot_pages))
         return false;
-    struct memory_frontier reached = memory_frontier();
-    unmap_between(snapshot.frontier.slots, reached.slots);
-    unmap_between(snapshot.frontier.mappings, reached.mappings);
-    if (snapshot.undo_count)
-        restore_reprotected_pages();
-    /* Two mappings may show the same page. Its earlier copy is the right one, so that goes last. */
-    for (uint32_t i = snapshot.hot_count; i--;)
-        memcpy((void *)snapshot.hot[i], snapshot.copies[i], PAGE);
-    restore_protection();
-    snapshot.heap_used_end = snapshot.frontier.heap;
-    cool_if_due();
+    bool any_is_idle = hot_restore();
+    if (!for_each_change(undo))
+        return false;
+    snapshot.change_count = 0;
+    snapshot.heap_used_end = snapshot.heap_start;
+    if (any_is_idle)
+        pages_cool();
+    areas_merge_if_due();
+    snapshot.busy--;
     return true;
 }

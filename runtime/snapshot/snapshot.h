@@ -5,5 +5,8 @@
 
 /* Once for each process. The model must have diverged. */
 void snapshot_take(void);
-/* False if the run did something that cannot be undone, so the executor must be replaced. */
+/* False if the run did something that cannot be undone, so the executor must be replaced. Uses
+ * vector registers. */
 bool snapshot_restore(void);
+/* Whether the runtime is now working for the snapshot. For a signal handler that samples. */
+bool snapshot_is_busy(void);

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from driver import env_fuzz, require
 from real.screens import record_in_terminal, type_into, x_server
-from real.services import ask_dns, exchange, free_port, recording
+from real.services import ask_dns, exchange, free_port, recording, wait_until
 
 SUBJECTS = {}
 
@@ -62,6 +62,25 @@ def dnsmasq():
     )
     with recording(require("dnsmasq"), "-d", "-C", "dnsmasq.conf", port=port) as result:
         assert ask_dns(port, b"www.example.test").endswith(bytes([192, 0, 2, 7]))
+        assert ask_dns(port, b"other.test")
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def bind9():
+    port = free_port()
+    Path("example.zone").write_text(
+        "$TTL 60\n@ SOA ns admin 1 60 60 60 60\n@ NS ns\nns A 192.0.2.1\nwww A 192.0.2.7\n"
+    )
+    Path("named.conf").write_text(
+        f'options {{ directory "{os.getcwd()}"; pid-file none; session-keyfile none;\n'
+        f"listen-on port {port} {{ 127.0.0.1; }}; listen-on-v6 {{ none; }};\n"
+        "recursion no; dnssec-validation no; notify no; }; controls {};\n"
+        'zone "example.test" { type primary; file "example.zone"; };\n'
+    )
+    with recording(require("named"), "-g", "-c", "named.conf", port=port) as result:
+        wait_until(lambda: b" running\n" in Path("recorded.err").read_bytes())
+        assert bytes([192, 0, 2, 7]) in ask_dns(port, b"www.example.test")
         assert ask_dns(port, b"other.test")
     return result, f"ip://127.0.0.1:{port}"
 
@@ -181,6 +200,16 @@ threads = [threading.Thread(target=lambda n=n: order.append(sum(range(n % 9999))
 print(order, random.random(), hash("a"), subprocess.check_output(["date", "+%N"]))
 """
     return with_file("numbers.json", "[3000, 20, 100, 7]", "python3", "-c", script)
+
+
+@subject
+def node():
+    Path("sum.js").write_text(
+        'const items = JSON.parse(require("fs").readFileSync(process.argv[2]));\n'
+        "console.log(items.reduce((sum, item) => sum + item.size, 0));\n"
+    )
+    document = '[{"name": "a", "size": 2}, {"name": "b", "size": 1.5}]'
+    return with_file("items.json", document, "node", "sum.js", "items.json")
 
 
 @subject

@@ -61,6 +61,9 @@ void mapping_explain_fault(siginfo_t *info)
 {
     const struct mapping *mapping = mappings_at((uint64_t)info->si_addr);
     bool writes = current->fault.error & 2;
+    /* A snapshot keeps memory that the program has unmapped. */
+    if (info->si_signo == SIGSEGV && info->si_code == SEGV_ACCERR && !mapping)
+        info->si_code = SEGV_MAPERR;
     if (info->si_signo == SIGSEGV && info->si_code == SEGV_ACCERR && mapping &&
         mapping->withheld & (writes ? PROT_WRITE : ACCESS))
         info->si_signo = SIGBUS, info->si_code = BUS_ADRERR;
@@ -211,7 +214,7 @@ SYSCALL(mprotect, uint64_t start, uint64_t size, int protection)
 
 SYSCALL(brk, uint64_t end)
 {
-    uint64_t old_end = memory_frontier().heap;
+    uint64_t old_end = memory_heap_end();
     if (end > old_end && !is_within_limits(end - old_end, true))
         return memory_brk(0);
     if (end > old_end && end - old_end < ABSURD_SIZE)

@@ -1,7 +1,6 @@
 /* Pages that are still to be filled are inaccessible. Filling a page twice does no harm. */
 #include "model/mm/paging.h"
 
-#include "base/sys.h"
 #include "intercept/gate.h"
 #include "load/memory.h"
 #include "model/fs/content.h"
@@ -21,9 +20,9 @@ static void fill(const struct deferred_mapping *whole, uint64_t start, uint64_t 
         uint64_t size = piece.end - piece.start;
         if (piece.file != whole->file || piece.protection != PROT_READ)
             continue;
-        sys(mprotect, piece.start, size, READ_WRITE);
+        memory_backend->protect(piece.start, size, READ_WRITE);
         content_fill(piece.file, piece.start - piece.origin, (void *)piece.start, size);
-        sys(mprotect, piece.start, size, PROT_READ);
+        memory_backend->protect(piece.start, size, PROT_READ);
     }
 }
 
@@ -57,7 +56,7 @@ bool paging_defer(struct mapping mapping)
         mapping.end - mapping.start < SMALLEST || inode->content.is_written ||
         !content_is_whole(inode) || is_error(memory_map(mapping, ANONYMOUS, -1, 0)))
         return false;
-    sys(mprotect, mapping.start, mapping.end - mapping.start, PROT_NONE);
+    memory_backend->protect(mapping.start, mapping.end - mapping.start, PROT_NONE);
     *list = NEW(struct deferred_mapping, *list, mapping.start, mapping.end, inode);
     return true;
 }

@@ -12,7 +12,7 @@ from rewriter.errors import RewriteError
 from rewriter.report import LeftOut, Report, Tactic
 
 if TYPE_CHECKING:
-    from rewriter.analysis.blocks import Block
+    from rewriter.analysis.blocks import Block, Blocks
     from rewriter.instruction import Flags, Flow, Instruction
     from rewriter.instrumenting import instrument, instrument_many
     from rewriter.passes.compares import find_comparisons
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "INCLUDE_DIR",
     "Block",
+    "Blocks",
     "Code",
     "Flags",
     "Flow",
@@ -47,7 +48,7 @@ INCLUDE_DIR = Path(__file__).with_name("include")
 
 # These load on first use: their libraries take longer to import than a cached command to run.
 _HOMES = {
-    "Block": "analysis.blocks",
+    **dict.fromkeys(["Block", "Blocks"], "analysis.blocks"),
     **dict.fromkeys(["Flags", "Flow", "Instruction"], "instruction"),
     **dict.fromkeys(["instrument", "instrument_many"], "instrumenting"),
     "count_edges": "passes.edges",

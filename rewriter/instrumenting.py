@@ -1,6 +1,7 @@
 """The built-in passes in one call, for one file or for many."""
 
 import gc
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +14,7 @@ from rewriter.elf.marker import read_marker
 from rewriter.errors import FileAccessError, RewriteError
 from rewriter.output.overlay import write_adoption
 from rewriter.passes.accesses import check_accesses
+from rewriter.passes.compares import find_comparisons
 from rewriter.passes.edges import count_edges
 from rewriter.passes.syscalls import hook_syscalls
 from rewriter.report import Report
@@ -73,7 +75,12 @@ def _apply(
 
 
 def _build_overlay(
-    binary: Path, output: Path, syscalls: bool, edges: bool, accesses: bool = False
+    binary: Path,
+    output: Path,
+    advanced: Callable[[Path, float], None] | None,
+    syscalls: bool,
+    edges: bool,
+    accesses: bool = False,
 ) -> None:
     image = Image(binary, read_input(binary)).checked()
     try:
@@ -85,4 +92,9 @@ def _build_overlay(
         write_adoption(image, marker, output)
     else:
         with _collector_paused():
-            _apply(binary, syscalls, edges, None, accesses)._write_overlay(output)
+            progress = partial(advanced, binary) if advanced else None
+            rewrite = _apply(binary, syscalls, edges, progress, accesses)
+            low = (at for at in find_comparisons(rewrite) if at < 2**32) if edges else ()
+            rewrite._write_overlay(output, array("I", low).tobytes())
+    if advanced:
+        advanced(binary, 1)

@@ -12,7 +12,9 @@ from rewriter._files import read_input
 from rewriter.errors import FileAccessError, RewriteError
 from rewriter.output.regions import Overlay, Region, RegionKind, load_overlay
 
-__all__ = ["Overlay", "Region", "RegionKind", "cached_overlay", "cached_overlays"]
+__all__ = ["Overlay", "Region", "RegionKind", "cached_overlay", "cached_overlays", "is_cached"]
+
+_Request = tuple[Path, bool, bool] | tuple[Path, bool, bool, bool]
 
 
 def cached_overlay(binary: Path, *, syscalls: bool, edges: bool, cache: Path) -> Overlay:
@@ -28,15 +30,17 @@ def cached_overlay(binary: Path, *, syscalls: bool, edges: bool, cache: Path) ->
 
 
 def cached_overlays(
-    requests: Sequence[tuple[Path, bool, bool] | tuple[Path, bool, bool, bool]],
+    requests: Sequence[_Request],
     *,
     cache: Path,
     progress: Callable[[Path], None] | None = None,
+    advanced: Callable[[Path, float], None] | None = None,
 ) -> list[Overlay | RewriteError]:
     """One result for each (binary, syscalls, edges), with the misses rewritten in parallel.
 
     A fourth item asks for checks on loads and stores.
-    `progress` is called with each binary as its rewrite starts.
+    `progress` is called with each binary as its rewrite starts. `advanced` is called in the process
+    that rewrites it, with how much is done: 1 once it is in the cache.
     """
     results: dict[int, Overlay | RewriteError] = {}
     misses: dict[Path, list[int]] = {}
@@ -55,14 +59,22 @@ def cached_overlays(
         from rewriter._parallel import run_each
         from rewriter.instrumenting import _build_overlay
 
-        jobs = [(requests[at[0]][0], path, *requests[at[0]][1:]) for path, at in misses.items()]
+        jobs = [
+            (requests[at[0]][0], path, advanced, *requests[at[0]][1:])
+            for path, at in misses.items()
+        ]
         outcomes = run_each(_build_overlay, jobs, progress)
-        for (binary, path, *_), error_or_none in zip(jobs, outcomes, strict=True):
+        for (path, at), error_or_none in zip(misses.items(), outcomes, strict=True):
+            binary = requests[at[0]][0]
             result = (
                 error_or_none or load_overlay(path) or FileAccessError(binary, f"{path} vanished")
             )
-            results.update(dict.fromkeys(misses[path], result))
+            results.update(dict.fromkeys(at, result))
     return [results[index] for index in range(len(requests))]
+
+
+def is_cached(request: _Request, cache: Path) -> bool:
+    return (cache / _entry_name(*request)).exists()
 
 
 def _entry_name(binary: Path, syscalls: bool, edges: bool, accesses: bool = False) -> str:

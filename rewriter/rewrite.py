@@ -3,14 +3,20 @@
 import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
+
+from rewriter._arrays import Array, view
 from rewriter._files import publish, read_input
-from rewriter.analysis.blocks import Block, find_blocks
+from rewriter.analysis.blocks import Block, Blocks
 from rewriter.analysis.discovery import discover
+from rewriter.analysis.flags import find_live_flags
 from rewriter.analysis.listing import Listing
-from rewriter.analysis.liveness import Liveness
+from rewriter.analysis.registers import Registers
 from rewriter.elf.frames import read_frames
 from rewriter.elf.image import DF_TEXTREL, DT_FLAGS, DT_TEXTREL, PF_R, PF_W, Image
 from rewriter.elf.marker import read_marker
@@ -19,13 +25,14 @@ from rewriter.instruction import Flags, Flow, Instruction
 from rewriter.output.overlay import patched_file, write_overlay
 from rewriter.output.standalone import build_standalone
 from rewriter.patch import payload
-from rewriter.patch.hooks import Attached, Hooks
+from rewriter.patch.hooks import AFTER, BEFORE, INSTEAD, TAKEN, Hooks
+from rewriter.patch.layout import OutOfReachError
 from rewriter.patch.memory import Memory
 from rewriter.patch.tactics import make_plan
 from rewriter.patch.trampolines import Trampolines, write_trampolines
 from rewriter.report import LeftOut, Report, Tactic
-from rewriter.x86.assembly import RESUME, Code
-from rewriter.x86.decode import BRANCH, ENDBR, JUMP
+from rewriter.x86.assembly import RESUME, Code, Template
+from rewriter.x86.decode import ALL_FLAGS, BRANCH, ENDBR, JUMP
 
 Site = Instruction | int
 """An instruction, or its link-time address."""
@@ -33,9 +40,10 @@ Progress = Callable[[float], None]
 """Told how much of a rewrite is done, rising from 0 to 1."""
 
 # Roughly how far along a rewrite is once the code is decoded, and once the sites are chosen.
-_DECODED, _PLANNED, _LAID_OUT = 0.2, 0.7, 0.9
+_DECODED, _PLANNED, _LAID_OUT = 0.4, 0.75, 0.9
 _SIGACTION_SIZE = 32
 _OUT_OF_REACH = "it needs an address that is more than 2 GB from its code"
+_KINDS = {"before": BEFORE, "instead": INSTEAD, "after": AFTER, "when_taken": TAKEN}
 _FLAGS = [Flags(bits) for bits in range(4)]
 
 
@@ -59,8 +67,9 @@ class Rewrite:
             raise image.unsupported("the loader changes its code (it has text relocations)")
         self._frames = read_frames(image)
         self._listing: Listing = discover(image, self._frames, self._stage(0, _DECODED))
-        self._liveness = Liveness(self._listing)
-        self._hooks = Hooks()
+        self._stage(0, _DECODED)(1)
+        self._registers = Registers(self._listing)
+        self._hooks = Hooks(self._listing)
         self._memory = Memory(image)
         self._mode = self.path.stat().st_mode
 
@@ -82,37 +91,70 @@ class Rewrite:
 
     def blocks(self) -> Iterator[Block]:
         """Every basic block, by address."""
-        return find_blocks(self._listing)
+        return iter(self.all_blocks())
+
+    def all_blocks(self) -> Blocks:
+        """The same as arrays, which is many times faster for a large file."""
+        return Blocks(self._listing)
+
+    def sizes_at(self, addresses: Array) -> Array:
+        """The size of the instruction at each address."""
+        return view(self._listing.length)[self._offsets(addresses)]
+
+    def flows_at(self, addresses: Array) -> Array:
+        """The value of the `Flow` of the instruction at each address."""
+        return view(self._listing.flow)[self._offsets(addresses)]
+
+    def live_flags_at(self, addresses: Array) -> Array:
+        """The value of `live_flags` at each address."""
+        return self._live_flags[np.clip(addresses - self._listing.address, -1, self._listing.size)]
 
     def live_flags(self, address: int) -> Flags:
         """The flags that the code from `address` on may read before it sets them."""
-        return _FLAGS[self._liveness.live_flags(address - self._listing.address)]
+        at = address - self._listing.address
+        return _FLAGS[self._live_flags[at] if self._listing.is_code(at) else ALL_FLAGS]
 
     def dead_register(self, address: int) -> str | None:
         """A register, such as `rax`, that the code from `address` on sets before it reads it."""
-        return self._liveness.dead_register(address - self._listing.address)
+        return self._registers.find_dead(address - self._listing.address)
 
     def before(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
         """Run `code` whenever control reaches the instruction."""
-        self._attach(self._hooks.before, self._offset(site), code, may_trap)
+        self._attach(BEFORE, self._offset(site), code, may_trap)
 
     def after(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
         """Run `code` when the instruction falls through: a call returns, a branch is not taken."""
-        at = self._offset(site)
-        if self._listing.flow[at] > BRANCH:
-            raise ValueError(f"nothing runs after {Instruction(self._listing, at)}")
-        self._attach(self._hooks.after, at, code, may_trap)
+        self._attach(AFTER, self._offset(site), code, may_trap)
 
     def when_taken(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
         """Run `code` when a direct jump or branch goes to its target."""
-        at = self._offset(site)
-        if self._listing.flow[at] not in (BRANCH, JUMP):
-            raise ValueError(f"{Instruction(self._listing, at)} is not a direct jump or branch")
-        self._attach(self._hooks.taken, at, code, may_trap)
+        self._attach(TAKEN, self._offset(site), code, may_trap)
 
     def instead(self, site: Site, code: Code, *, may_trap: bool = True) -> None:
         """Run `code` in place of the instruction, and go on with the next one."""
-        self._attach(self._hooks.instead, self._offset(site), code, may_trap)
+        self._attach(INSTEAD, self._offset(site), code, may_trap)
+
+    def attach_all(
+        self,
+        when: Literal["before", "instead", "after", "when_taken"],
+        sites: Array,
+        template: Template,
+        /,
+        **addresses: Array | int,
+    ) -> None:
+        """What the method `when` does with `may_trap=False`, for an array of addresses.
+
+        Each of the template's names gets one address, or an array with one for each site.
+        """
+        kinds, at = np.full(len(sites), _KINDS[when]), self._offsets(sites)
+        shape, targets = template._bind_all(len(sites), addresses)
+        flows = view(self._listing.flow)[at]
+        for index in np.unique(flows, return_index=True)[1]:
+            self._check(_KINDS[when], int(at[index]), targets[index].tolist())
+        endbrs = np.flatnonzero(flows == ENDBR)
+        kinds[endbrs], at[endbrs] = BEFORE, list(map(self._after_endbr, at[endbrs].tolist()))
+        codes = self._hooks.codes.add_many(shape, targets)
+        self._hooks.add_many(kinds[at >= 0], at[at >= 0], codes[at >= 0])
 
     def chain(self, start: int, end: int) -> None:
         """Let trampolines run the instructions in [start, end) too, rather than jump back.
@@ -121,7 +163,8 @@ class Rewrite:
         """
         first, stop = self._offset(start), end - self._listing.address
         last = self._listing.code.rfind(1, first, max(stop, first + 1))
-        self._hooks.chained.append((first, last + self._listing.length[last]))
+        stop = last + self._listing.length[last]
+        self._hooks.chained[first:stop] = b"\1" * (stop - first)
 
     def allocate(self, size: int) -> int:
         """The address of `size` new bytes: writable, zeroed and aligned to 16."""
@@ -181,9 +224,9 @@ class Rewrite:
         self._stage(0, 1)(1)
         return report
 
-    def _write_overlay(self, output: Path) -> None:
+    def _write_overlay(self, output: Path, comparisons: bytes) -> None:
         trampolines, _ = self._patch()
-        write_overlay(self._image, self._listing, self._memory, trampolines, output)
+        write_overlay(self._image, self._listing, self._memory, trampolines, comparisons, output)
 
     def _offset(self, site: Site) -> int:
         address = site if isinstance(site, int) else site.address
@@ -192,33 +235,56 @@ class Rewrite:
             raise ValueError(f"no instruction of {self.path} is known to start at {address:#x}")
         return at
 
-    def _attach(self, table: Attached, at: int, code: Code, may_trap: bool) -> None:
-        listing, hooks = self._listing, self._hooks
-        if RESUME in code.targets and table is not hooks.before:
+    @cached_property
+    def _live_flags(self) -> Array:
+        return find_live_flags(self._listing)
+
+    def _offsets(self, addresses: Array) -> Array:
+        at = np.clip(
+            np.asarray(addresses, np.int64) - self._listing.address, -1, self._listing.size
+        )
+        for index in np.flatnonzero(view(self._listing.code)[at] == 0):
+            self._offset(int(addresses[index]))
+        return at
+
+    def _check(self, kind: int, at: int, targets: Sequence[int]) -> None:
+        flow = self._listing.flow[at]
+        if kind == AFTER and flow > BRANCH:
+            raise ValueError(f"nothing runs after {Instruction(self._listing, at)}")
+        if kind == TAKEN and flow not in (BRANCH, JUMP):
+            raise ValueError(f"{Instruction(self._listing, at)} is not a direct jump or branch")
+        if kind != BEFORE and RESUME in targets:
             raise ValueError("$resume is defined only in code that runs before an instruction")
-        if listing.flow[at] == ENDBR:
-            # It must stay first at its address, and it does nothing, so the code can follow it.
-            following = at + listing.length[at]
-            if listing.landing[following] or not listing.code[following]:
-                reason = "a jump target follows this endbr64"
-                hooks.declined.append(LeftOut(listing.address + at, reason))
-                return
-            table, at = hooks.before, following
-        table.setdefault(at, []).append(code)
-        if may_trap:
-            hooks.may_trap.add(at)
+
+    def _attach(self, kind: int, at: int, code: Code, may_trap: bool) -> None:
+        self._check(kind, at, code.targets)
+        if self._listing.flow[at] == ENDBR:
+            kind, at = BEFORE, self._after_endbr(at)
+        if at >= 0:
+            self._hooks.add(kind, at, code, may_trap)
+
+    def _after_endbr(self, at: int) -> int:
+        """It must stay first at its address, and it does nothing, so a hook can follow it. Returns
+        -1 if the hook has to be left out."""
+        listing = self._listing
+        following = at + listing.length[at]
+        if listing.code[following] and not listing.landing[following]:
+            return following
+        reason = "a jump target follows this endbr64"
+        self._hooks.declined.append(LeftOut(listing.address + at, reason))
+        return -1
 
     def _patch(self) -> tuple[Trampolines, Report]:
         listing, hooks, memory = self._listing, self._hooks, self._memory
         plan = make_plan(listing, hooks)
-        progress = self._stage(_PLANNED, _LAID_OUT)
+        self._stage(0, _PLANNED)(1)
         try:
-            trampolines = write_trampolines(listing, hooks, plan, memory.next_page, progress)
-        except struct.error as error:
+            trampolines = write_trampolines(listing, hooks, plan, memory.next_page)
+        except OutOfReachError as error:
             raise self._image.unsupported(_OUT_OF_REACH) from error
-        attached = sum(len(codes) for table in hooks.tables() for codes in table.values())
+        self._stage(0, _LAID_OUT)(1)
         return trampolines, Report(
-            wanted=attached + len(hooks.declined),
+            wanted=len(hooks) + len(hooks.declined),
             left_out=tuple(sorted(hooks.declined + plan.left_out, key=lambda out: out.address)),
             tactics={tactic: plan.tactics[tactic] for tactic in Tactic if plan.tactics[tactic]},
             counters=len(memory.counters.data) if memory.counters else 0,

@@ -6,6 +6,8 @@ A jump from it to a trampoline would not survive the copy, so it is not treated 
 from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
+
 from rewriter.analysis.indirect import is_linker_stub
 from rewriter.analysis.listing import Listing
 from rewriter.elf.frames import Frames
@@ -28,8 +30,9 @@ def find_blobs(listing: Listing, frames: Frames, entries: set[int]) -> Iterator[
 
 
 def _is_linked(listing: Listing, stretch: range, functions: set[int]) -> bool:
-    for at in listing.branches:
-        target = listing.target(at)
+    sources = np.array(listing.branches, np.int64)
+    ends = np.stack([sources, listing.targets(sources)], axis=1)
+    for at, target in ends[((ends >= stretch.start) & (ends < stretch.stop)).any(axis=1)].tolist():
         if at in stretch:
             is_outward = target in functions or is_linker_stub(listing, target)
             if is_outward and listing.flow[at] == CALL:

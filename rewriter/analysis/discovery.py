@@ -9,9 +9,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from itertools import pairwise, product
 
+import numpy as np
+
+from rewriter._arrays import unaligned, view
 from rewriter.analysis import indirect
 from rewriter.analysis.blobs import find_blobs
 from rewriter.analysis.listing import BRANCHED, COMPUTED, INDIRECT, RETURNED, Listing
+from rewriter.analysis.sweep import sweep
 from rewriter.elf.frames import Frames
 from rewriter.elf.image import Image
 from rewriter.elf.pointers import read_pointers
@@ -20,6 +24,7 @@ from rewriter.x86.decode import (
     CALL,
     DIRECT,
     INVALID,
+    JUMP,
     JUMP_INDIRECT,
     NOP,
     PLAIN,
@@ -55,20 +60,26 @@ class _Discovery:
         self.described_restorers: set[int] = set()
         self._declare_functions(frames)
         self.ends = {end for _, end in listing.functions}
+        self.in_function = listing.new_map()
+        for start, end in listing.functions:
+            self.in_function[start:end] = b"\1" * (end - start)
         self.references: list[tuple[int, int]] = []  # (instruction, the offset that it names)
         self.referents: set[int] = set()
         self.off_grid: list[int] = []  # instructions that may overlap others
         self.jumps: list[int] = []
 
     def run(self, progress: Callable[[float], None]) -> Listing:
-        self._sweep(progress)
+        self._sweep()
+        progress(0.3)
         self._collect_references()
         entries = {entry - self.listing.address for entry in self.pointers.entries}
         for blob in find_blobs(self.listing, self.frames, entries):
             self.listing.flow[blob.start : blob.stop] = bytes([INVALID]) * len(blob)
         self._enter(self.pads | entries)
         declared = sorted(self.starts)
-        self._reach(list(declared))
+        for first in range(0, len(declared), step := len(declared) // 20 + 1):
+            self._reach(declared[first : first + step])
+            progress(0.3 + 0.4 * first / len(declared))
         self._follow_indirect_flow()
         # The cold part of a function is declared like a function, but only branches lead to it.
         self._enter([start for start in declared if not self.listing.jumps_in[start]])
@@ -100,18 +111,20 @@ class _Discovery:
                 end = min(start + size, section[1])
                 listing.functions.append((start, end))
 
-    def _sweep(self, progress: Callable[[float], None]) -> None:
+    def _sweep(self) -> None:
         listing = self.listing
         edges = sorted(self.starts | self.ends | {edge for span in listing.ranges for edge in span})
-        for start, stop in pairwise(edges):
-            if listing.range_at(start) and listing.sweep(start, stop) > stop:
-                self.off_grid.append(stop)
-            progress(stop / listing.size)
+        self.off_grid += sweep(
+            listing, [each for each in pairwise(edges) if listing.range_at(each[0])]
+        )
         self.jumps = sorted(listing.indirect_jumps)
 
     def _collect_references(self) -> None:
         listing = self.listing
-        self.references = [(at, listing.referent(at)) for at in listing.rip_users]
+        users = np.array(listing.rip_users, np.int64)
+        self.references = list(
+            zip(listing.rip_users, listing.referents(users).tolist(), strict=True)
+        )
         if not self.image.is_position_independent:
             self._collect_absolute_references()
         self.referents = {referent for _, referent in self.references}
@@ -119,15 +132,18 @@ class _Discovery:
     def _collect_absolute_references(self) -> None:
         """At a fixed address, an immediate or displacement can be a pointer."""
         listing, low, high = self.listing, self.image.start, self.image.end
-        for match in re.finditer(rb"[\x05-\x0f]", listing.length):
-            at = match.start()
-            if listing.flow[at] in DIRECT:
-                continue
-            end = at + listing.length[at]
-            is_movabs = end - at == 10 and listing.data[at + 1] & 0xF8 == 0xB8
-            value = int.from_bytes(listing.data[end - (8 if is_movabs else 4) : end], "little")
-            if low <= value < high and at + listing.displacement[at] != end - 4:
-                self.references.append((at, value - listing.address))
+        at = np.flatnonzero(view(listing.length) >= 5)
+        at = at[~np.isin(view(listing.flow)[at], DIRECT)]
+        end = at + view(listing.length)[at]
+        is_movabs = (end - at == 10) & (view(listing.data)[at + 1] & 0xF8 == 0xB8)
+        wide, narrow = (
+            unaligned(listing.data, "<i8")[end - 8],
+            unaligned(listing.data, "<u4")[end - 4],
+        )
+        value = np.where(is_movabs, wide, narrow)
+        found = (low <= value) & (value < high) & (at + view(listing.displacement)[at] != end - 4)
+        referents = value[found] - listing.address
+        self.references += zip(at[found].tolist(), referents.tolist(), strict=True)
 
     def _enter(self, roots: Iterable[int]) -> None:
         listing = self.listing
@@ -138,51 +154,54 @@ class _Discovery:
 
     def _reach(self, pending: list[int]) -> None:
         """Mark as code all that control reaches directly from `pending`."""
-        while pending:
-            start = pending.pop()
-            if not self.listing.code[start]:
-                self._follow(start, pending)
-
-    def _follow(self, start: int, pending: list[int]) -> None:
         listing = self.listing
         code, length, flows, landing = listing.code, listing.length, listing.flow, listing.landing
-        anchored = []
-        at = start
-        while not code[at] and (length[at] or self._decode_off_grid(at)):
-            flow = flows[at]
-            if flow == INVALID:
-                break
-            code[at] = 1
-            here = at
-            at += length[at]
-            if flow <= NOP:
+        jumps_in, movable, size = listing.jumps_in, listing.movable, listing.size
+        while pending:
+            start = at = pending.pop()
+            if code[at]:
                 continue
-            if flow in DIRECT and 0 <= (target := listing.target(here)) < listing.size:
-                pending.append(target)
-                if flow == CALL:
-                    landing[target] |= INDIRECT
-                    self.starts.add(target)
-                else:
-                    landing[target] |= BRANCHED
-                    listing.jumps_in[target] = 2 if listing.jumps_in[target] else 1
-            if not BRANCH <= flow <= RETURN:
-                anchored.append(here)
-            if flow > BRANCH:
-                break
-            if TRAP <= flow <= CALL:
-                landing[at] |= RETURNED
-            if SYSCALL <= flow <= CALL and self._may_not_return(here, at):
-                break
-        listing.covered[start:at] = listing.movable[start:at] = b"\1" * (at - start)
-        for here in anchored:
-            listing.movable[here : here + length[here]] = bytes(length[here])
+            anchored = []
+            while not code[at] and (length[at] or self._decode_off_grid(at)):
+                flow = flows[at]
+                if flow <= NOP:
+                    code[at] = 1
+                    at += length[at]
+                    continue
+                if flow == INVALID:
+                    break
+                code[at] = 1
+                here = at
+                at += length[at]
+                if CALL <= flow <= JUMP and 0 <= (target := listing.target(here)) < size:
+                    if not code[target]:
+                        pending.append(target)
+                    if flow == CALL:
+                        landing[target] |= INDIRECT
+                        self.starts.add(target)
+                    else:
+                        landing[target] |= BRANCHED
+                        jumps_in[target] = 2 if jumps_in[target] else 1
+                if flow == BRANCH:
+                    continue
+                if not BRANCH < flow <= RETURN:
+                    anchored.append(here)
+                if flow > BRANCH:
+                    break
+                if flow >= TRAP:
+                    landing[at] |= RETURNED
+                if flow >= SYSCALL and self._may_not_return(here, at):
+                    break
+            listing.covered[start:at] = movable[start:at] = b"\1" * (at - start)
+            for here in anchored:
+                movable[here : here + length[here]] = bytes(length[here])
 
     def _may_not_return(self, at: int, following: int) -> bool:
         """Data or padding can come straight after a call to `exit`."""
         listing = self.listing
         if following in self.ends or listing.data[at] == listing.data[following] == INT3:
             return True
-        if listing.function_at(at):
+        if self.in_function[at]:
             return following in self.referents
         is_named = (
             following in self.referents or following + listing.address in self.pointers.labels
@@ -202,10 +221,11 @@ class _Discovery:
         listing, base = self.listing, self.listing.address
         stored = {address - base for address in self.pointers.labels | self.pointers.guesses}
         named = {referent for referent in self.referents if 0 <= referent < listing.size}
+        ordered = sorted(self.referents, key=lambda referent: (referent % 8, referent))
         tables = {
             table: targets
-            for table in self.referents
-            if (targets := indirect.jump_table(self.image, listing, table))
+            for table, following in pairwise([*ordered, -1])
+            if (targets := indirect.jump_table(self.image, listing, table, following))
         }
         for at in stored | named:
             if listing.length[at]:
@@ -313,11 +333,10 @@ class _Discovery:
     def _mark_unknown_branches(self) -> None:
         """Bytes that were not shown to be code may be code all the same."""
         listing = self.listing
-        for at in listing.branches:
-            if not listing.covered[at]:
-                target = listing.target(at)
-                if 0 <= target < listing.size and listing.length[target]:
-                    listing.landing[target] |= INDIRECT
+        at = np.array(listing.branches, np.int64)
+        targets = listing.targets(at[view(listing.covered)[at] == 0])
+        targets = targets[(targets >= 0) & (targets < listing.size)]
+        view(listing.landing)[targets[view(listing.length)[targets] != 0]] |= INDIRECT
 
     def _fix_shared_bytes(self) -> None:
         """Leave alone the bytes that do more than run as one instruction."""
@@ -325,9 +344,11 @@ class _Discovery:
         for at in self.off_grid:
             if listing.code[at] and len(self._overlapping(at, at + listing.length[at])) > 1:
                 self._fix(at, at + listing.length[at])
-        for at in listing.rip_users:
-            referent = listing.referent(at)
-            if 0 <= referent < listing.size and listing.code[at] and not listing.is_lea(at):
+        users = np.array(listing.rip_users, np.int64)
+        referents = listing.referents(users)
+        for at in users[(referents >= 0) & (referents < listing.size)].tolist():
+            if listing.code[at] and not listing.is_lea(at):
+                referent = listing.referent(at)
                 self._fix(referent, referent + _READ_SIZE)
         # Unwinders and debuggers recognise a signal restorer by its bytes, if it has no rules.
         for restorer in _SIGNAL_RESTORER.finditer(listing.data):

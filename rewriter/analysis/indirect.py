@@ -20,30 +20,38 @@ _FRAME_SETUP = b"\x55\x48\x89\xe5"  # push rbp; mov rbp, rsp
 _TABLE_LOAD = re.compile(r"(\w+), dword ptr \[(\w+) \+ \w+\*4\]")
 
 
-def read_table(image: Image, listing: Listing, table: int, base: int, form: str) -> list[int]:
+def read_table(
+    image: Image, listing: Listing, table: int, base: int, form: str, size: int | None = None
+) -> list[int]:
     """Read the bytes at offset `table` as distances from `base`, for as long as they lead to code.
 
     No bound is recovered. Reading too far only marks more landings, which is safe.
     """
-    data = image.view(listing.address + table)
+    data = image.view(listing.address + table)[:size]
     targets = []
     for (entry,) in struct.iter_unpack(form, data[: len(data) - len(data) % struct.calcsize(form)]):
         target = base + entry
         if target == table or not 0 <= target <= listing.size:
             break
         # A case that cannot happen may name the very end of the code.
-        is_end = listing.range_at(target - 1) and not listing.range_at(target)
-        if not listing.length[target] and not is_end:
+        if not listing.length[target] and (
+            listing.range_at(target) or not listing.range_at(target - 1)
+        ):
             break
         targets.append(target)
     return targets
 
 
-def jump_table(image: Image, listing: Listing, table: int) -> dict[int, int]:
-    """If a switch's table could be at offset `table`: each entry's offset, and its target."""
+def jump_table(image: Image, listing: Listing, table: int, following: int) -> dict[int, int]:
+    """If a switch's table could be at offset `table`: each entry's offset, and its target.
+
+    A table of addresses ends at `following`, if that is a later entry which the code names too.
+    The rest is then read as a table of its own, since thousands may lie end to end.
+    """
     targets, width = read_table(image, listing, table, table, "<i"), 4
     if not targets and not image.is_position_independent:
-        targets, width = read_table(image, listing, table, -listing.address, "<q"), 8
+        size = following - table if following > table and (following - table) % 8 == 0 else None
+        targets, width = (read_table(image, listing, table, -listing.address, "<q", size), 8)
     return {table + width * index: target for index, target in enumerate(targets)}
 
 

@@ -3,6 +3,9 @@
 from bisect import bisect_right
 from itertools import pairwise
 
+import numpy as np
+
+from rewriter._arrays import Array, unaligned, view
 from rewriter.elf.image import PF_W, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, Image, Segment
 from rewriter.x86.decode import BRANCH, Decoder
 
@@ -57,6 +60,30 @@ class Listing(Decoder):
 
     def range_at(self, at: int) -> tuple[int, int] | None:
         return _span_at(self.ranges, at)
+
+    def are_in_ranges(self, at: Array) -> Array:
+        starts, ends = np.array(self.ranges).T
+        return (at >= starts[0]) & (at < ends[np.searchsorted(starts, at, "right") - 1])
+
+    def code_starts(self) -> Array:
+        return np.flatnonzero(view(self.code).view(bool))
+
+    def code_branches(self) -> Array:
+        """The instructions with a direct target that were shown to be code."""
+        at = np.array(self.branches, np.int64)
+        return at[view(self.code)[at] == 1]
+
+    def targets(self, at: Array) -> Array:
+        """`target` of each."""
+        sizes = view(self.length)[at]
+        ends = at + sizes
+        near, far = unaligned(self.data, "i1")[ends - 1], unaligned(self.data, "<i4")[ends - 4]
+        return ends + np.where(sizes < 5, near, far)
+
+    def referents(self, at: Array) -> Array:
+        """`referent` of each."""
+        distances = unaligned(self.data, "<i4")[at + view(self.displacement)[at]]
+        return at + view(self.length)[at] + distances
 
     def is_code(self, at: int) -> bool:
         return 0 <= at < self.size and self.code[at] == 1

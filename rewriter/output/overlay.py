@@ -28,10 +28,9 @@ class _Contents:
         if address:
             self.regions.append(Region(kind, address, size, 0, 0))
 
-    def write(self, image: Image, output: Path) -> None:
-        publish(
-            image.path, output, [(0, encode_overlay(output, bytes(self.data), self.regions))], 0o644
-        )
+    def write(self, image: Image, output: Path, comparisons: bytes = b"") -> None:
+        data = encode_overlay(output, bytes(self.data), self.regions, comparisons)
+        publish(image.path, output, [(0, data)], 0o644)
 
 
 def patched_file(image: Image, listing: Listing, trampolines: Trampolines) -> bytearray:
@@ -48,7 +47,12 @@ def trap_table(trampolines: Trampolines) -> bytes:
 
 
 def write_overlay(
-    image: Image, listing: Listing, memory: Memory, trampolines: Trampolines, output: Path
+    image: Image,
+    listing: Listing,
+    memory: Memory,
+    trampolines: Trampolines,
+    comparisons: bytes,
+    output: Path,
 ) -> None:
     contents = _Contents()
     data = patched_file(image, listing, trampolines)
@@ -66,7 +70,7 @@ def write_overlay(
             contents.declare(RegionKind.DATA, area.address, align_up(len(area.data)))
     contents.declare(RegionKind.HOOK_SLOT, memory.hook_slot, 8)
     contents.store(RegionKind.TRAPS, 0, trap_table(trampolines))
-    contents.write(image, output)
+    contents.write(image, output, comparisons)
 
 
 def write_adoption(image: Image, marker: Marker, output: Path) -> None:

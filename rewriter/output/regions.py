@@ -1,4 +1,4 @@
-"""The format of an overlay file: its pages, the table of its regions, and a checksum."""
+"""The format of an overlay file: its pages, its comparisons, its regions, and a checksum."""
 
 import enum
 import hashlib
@@ -11,8 +11,9 @@ from rewriter._files import read_input
 from rewriter.errors import FileAccessError
 
 _REGION = struct.Struct("<5Q")
-# The number of regions. A SHA-256 of the entry's name and all its other bytes follows.
-_COUNT = struct.Struct("<Q")
+# The size of the comparisons, and the number of regions. A SHA-256 of the entry's name and all its
+# other bytes follows.
+_COUNT = struct.Struct("<QQ")
 _DIGEST_SIZE = 32
 
 
@@ -47,6 +48,8 @@ class Region:
 class Overlay:
     path: Path
     regions: tuple[Region, ...]
+    comparisons: bytes = b""
+    """With counters: those addresses of `find_comparisons` that fit in 32 bits, as such words."""
 
 
 def _digest(path: Path, body: bytes | memoryview) -> bytes:
@@ -55,9 +58,11 @@ def _digest(path: Path, body: bytes | memoryview) -> bytes:
     return digest.digest()
 
 
-def encode_overlay(path: Path, pages: bytes, regions: Sequence[Region]) -> bytes:
+def encode_overlay(
+    path: Path, pages: bytes, regions: Sequence[Region], comparisons: bytes
+) -> bytes:
     table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
-    body = pages + table + _COUNT.pack(len(regions))
+    body = pages + comparisons + table + _COUNT.pack(len(comparisons), len(regions))
     return body + _digest(path, body)
 
 
@@ -71,6 +76,8 @@ def load_overlay(path: Path) -> Overlay | None:
     if _digest(path, body) != content[-_DIGEST_SIZE:]:
         return None
     end = len(body) - _COUNT.size
-    (count,) = _COUNT.unpack_from(body, end)
-    rows = _REGION.iter_unpack(body[end - count * _REGION.size : end])
-    return Overlay(path, tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows))
+    size, count = _COUNT.unpack_from(body, end)
+    start = end - count * _REGION.size
+    rows = _REGION.iter_unpack(body[start:end])
+    regions = tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows)
+    return Overlay(path, regions, bytes(body[start - size : start]))

@@ -186,7 +186,9 @@ class _Builder:
             table.include(embedded, bias)
         for start, size, rules in self.memory.unwind_rules:
             table.describe(start, size, rules)
-        table.describe_trampolines(trampolines.address, len(trampolines.code), trampolines.origins)
+        table.describe_trampolines(
+            trampolines.address, len(trampolines.code), trampolines.origins()
+        )
         contents = table.contents()
         tables.append(contents)
         index = table.index(tables.append(b""))

@@ -1,14 +1,11 @@
 """Finding where a program compares values, for a tool that wants to look at the operands."""
 
-import re
-from collections.abc import Iterator
+import numpy as np
 
-from rewriter import Flow, Rewrite
+from rewriter._arrays import Array, view
+from rewriter.rewrite import Rewrite
+from rewriter.x86.decode import BRANCH, CALL, CALL_INDIRECT, PLAIN
 
-# `cmp` of 16, 32 or 64 bits, with no prefix but those for the size.
-_WIDE_COMPARE = re.compile(
-    rb"\x66?[\x40-\x4f]?(?:[\x39\x3b\x3d]|[\x81\x83][\x38-\x3f\x78-\x7f\xb8-\xbf\xf8-\xff])"
-)
 # Compilers put a few unrelated instructions between a comparison and its branch.
 _DISTANCE = 3
 
@@ -16,17 +13,24 @@ _DISTANCE = 3
 def find_comparisons(rewrite: Rewrite) -> list[int]:
     """The sorted addresses of the `cmp` instructions that branches depend on, and of all calls,
     since any function may be one that compares two strings."""
-    calls = rewrite.instructions(Flow.CALL, Flow.CALL_INDIRECT)
-    return sorted({*_wide_compares(rewrite), *(call.address for call in calls)})
+    listing = rewrite._listing
+    at = listing.code_starts()
+    flows = view(listing.flow)[at]
+    found = np.isin(flows, (CALL, CALL_INDIRECT))
+    leads_on = (flows == PLAIN) & (at + view(listing.length)[at] == np.roll(at, -1))
+    each = np.flatnonzero(flows == BRANCH)
+    for _ in range(_DISTANCE):
+        each = each[leads_on[each - 1]] - 1
+        compares = _is_wide_compare(view(listing.data), at[each])
+        found[each[compares]] = True
+        each = each[~compares]
+    addresses: list[int] = (listing.address + at[found]).tolist()
+    return addresses
 
 
-def _wide_compares(rewrite: Rewrite) -> Iterator[int]:
-    for branch in rewrite.instructions(Flow.BRANCH):
-        instruction = branch.previous
-        for _ in range(_DISTANCE):
-            if not instruction or instruction.flow is not Flow.PLAIN:
-                break
-            if _WIDE_COMPARE.match(instruction.data):
-                yield instruction.address
-                break
-            instruction = instruction.previous
+def _is_wide_compare(data: Array, at: Array) -> Array:
+    """`cmp` of 16, 32 or 64 bits, with no prefix but those for the size."""
+    at = at + (data[at] == 0x66)
+    at = at + (data[at] & 0xF0 == 0x40)
+    has_immediate = np.isin(data[at], (0x81, 0x83)) & (data[at + 1] & 0x38 == 0x38)
+    return np.isin(data[at], (0x39, 0x3B, 0x3D)) | has_immediate

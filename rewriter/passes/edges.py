@@ -5,10 +5,17 @@ An edge into a block that nothing else reaches, and that is sure to end in a con
 needs none either: it ran exactly when one of that branch's edges did.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from functools import cache
+from typing import Literal
 
-from rewriter import Block, Code, Flags, Flow, Rewrite, assemble
+import numpy as np
+from numpy.typing import NDArray
+
+from rewriter import Blocks, Flags, Flow, Rewrite, Template
+
+Addresses = NDArray[np.int64]
+When = Literal["before", "after", "when_taken"]
 
 _INCREMENT = "inc byte ptr [rip + $counter]"
 _THROUGH_REGISTER = """
@@ -27,61 +34,62 @@ _JUMP_SIZE = 5
 _LOW_BYTES = {"rax": "al", "rbx": "bl", "rcx": "cl", "rdx": "dl", "rsi": "sil", "rdi": "dil"}
 
 
-class _Probe(NamedTuple):
-    attach: Callable[..., None]
-    site: int
-    destination: int
-
-
 def count_edges(rewrite: Rewrite) -> None:
-    blocks = list(rewrite.blocks())
-    probes = list(_choose_probes(rewrite, blocks))
-    for block in blocks:
-        rewrite.chain(block.address, block.end)
-    for counter, probe in enumerate(probes, rewrite.counters(len(probes))):
-        # A trap costs as much as a thousand counters, and any edge may be hot.
-        probe.attach(probe.site, _counting(rewrite, probe.destination, counter), may_trap=False)
+    blocks = rewrite.all_blocks()
+    if len(blocks.address):
+        rewrite.chain(int(blocks.address[0]), int(blocks.end[-1]))
+    probes = _choose_probes(rewrite, blocks)
+    # In the order of the code, so that a run's counters lie on few pages.
+    order = np.argsort(np.concatenate([sites for sites, _ in probes.values()]), kind="stable")
+    counters = rewrite.counters(len(order)) + np.argsort(order)
+    for when, (sites, destinations) in probes.items():
+        own, counters = np.split(counters, [len(sites)])
+        for template, chosen in _choose_code(rewrite, destinations).items():
+            # This places no trap, which costs as much as a thousand counters.
+            rewrite.attach_all(when, sites[chosen], template, counter=own[chosen])
 
 
-def _forks(block: Block) -> bool:
-    return block.taken is not None and block.following is not None
-
-
-def _choose_probes(rewrite: Rewrite, blocks: list[Block]) -> Iterator[_Probe]:
-    implied = {
-        block.address
-        for block in blocks
-        if _forks(block) and not block.may_leave and block.predecessors + block.is_entry == 1
+def _choose_probes(rewrite: Rewrite, blocks: Blocks) -> dict[When, tuple[Addresses, Addresses]]:
+    """Their sites, and where control goes next."""
+    forks = blocks.flow == Flow.BRANCH.value
+    has_one_way_in = blocks.predecessors + blocks.is_entry == 1
+    implied = blocks.address[forks & ~blocks.may_leave & has_one_way_in]
+    # This leads straight into the next block, and has no room for more.
+    is_empty = np.isin(blocks.flow, (Flow.ENDBR.value, Flow.NOP.value)) & (
+        blocks.last == blocks.address
+    )
+    entered = blocks.is_entry & (blocks.may_leave | ~forks) & ~is_empty
+    entries = _entry_sites(rewrite, blocks.address[entered], blocks.last[entered])
+    taken, passed = (forks & ~np.isin(each, implied) for each in (blocks.taken, blocks.end))
+    return {
+        "before": (entries, entries),
+        "when_taken": (blocks.last[taken], blocks.taken[taken]),
+        "after": (blocks.last[passed], blocks.end[passed]),
     }
-    for block in blocks:
-        if block.is_entry and (block.may_leave or not _forks(block)):
-            site = _entry_site(rewrite, block)
-            if site is not None:
-                yield _Probe(rewrite.before, site, site)
-        if block.taken is not None and block.following is not None:
-            if block.taken not in implied:
-                yield _Probe(rewrite.when_taken, block.last, block.taken)
-            if block.following not in implied:
-                yield _Probe(rewrite.after, block.last, block.following)
 
 
-def _entry_site(rewrite: Rewrite, block: Block) -> int | None:
-    first = instruction = rewrite.instruction(block.address)
-    if first.flow in (Flow.ENDBR, Flow.NOP) and block.last == block.address:
-        return None  # It leads straight into the next block, and has no room for more.
-    # Where no jump fits before a call, the call itself is the cheaper site.
-    while instruction.flow is Flow.PLAIN and instruction.address != block.last:
-        following = instruction.address + instruction.size
-        if following - block.address >= _JUMP_SIZE:
-            break
-        instruction = rewrite.instruction(following)
-    return instruction.address if instruction.flow is Flow.CALL else block.address
+def _entry_sites(rewrite: Rewrite, starts: Addresses, lasts: Addresses) -> Addresses:
+    """Where no jump fits before a call, the call itself is the cheaper site."""
+    at = starts
+    for _ in range(_JUMP_SIZE):
+        following = at + rewrite.sizes_at(at)
+        goes_on = (rewrite.flows_at(at) == Flow.PLAIN.value) & (at != lasts)
+        at = np.where(goes_on & (following - starts < _JUMP_SIZE), following, at)
+    return np.where(rewrite.flows_at(at) == Flow.CALL.value, at, starts)
 
 
-def _counting(rewrite: Rewrite, destination: int, counter: int) -> Code:
-    if Flags.OTHERS not in rewrite.live_flags(destination):
-        return assemble(_INCREMENT, counter=counter)
-    if register := rewrite.dead_register(destination):
-        low = _LOW_BYTES.get(register, f"{register}b")
-        return assemble(_THROUGH_REGISTER.format(register=register, low=low), counter=counter)
-    return assemble(_THROUGH_STACK, counter=counter)
+def _choose_code(rewrite: Rewrite, destinations: Addresses) -> dict[Template, list[int]]:
+    """Each form of the counting code, with the indices of the probes that use it."""
+    keeps_flags = rewrite.live_flags_at(destinations) & Flags.OTHERS.value != 0
+    forms = defaultdict(list, {_counting(False, None): np.flatnonzero(~keeps_flags).tolist()})
+    for index in np.flatnonzero(keeps_flags).tolist():
+        forms[_counting(True, rewrite.dead_register(int(destinations[index])))].append(index)
+    return forms
+
+
+@cache
+def _counting(keeps_flags: bool, register: str | None) -> Template:
+    if not register:
+        return Template(_THROUGH_STACK if keeps_flags else _INCREMENT)
+    low = _LOW_BYTES.get(register, f"{register}b")
+    return Template(_THROUGH_REGISTER.format(register=register, low=low))

@@ -11,19 +11,18 @@ code that runs in place: at a function's entry, after a call, or from a jump tab
         (dead bytes)               pop rbx; ret
 """
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from rewriter._arrays import ranges, view
 from rewriter.analysis.listing import COMPUTED, INDIRECT, RETURNED, Listing
-from rewriter.patch.hooks import Hooks
+from rewriter.patch.hooks import AFTER, ANY_HOOK, INSTEAD, MAY_TRAP, Hooks
 from rewriter.patch.space import Space, Window
 from rewriter.report import LeftOut, Tactic
 from rewriter.x86.decode import BRANCH, CALL, DIRECT, ENDBR, SYSCALL
 from rewriter.x86.relocate import INT3, JMP, JMP_SHORT, JUMP_SIZE, SHORT_JUMP_SIZE
-
-_RUN = re.compile(rb"\x01+")
-_ARRIVALS = bytes(bool(landing & (INDIRECT | RETURNED)) for landing in range(256))
 
 
 @dataclass
@@ -51,7 +50,8 @@ class _Planner:
         self.hooks = hooks
         self.space = Space(listing)
         self.plan = Plan(self.space)
-        self.hooked: set[int] = set()
+        self.hooked = listing.new_map()
+        self.left_out: list[tuple[int, str]] = []
         self.in_place = listing.new_map()  # 1 where an instruction with a copy runs in place too
         self.arrivals: list[int] = []
 
@@ -71,21 +71,26 @@ class _Planner:
         plan = self.plan
         plan.retargeted = {at for at in plan.retargeted if not self.space.is_overwritten(at)}
         plan.tactics[Tactic.RETARGET] = len(plan.retargeted | plan.diverted_calls)
+        sites = np.sort(self.hooks.columns()[1]) if self.left_out else np.zeros(0)
+        for at, reason in self.left_out:
+            first, end = np.searchsorted(sites, (at, at + 1))
+            plan.left_out += [LeftOut(self.listing.address + at, reason)] * int(end - first)
         return plan
 
     def _choose_what_moves(self) -> None:
         listing, hooks, space = self.listing, self.hooks, self.space
         if not listing.inspects_pc:
-            for start, end in hooks.chained:
-                space.moved[start:end] = listing.movable[start:end]
-        for at in sorted(set().union(*hooks.tables())):
-            if listing.movable[at]:
-                self._move(at)
-            elif listing.fixed[at]:
+            view(space.moved)[:] = view(hooks.chained) & view(listing.movable)
+        sites = np.flatnonzero(view(hooks.marks) & ANY_HOOK != 0)
+        is_movable = view(listing.movable)[sites] == 1
+        view(self.hooked)[sites[is_movable]] = 1
+        view(space.moved)[ranges(sites[is_movable], view(listing.length)[sites[is_movable]])] = 1
+        for at in sites[~is_movable].tolist():
+            if listing.fixed[at]:
                 self._leave_out(
                     at, "its bytes are also data, another instruction, or a debugger's probe"
                 )
-            elif at in hooks.instead or at in hooks.after:
+            elif hooks.marks[at] & (INSTEAD | AFTER):
                 if self._can_unanchor(at):
                     self._move(at)
                 else:
@@ -94,13 +99,13 @@ class _Planner:
                 self.plan.diverted_calls.add(at)
             else:
                 self.plan.heads.add(at)
-                self.hooked.add(at)
+                self.hooked[at] = 1
 
     def _move(self, at: int) -> None:
         size = self.listing.length[at]
         self.space.moved[at : at + size] = self.space.movable[at : at + size] = b"\1" * size
         self.plan.heads.discard(at)
-        self.hooked.add(at)
+        self.hooked[at] = 1
 
     def _can_unanchor(self, at: int) -> bool:
         flow = self.listing.flow[at]
@@ -110,20 +115,25 @@ class _Planner:
         return 0 <= at < self.listing.size and (self.space.moved[at] == 1 or at in self.plan.heads)
 
     def _find_arrivals(self) -> None:
-        listing, moved = self.listing, self.space.moved
-        found = {
-            at
-            for match in re.finditer(b"\1", listing.landing.translate(_ARRIVALS))
-            if listing.code[at := match.start()] and self._has_trampoline(at)
-        }
-        found.update(at for at in self.hooked if listing.landing[at] & COMPUTED)
-        for at in (*(run.start() for run in _RUN.finditer(moved)), *self.plan.heads):
-            if not moved[at - 1] and listing.previous(at) is not None:
-                found.add(at)
-        self.arrivals = sorted(found, reverse=True)
-        for at in listing.branches:
-            if listing.code[at] and not moved[at]:
-                self._branch_in_place(at)
+        listing, moved = self.listing, view(self.space.moved).view(bool)
+        has_trampoline = moved.copy()
+        has_trampoline[list(self.plan.heads)] = True
+        at = listing.code_starts()
+        is_fallen_into = np.zeros(len(moved), bool)
+        is_fallen_into[(at + view(listing.length)[at])[view(listing.flow)[at] <= BRANCH]] = True
+        at = at[has_trampoline[at]]
+        landings = view(listing.landing)[at]
+        is_arrival = (landings & (INDIRECT | RETURNED) != 0) | (is_fallen_into[at] & ~moved[at - 1])
+        is_arrival |= (landings & COMPUTED != 0) & (view(self.hooked)[at] == 1)
+        self.arrivals = at[is_arrival][::-1].tolist()
+
+        at = listing.code_branches()
+        targets = np.clip(listing.targets(at), -1, listing.size)
+        is_chosen = ~moved[at] & has_trampoline[targets]
+        at, targets = at[is_chosen], targets[is_chosen]
+        stays = (view(listing.length)[at] < JUMP_SIZE) | (view(listing.fixed)[at] == 1)
+        self.arrivals += targets[stays].tolist()
+        self.plan.retargeted.update(at[~stays].tolist())
 
     def _branch_in_place(self, at: int) -> None:
         listing = self.listing
@@ -146,14 +156,15 @@ class _Planner:
 
         If control meets no hook before it leaves again, it needs no site and the path is empty.
         """
-        listing, path = self.listing, []
-        while self._has_trampoline(at) and not self.in_place[at] and not self.space.is_diverted(at):
+        length, flows, moved, path = self.listing.length, self.listing.flow, self.space.moved, []
+        heads, is_diverted = self.plan.heads, self.space.is_diverted
+        while (moved[at] or at in heads) and not self.in_place[at] and not is_diverted(at):
             path.append(at)
-            if at in self.hooked:
+            if self.hooked[at]:
                 return path
-            if listing.flow[at] > BRANCH:
+            if flows[at] > BRANCH:
                 break
-            at += listing.length[at]
+            at += length[at]
         self._run_in_place(path)
         return []
 
@@ -164,7 +175,8 @@ class _Planner:
         return self.space.window_around(path[-1], size)
 
     def _note_site(self, path: list[int], start: int, tactic: Tactic) -> None:
-        self._run_in_place([at for at in path if at < start])
+        if start > path[0]:
+            self._run_in_place([at for at in path if at < start])
         self.plan.tactics[tactic] += 1
 
     def _try_jump(self, start: int) -> bool:
@@ -225,7 +237,7 @@ class _Planner:
         window = space.window_from(at, 1)
         if window and window.end == at + 1 and self._hop(path, window, 1, Tactic.PUN):
             return
-        if window and at in self.hooks.may_trap:
+        if window and self.hooks.marks[at] & MAY_TRAP:
             space.claim(window, 1)
             space.text[at] = INT3
             self.plan.traps.append(at)
@@ -237,4 +249,4 @@ class _Planner:
             self.arrivals.append(at + self.listing.length[at])
 
     def _leave_out(self, at: int, reason: str) -> None:
-        self.plan.left_out += [LeftOut(self.listing.address + at, reason)] * self.hooks.count(at)
+        self.left_out.append((at, reason))

@@ -1,24 +1,24 @@
 """Writing the trampolines of a plan, in the order of the original code, and the jumps to them."""
 
-import re
-import struct
-from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from rewriter._arrays import Array, ranges, view
 from rewriter.analysis.listing import Listing
-from rewriter.patch.hooks import Hooks
+from rewriter.patch.hooks import AFTER, BEFORE, INSTEAD, TAKEN, Hooks
+from rewriter.patch.layout import NOWHERE, Layout, Places, store_distances
 from rewriter.patch.tactics import Plan
 from rewriter.x86 import relocate
-from rewriter.x86.assembly import RESUME, Code, assemble
-from rewriter.x86.decode import BRANCH, CALL, CALL_INDIRECT, ENDBR, JUMP, RETURN
-from rewriter.x86.relocate import JMP, JMP_SHORT, JUMP_SIZE, SHORT_JUMP_SIZE
+from rewriter.x86.assembly import Code, assemble
+from rewriter.x86.decode import BRANCH, CALL, CALL_INDIRECT, JUMP, RETURN
+from rewriter.x86.relocate import JMP, JUMP_SIZE
 
-_RUN = re.compile(rb"\x01+")
-_REL32 = struct.Struct("<i")
-_JMP = bytes([JMP])
-_PAIRED = (CALL, CALL_INDIRECT, RETURN)
-# A branch's `taken` hooks wait at most this far for a place where nothing falls through.
+# The parts that stand for one instruction, in their order. A stub runs a branch's `taken` hooks.
+_STUBS_IN, _FALLING_STUB, _LABEL, _BODY, _OWN_STUB, _AFTER, _EXIT, _STUBS_OUT = range(8)
+_CALLS = (CALL, CALL_INDIRECT)
+# A stub goes just before its target if that is at most this far ahead.
 _STUB_DISTANCE = 4096
 
 
@@ -28,244 +28,202 @@ class Trampolines:
     code: bytearray
     text: bytearray  # the listing's bytes, patched
     traps: list[tuple[int, int]]  # (address of an int3, address to continue at)
-    # Triples: from this offset in `code` on, the program counter plus this much is the original
-    # address, and this many bytes are pushed on the original stack.
-    origins: "array[int]"
+    origins: Callable[[], Array]  # see `Layout.origins`
     unbalances_calls: bool  # whether a shadow stack would reject them
 
 
-def write_trampolines(
-    listing: Listing, hooks: Hooks, plan: Plan, address: int, progress: Callable[[float], None]
-) -> Trampolines:
-    return _Writer(listing, hooks, plan, address).run(progress)
+def write_trampolines(listing: Listing, hooks: Hooks, plan: Plan, address: int) -> Trampolines:
+    return _Writer(listing, hooks, plan, address).run()
+
+
+def _key(at: Array | int, part: Array | int, number: Array | int = 0) -> Array:
+    return np.asarray(at, np.int64) << 32 | part << 28 | number
+
+
+def _sorted(offsets: set[int] | list[int]) -> Array:
+    return np.array(sorted(offsets), np.int64)
 
 
 class _Writer:
-    """Positions count from the start of the trampolines, and offsets from that of the listing."""
-
     def __init__(self, listing: Listing, hooks: Hooks, plan: Plan, address: int) -> None:
-        self.listing = listing
-        self.hooks = hooks
-        self.plan = plan
-        self.address = address
-        self.shift = listing.address - address  # turns an offset into a position
-        self.out = bytearray()
-        self.origins = array("q")
-        self.labels: dict[int, int] = {}
-        self.links = array("q")  # pairs: the end of a rel32, and the offset that it leads to
-        # By target: the end of a branch's rel32, and the hooks that run on the way there.
-        self.stubs: dict[int, list[tuple[int, list[Code]]]] = {}
-        self.unbalances_calls = any(listing.flow[at] in _PAIRED for at in hooks.instead)
+        self.listing, self.hooks, self.plan, self.address = listing, hooks, plan, address
+        self.length, self.flow, self.marks = map(view, (listing.length, listing.flow, hooks.marks))
+        self.hook_kinds, self.hook_sites, self.hook_codes = hooks.columns()
+        self._choose_instructions()
 
-        self.present = bytearray(plan.space.moved)
-        for at in plan.heads:
-            self.present[at : at + listing.length[at]] = b"\1" * listing.length[at]
-        self.wanted = listing.new_map()  # 1 where something may jump to the trampoline
-        for at in (*plan.space.jumps.values(), *plan.traps):
-            self.wanted[at] = 1
-        for at in listing.branches:
-            if listing.code[at] and 0 <= (target := listing.target(at)) < listing.size:
-                self.wanted[target] = 1
-        self.special = bytearray(self.wanted)  # 1 where copying the bytes is not enough
-        for table in (*hooks.tables(), listing.rip_users):
-            for at in table:
-                self.special[at] = 1
+        at = self.at[~self.is_head & (self.marks[self.at] & INSTEAD == 0)]
+        flows = self.flow[at]
+        self.copied = at[(flows < CALL_INDIRECT) | (flows > JUMP)]
+        self.jumps, self.branches = at[flows == JUMP], at[flows == BRANCH]
+        self.calls = at[np.isin(flows, _CALLS)]
+        self.conditions = relocate.conditions(listing, self.branches)
+        self.special: list[tuple[int, int, int]] = []  # offset, code, depth
+        self._relocate_rare_instructions()
+        self.stack_moves = [hooks.codes.add(assemble(f"lea rsp, [rsp {way} 8]")) for way in "+-"]
+        self.layout = Layout(listing, hooks.codes, address)
 
-    def run(self, progress: Callable[[float], None]) -> Trampolines:
-        for run in _RUN.finditer(self.present):
-            self._write_run(*run.span())
-            self._flush_stubs(run.end())
-            progress(run.end() / self.listing.size)
-        self._flush_stubs(None)
-        call_stubs = {at: self._write_call_stub(at) for at in sorted(self.plan.diverted_calls)}
-        for end, target in zip(self.links[::2], self.links[1::2], strict=True):
-            _REL32.pack_into(self.out, end - 4, self._position(target) - end)
-        base = self.listing.address
-        traps = sorted((base + at, self.address + self.labels[at]) for at in self.plan.traps)
-        text = self._patch_text(call_stubs)
-        return Trampolines(self.address, self.out, text, traps, self.origins, self.unbalances_calls)
+    def _choose_instructions(self) -> None:
+        """Those with a trampoline that something jumps to, or that control falls into."""
+        listing, plan = self.listing, self.plan
+        heads = np.zeros(len(listing.data), bool)
+        heads[_sorted(plan.heads)] = True
+        wanted = np.zeros(len(listing.data), bool)
+        wanted[_sorted([*plan.space.jumps.values(), *plan.traps])] = True
+        targets = listing.targets(listing.code_branches())
+        wanted[targets[(targets >= 0) & (targets < listing.size)]] = True
 
-    def _position(self, at: int) -> int:
-        return self.labels.get(at, at + self.shift)
+        at = np.flatnonzero((view(plan.space.moved) | heads) & view(listing.code))
+        flows, marks = self.flow[at], self.marks[at]
+        is_emulated = np.isin(flows, _CALLS) & (marks & AFTER == 0)
+        falls_out = ~heads[at] & ((marks & INSTEAD != 0) | ((flows <= BRANCH) & ~is_emulated))
+        falls_in = np.roll(falls_out, 1) & (np.roll(at + self.length[at], 1) == at)
+        each = np.arange(len(at))
+        last_wanted = np.maximum.accumulate(np.where(wanted[at], each, -1))
+        is_reached = last_wanted >= np.maximum.accumulate(np.where(falls_in, 0, each))
+        self.at, self.falls_out = at[is_reached], falls_out[is_reached]
+        self.falls_in = (falls_in & np.roll(is_reached, 1))[is_reached]
+        self.is_head = heads[self.at]
+        self.has_label = np.zeros(len(listing.data), bool)
+        self.has_label[self.at] = True
 
-    def _patch_text(self, call_stubs: dict[int, int]) -> bytearray:
-        listing, text = self.listing, self.plan.space.text
-        positions = {at: self._position(listing.target(at)) for at in self.plan.retargeted}
-        for at, position in (positions | call_stubs).items():
-            end = at + listing.length[at]
-            _REL32.pack_into(text, end - 4, position - self.shift - end)
-        for at, destination in self.plan.space.jumps.items():
-            text[at] = JMP
-            _REL32.pack_into(text, at + 1, self.labels[destination] - self.shift - at - JUMP_SIZE)
-        return text
+    def _relocate_rare_instructions(self) -> None:
+        def add(at: int, code: Code, depth: int = 0) -> None:
+            self.special.append((at, self.hooks.codes.add(code), depth))
 
-    def _write_run(self, at: int, stop: int) -> None:
-        listing, special, out = self.listing, self.special, self.out
-        length, flows = listing.length, listing.flow
-        is_reached = False
-        while at < stop:
-            if not is_reached:
-                at = self._next_wanted(at, stop)
-                if at == stop:
-                    return
-                self._write_stubs_into(at)
-            if special[at] or flows[at] > ENDBR:
-                is_reached = self._write_instruction(at)
-                at += length[at]
-                continue
-            start = at
-            while at < stop and not special[at] and flows[at] <= ENDBR:
-                at += length[at]
-            self._mark(start)
-            out += listing.data[start:at]
-        if is_reached:
-            self._mark(stop)
-            self._jump(stop)
+        for at in self.calls.tolist():
+            if self.marks[at] & AFTER:
+                add(at, relocate.real_call(self.listing, at))
+            else:
+                push, rest = relocate.emulated_call(self.listing, at)
+                add(at, push)
+                add(at, rest, 8)
+        for at in self.branches[self.conditions < 0].tolist():
+            add(at, relocate.odd_branch(self.listing, at))
 
-    def _next_wanted(self, at: int, stop: int) -> int:
-        while (at := self.wanted.find(1, at, stop)) >= 0:
-            if self.listing.code[at]:
-                return at
-            at += 1
-        return stop
+    def run(self) -> Trampolines:
+        layout, at = self.layout, self.at
+        self._write_before()
+        self._write_hooks(INSTEAD, at[~self.is_head], _BODY)
+        layout.copy(_key(self.copied, _BODY), self.copied)
+        self._write_hooks(TAKEN, self.jumps, _BODY)
+        layout.jump(_key(self.jumps, _BODY), self._target(self.jumps), self.jumps)
+        self._write_branches()
+        self._write_hooks(AFTER, at[self.falls_out], _AFTER)
+        last = at[self.falls_out & ~np.roll(self.falls_in, -1)]
+        following = last + self.length[last]
+        layout.jump(_key(last, _EXIT), self._label(following), following)
+        self._write_call_stubs()
+        code = layout.finish()
 
-    def _write_instruction(self, at: int) -> bool:
-        """Return whether control falls out of what was written."""
-        listing, hooks = self.listing, self.hooks
-        flow, end = listing.flow[at], at + listing.length[at]
-        if self.wanted[at]:
-            self.labels[at] = len(self.out)
-        if at in hooks.before:
-            self._write_before(at, hooks.before[at])
-        if at in self.plan.heads:
-            self._mark(at)
-            self.out += _JMP + _REL32.pack(at + self.shift - len(self.out) - JUMP_SIZE)
-            return False
-        if at in hooks.instead:
-            self._write_codes(hooks.instead[at], at)
-        elif flow == BRANCH:
-            self._write_branch(at)
-        elif flow == JUMP:
-            self._write_codes(hooks.taken.get(at, ()), at)
-            self._mark(at)
-            self._jump(listing.target(at))
-        elif flow in (CALL, CALL_INDIRECT):
-            if at not in hooks.after:
-                self._write_emulated_call(at)
-                return False
-            self._write_codes([relocate.real_call(listing, at)], at)
-        else:
-            self._copy(at)
-        if flow > BRANCH and at not in hooks.instead:
-            return False
-        if at in hooks.after:
-            self._write_codes(hooks.after[at], end)
-        return True
+        traps = _sorted(self.plan.traps)
+        continues = self.address + layout.positions(self._label(traps))
+        pairs = zip((self.listing.address + traps).tolist(), continues.tolist(), strict=True)
+        replaced = self.flow[self.hook_sites[self.hook_kinds == INSTEAD]]
+        unbalances = np.isin(replaced, (*_CALLS, RETURN)).any() or any(
+            depth for _, _, depth in self.special
+        )
+        text = self._patch_text()
+        return Trampolines(self.address, code, text, [*pairs], layout.origins, bool(unbalances))
 
-    def _write_before(self, at: int, codes: list[Code]) -> None:
-        if at in self.plan.heads:
-            resume = at + self.shift
-        else:
-            resume = len(self.out) + sum(len(code.shape.data) for code in codes)
-        self._write_codes(codes, at, resume + self.listing.length[at])
+    def _has_label(self, at: Array) -> Array:
+        return (at >= 0) & self.has_label[np.clip(at, 0, self.listing.size)]
 
-    def _copy(self, at: int) -> None:
-        listing, out = self.listing, self.out
-        self._mark(at)
-        start = len(out)
-        out += listing.data[at : at + listing.length[at]]
-        if field := listing.displacement[at]:
-            _REL32.pack_into(out, start + field, listing.referent(at) + self.shift - len(out))
+    def _label(self, at: Array) -> Places:
+        """The trampoline of each instruction, or the instruction itself if it has none."""
+        has_label = self._has_label(at)
+        return Places(np.where(has_label, _key(at, _LABEL), NOWHERE), np.where(has_label, 0, at))
 
-    def _write_branch(self, at: int) -> None:
-        listing, out = self.listing, self.out
-        target, codes = listing.target(at), self.hooks.taken.get(at)
-        condition = relocate.condition(listing, at)
-        self._mark(at)
-        if not codes:
-            if condition is None or not self._try_short(0x70 | condition, target):
-                self._link(relocate.long_branch(listing, at), target)
-            return
-        size = sum(len(code.shape.data) for code in codes)
-        if target <= at and condition is not None and size + JUMP_SIZE < 128:
-            # A backward branch is mostly taken, so that path is the one to keep straight.
-            out += bytes((0x70 | condition ^ 1, 0))
-            start = len(out)
-            self._write_stub(codes, target)
-            out[start - 1] = len(out) - start
-        else:
-            out += relocate.long_branch(listing, at) + bytes(4)
-            self.stubs.setdefault(target, []).append((len(out), codes))
+    def _target(self, at: Array) -> Places:
+        return self._label(self.listing.targets(at))
 
-    def _write_stub(self, codes: list[Code], target: int) -> None:
-        self._write_codes(codes, target)
-        self._mark(target)
-        self._jump(target)
+    def _hooks_of(self, kind: int, sites: Array) -> tuple[Array, Array]:
+        """Their hooks of this kind: the index of each one's site, and its code."""
+        chosen = np.flatnonzero(self.hook_kinds == kind)
+        chosen = chosen[np.argsort(self.hook_sites[chosen], kind="stable")]
+        each = np.flatnonzero(self.marks[sites] & kind)
+        first = np.searchsorted(self.hook_sites[chosen], sites[each])
+        counts = np.searchsorted(self.hook_sites[chosen], sites[each], "right") - first
+        return np.repeat(each, counts), self.hook_codes[chosen[ranges(first, counts)]]
 
-    def _aim_here(self, end: int) -> None:
-        _REL32.pack_into(self.out, end - 4, len(self.out) - end)
+    def _write_hooks(self, kind: int, sites: Array, part: int) -> None:
+        each, codes = self._hooks_of(kind, sites)
+        at = sites[each]
+        self.layout.code(_key(at, part), codes, at + self.length[at] * (kind == AFTER))
 
-    def _write_stubs_into(self, target: int) -> None:
-        """Nothing falls into `target`, so one of its stubs can, which saves a jump."""
-        stubs = self.stubs.pop(target, None)
-        if stubs:
-            for end, codes in stubs[1:]:
-                self._aim_here(end)
-                self._write_stub(codes, target)
-            self._aim_here(stubs[0][0])
-            self._write_codes(stubs[0][1], target)
+    def _write_before(self) -> None:
+        each, codes = self._hooks_of(BEFORE, self.at)
+        at, is_head = self.at[each], self.is_head[each]
+        resume = Places(np.where(is_head, NOWHERE, _key(at, _BODY)), at * is_head + self.length[at])
+        self.layout.code(_key(at, _LABEL), codes, at, resume)
+        heads = self.at[self.is_head]
+        self.layout.jump(_key(heads, _BODY), Places(NOWHERE, heads), heads)
 
-    def _flush_stubs(self, at: int | None) -> None:
-        """Write the stubs that have no target coming soon after `at` to wait for."""
-        for target in list(self.stubs):
-            if at is None or not at <= target < at + _STUB_DISTANCE:
-                for end, codes in self.stubs.pop(target):
-                    self._aim_here(end)
-                    self._write_stub(codes, target)
+    def _write_branches(self) -> None:
+        layout, at, conditions = self.layout, self.branches, self.conditions
+        targets = self.listing.targets(at)
+        is_odd, has_stub = conditions < 0, self.marks[at] & TAKEN != 0
+        # A backward branch is mostly taken, so that path is the one to keep straight.
+        is_inverted = has_stub & (targets <= at) & ~is_odd
+        stubs, is_falling = self._place_stubs(at, targets, has_stub & ~is_inverted)
+        stubs[is_inverted] = _key(at[is_inverted], _OWN_STUB)
 
-    def _write_call_stub(self, at: int) -> int:
+        to = self._label(targets)
+        jumps_on = has_stub & ~is_falling
+        each, codes = self._hooks_of(TAKEN, at)
+        layout.code(stubs[each], codes, targets[each])
+        layout.jump(stubs[jumps_on], self._label(targets[jumps_on]), targets[jumps_on])
+        keys = np.where(is_inverted, _key(at, _AFTER), np.where(has_stub, stubs, to.keys))
+        offsets = np.where(has_stub, 0, to.offsets)
+        layout.jump(
+            _key(at[~is_odd], _BODY),
+            Places(keys[~is_odd], offsets[~is_odd]),
+            at[~is_odd],
+            (conditions ^ is_inverted)[~is_odd],
+        )
+        special, codes, depths = np.array(self.special, np.int64).reshape(-1, 3).T
+        for depth in (0, 8):
+            sites, each = special[depths == depth], np.searchsorted(at, special[depths == depth])
+            # For these branches, `$resume` stands for where they go.
+            leads = Places(np.append(keys, 0)[each], np.append(offsets, 0)[each])
+            layout.code(_key(sites, _BODY), codes[depths == depth], sites, leads, depth)
+
+    def _place_stubs(self, at: Array, targets: Array, chosen: Array) -> tuple[Array, Array]:
+        """Their keys, and which of them fall into their target, which saves a jump."""
+        index = np.minimum(np.searchsorted(self.at, targets), len(self.at) - 1)
+        is_near = chosen & (at < targets) & (targets < at + _STUB_DISTANCE)
+        is_near &= self._has_label(targets) & ~self.falls_in[index]
+        is_falling = np.zeros(len(at), bool)
+        near = np.flatnonzero(is_near)
+        is_falling[near[np.unique(targets[near], return_index=True)[1]]] = True
+        dead_ends = self.at[~np.roll(self.falls_in, -1)]
+        anchors = np.where(is_near, targets, dead_ends[np.searchsorted(dead_ends, at)])
+        parts = np.where(is_near, _STUBS_IN + is_falling, _STUBS_OUT)
+        return _key(anchors, parts, np.arange(len(at))), is_falling
+
+    def _call_stubs(self) -> tuple[Array, Array]:
+        at = _sorted(self.plan.diverted_calls)
+        return at, _key(self.listing.size, 0, np.arange(len(at)))
+
+    def _write_call_stubs(self) -> None:
         """The hooks see the stack as it was before the call; the red zone keeps the address."""
-        position = len(self.out)
-        resume = at + self.listing.length[at] + self.shift
-        self._write_codes([assemble("lea rsp, [rsp + 8]")], at, depth=8)
-        self._write_codes([*self.hooks.before[at], assemble("lea rsp, [rsp - 8]")], at, resume)
-        self._mark(at, 8)
-        self._jump(self.listing.target(at))
-        return position
+        layout, (at, keys) = self.layout, self._call_stubs()
+        each, codes = self._hooks_of(BEFORE, at)
+        layout.code(keys, self.stack_moves[0], at, depth=8)
+        layout.code(keys[each], codes, at[each], Places(NOWHERE, (at + self.length[at])[each]))
+        layout.code(keys, self.stack_moves[1], at)
+        layout.jump(keys, self._target(at), at, depth=8)
 
-    def _write_emulated_call(self, at: int) -> None:
-        push, rest = relocate.emulated_call(self.listing, at)
-        self._write_codes([push], at)
-        self._write_codes([rest], at, depth=8)
-        self.unbalances_calls = True
+    def _patch_text(self) -> bytearray:
+        layout, space = self.layout, self.plan.space
 
-    def _write_codes(self, codes: Iterable[Code], at: int, resume: int = 0, depth: int = 0) -> None:
-        out = self.out
-        for shape, targets in codes:
-            start = len(out)
-            out += shape.data
-            for (offset, end), target in zip(shape.fields, targets, strict=True):
-                position = resume if target == RESUME else target - self.address
-                _REL32.pack_into(out, start + offset, position - start - end)
-            for offset, pc, pushed in shape.steps:
-                self.origins.extend((start + offset, at + self.shift - start - pc, depth + pushed))
+        def aim(ends: Array, places: Places) -> None:
+            store_distances(space.text, ends - 4, layout.positions(places) - layout.shift - ends)
 
-    def _mark(self, at: int, depth: int = 0) -> None:
-        position = len(self.out)
-        self.origins.extend((position, at + self.shift - position, depth))
-
-    def _jump(self, target: int) -> None:
-        if not self._try_short(JMP_SHORT, target):
-            self._link(_JMP, target)
-
-    def _try_short(self, opcode: int, target: int) -> bool:
-        if target not in self.labels:
-            return False
-        distance = self.labels[target] - len(self.out) - SHORT_JUMP_SIZE
-        if distance >= -128:
-            self.out += bytes((opcode, distance & 0xFF))
-        return distance >= -128
-
-    def _link(self, opcode: bytes, target: int) -> None:
-        self.out += opcode + bytes(4)
-        self.links.extend((len(self.out), target))
+        at = _sorted(self.plan.retargeted)
+        aim(at + self.length[at], self._target(at))
+        at, keys = self._call_stubs()
+        aim(at + self.length[at], Places(keys))
+        at, destinations = np.array([*space.jumps.items()], np.int64).reshape(-1, 2).T
+        view(space.text)[at] = JMP
+        aim(at + JUMP_SIZE, self._label(destinations))
+        return space.text

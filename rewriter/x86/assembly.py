@@ -7,7 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 import keystone
+import numpy as np
 
+from rewriter._arrays import Array
 from rewriter.errors import AssemblyError
 from rewriter.x86.decode import CALL, CALL_INDIRECT, DIRECT, Decoder
 
@@ -73,6 +75,14 @@ class Template:
     def bind(self, **addresses: int) -> Code:
         """Give each name its address."""
         return self._bind(addresses)
+
+    def _bind_all(self, count: int, addresses: dict[str, Array | int]) -> tuple[Shape, Array]:
+        """With a row of targets for each of `count` uses."""
+        self._bind(dict.fromkeys(addresses, 0))
+        targets = np.empty((count, len(self._names)), np.int64)
+        for column, name in enumerate(self._names):
+            targets[:, column] = RESUME if name == "resume" else addresses[name]
+        return self._shape, targets
 
     def _bind(self, addresses: dict[str, int]) -> Code:
         addresses["resume"] = RESUME

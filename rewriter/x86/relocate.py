@@ -1,7 +1,10 @@
 """The forms that a branch or call takes once it runs at another address."""
 
+import numpy as np
+
+from rewriter._arrays import Array, view
 from rewriter.elf.unwind import IN_CALL
-from rewriter.x86.assembly import Code, Field, Shape, Step, assemble
+from rewriter.x86.assembly import RESUME, Code, Field, Shape, Step, assemble
 from rewriter.x86.decode import CALL, Decoder
 from rewriter.x86.encoding import modrm_offset, opcode_offset
 
@@ -32,16 +35,22 @@ def condition(decoder: Decoder, at: int) -> int | None:
     return decoder.data[start] & 0xF if decoder.data[start] >> 4 == 7 else None
 
 
-def long_branch(decoder: Decoder, at: int) -> bytes:
-    """The bytes that, followed by a rel32, branch when the instruction would."""
-    code = condition(decoder, at)
-    if code is not None:
-        return bytes((0x0F, 0x80 | code))
-    if not decoder.is_short(at):
-        return _XBEGIN
-    # These have only a short form: it skips a jump that in turn skips the long one.
-    opcode = decoder.data[at : at + decoder.length[at] - 1]
-    return opcode + bytes((SHORT_JUMP_SIZE, JMP_SHORT, JUMP_SIZE, JMP))
+def conditions(decoder: Decoder, at: Array) -> Array:
+    """`condition` of each, with -1 for None."""
+    sizes = view(decoder.length)[at]
+    opcodes = view(decoder.data)[at + sizes - np.where(sizes < 5, 2, 5)].astype(np.int64)
+    return np.where(opcodes >> 4 == np.where(sizes < 5, 7, 8), opcodes & 0xF, -1)
+
+
+def odd_branch(decoder: Decoder, at: int) -> Code:
+    """Code that goes to `$resume` when a branch with no condition code would be taken."""
+    opcode = _XBEGIN
+    if decoder.is_short(at):
+        # These have only a short form: it skips a jump that in turn skips the long one.
+        opcode = decoder.data[at : at + decoder.length[at] - 1]
+        opcode += bytes((SHORT_JUMP_SIZE, JMP_SHORT, JUMP_SIZE, JMP))
+    field = Field(len(opcode), len(opcode) + 4)
+    return Code(Shape(opcode + bytes(4), (field,), (Step(0, 0, 0),)), (RESUME,))
 
 
 def real_call(decoder: Decoder, at: int) -> Code:

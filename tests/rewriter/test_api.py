@@ -6,10 +6,14 @@ import stat
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rewriter
 from rewriter import Flags, Flow, Report, Rewrite, RewriteError, Template, assemble
+from rewriter.analysis.listing import Listing
+from rewriter.analysis.sweep import sweep
+from rewriter.elf.frames import read_frames
 from rewriter.errors import AssemblyError
 
 ROOT = Path(__file__).parents[2]
@@ -41,6 +45,39 @@ def test_the_passes_use_only_the_public_api():
         assert [node.module for node in ours] == ["rewriter"]
         assert {alias.name for alias in ours[0].names} <= set(rewriter.__all__)
         assert not [n.attr for n in nodes if isinstance(n, ast.Attribute) and n.attr[0] == "_"]
+
+
+def test_attaching_to_an_array_of_sites_is_the_same_as_one_by_one(shop, tmp_path):
+    program, count = shop.build("magic.c"), Template("inc byte ptr [rip + $counter]")
+    singly, at_once = Rewrite(program), Rewrite(program)
+    blocks = at_once.all_blocks()
+    sites = blocks.last[blocks.flow == Flow.BRANCH.value]
+    assert sites.tolist() == [each.address for each in singly.instructions(Flow.BRANCH)]
+    assert at_once.live_flags_at(sites).tolist() == [singly.live_flags(s).value for s in sites]
+    for counter, site in enumerate(sites.tolist(), singly.counters(len(sites))):
+        singly.when_taken(site, count.bind(counter=counter), may_trap=False)
+    counters = at_once.counters(len(sites)) + np.arange(len(sites))
+    at_once.attach_all("when_taken", sites, count, counter=counters)
+    assert singly.write(tmp_path / "a") == at_once.write(tmp_path / "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    with pytest.raises(ValueError, match="no instruction"):
+        at_once.attach_all("before", sites + 1, count, counter=counters)
+    with pytest.raises(ValueError, match="not a direct jump"):
+        at_once.attach_all("when_taken", blocks.last, count, counter=0)
+
+
+@pytest.mark.parametrize("soname", ["libc.so.6", "ld-linux-x86-64.so.2"])
+def test_the_sweep_agrees_with_capstone_on_every_instruction(shop, soname):
+    image = Rewrite(shop.library(shop.build("magic.c"), soname))._image
+    swept, decoded = Listing(image), Listing(image)
+    spans = sorted((each.start, each.end) for each in read_frames(image).frames)
+    pieces = [(start - swept.address, end - swept.address) for start, end in spans]
+    sweep(swept, pieces)
+    for piece in pieces:
+        decoded.sweep(*piece)
+    for name in ("length", "flow", "effect", "displacement"):
+        assert getattr(swept, name) == getattr(decoded, name), name
+    assert sorted(swept.branches) == sorted(decoded.branches)
 
 
 def test_a_c_function_reads_the_stack_and_sets_a_register(shop, tmp_path):

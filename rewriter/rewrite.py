@@ -20,6 +20,7 @@ from rewriter.analysis.registers import Registers
 from rewriter.elf.frames import read_frames
 from rewriter.elf.image import DF_TEXTREL, DT_FLAGS, DT_TEXTREL, PF_R, PF_W, Image
 from rewriter.elf.marker import read_marker
+from rewriter.elf.sanitizers import sanitizer_functions
 from rewriter.errors import AlreadyRewrittenError
 from rewriter.instruction import Flags, Flow, Instruction
 from rewriter.output.overlay import patched_file, write_overlay
@@ -104,6 +105,12 @@ class Rewrite:
     def flows_at(self, addresses: Array) -> Array:
         """The value of the `Flow` of the instruction at each address."""
         return view(self._listing.flow)[self._offsets(addresses)]
+
+    def are_in_sanitizer(self, addresses: Array) -> Array:
+        """Whether each address is in the runtime of a sanitizer that is linked into a program."""
+        spans = [range(0), *sanitizer_functions(self._image)]
+        starts, stops = np.array([(span.start, span.stop) for span in spans]).T
+        return addresses < stops[np.searchsorted(starts, addresses, "right") - 1]
 
     def live_flags_at(self, addresses: Array) -> Array:
         """The value of `live_flags` at each address."""

@@ -1,14 +1,30 @@
-"""Dictionaries in the format of AFL and libFuzzer."""
+"""Dictionaries: files in the format of AFL and libFuzzer, and the strings of a module."""
 
 import re
 from pathlib import Path
 
+from envfuzz.caller import Caller
+from envfuzz.engine.binaries import read_elf
+from envfuzz.engine.cache import cached
 from envfuzz.errors import BadFileError
+from envfuzz.store.manifest import Binary
 
 TOKEN_LIMIT = 128
 
 _ENTRY = re.compile(rb'(?:[^"=]*=?\s*)"(.*)"')
 _ESCAPE = re.compile(rb"\\([xX][0-9a-fA-F]{2}|.?)", re.DOTALL)
+_WORD = re.compile(rb"\0([!-$&-~][ -$&-~]{1,23})(?=\0)")
+
+
+def auto_dictionary(caller: Caller, binary: Binary) -> list[bytes]:
+    """The short strings in its read-only data."""
+
+    def search() -> bytes:
+        image = read_elf(binary.location)
+        words = _WORD.findall(b"\0" + image.contents(image.section(".rodata")))
+        return b"\n".join(word for word in dict.fromkeys(words) if word.count(b" ") < 2)
+
+    return cached(caller, f"{binary.sha256[:40]}.words", search).splitlines()
 
 
 def read_dictionary(path: Path) -> list[bytes]:

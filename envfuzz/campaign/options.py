@@ -35,3 +35,11 @@ class FuzzOptions:
     """Run the queue and the corpus, and stop."""
     verify: bool = False
     """Run each finding natively, in a sandbox, and store its verdict."""
+    wait_for_coverage: bool = False
+    """Start only once every module has its counters, instead of fuzzing meanwhile."""
+    _may_persist: bool = False
+    """Private: the program is a harness that can run one input after another."""
+
+    @property
+    def is_repeatable(self) -> bool:
+        return bool(self.seed and self.max_execs and self.jobs == 1)

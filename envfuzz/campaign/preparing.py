@@ -2,30 +2,35 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from envfuzz.caller import Caller
 from envfuzz.campaign.baseline import check_baseline, left_alone
 from envfuzz.campaign.confirming import Findings
-from envfuzz.campaign.dictionary import read_dictionary
+from envfuzz.campaign.dictionary import auto_dictionary, read_dictionary
 from envfuzz.campaign.imports import add_imports, corpus_files
+from envfuzz.campaign.instrumenting import Instrumenting
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
-from envfuzz.campaign.running import Campaign, FuzzResult
-from envfuzz.campaign.scanning import scan_module
-from envfuzz.campaign.weights import weigh
+from envfuzz.campaign.running import Campaign, FuzzResult, Launch
+from envfuzz.campaign.weights import Weights
 from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
 from envfuzz.errors import EnvfuzzError
-from envfuzz.messages import log
+from envfuzz.messages import listed, log, printable
 from envfuzz.store.out import Out
 from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats
+from envfuzz.world.checks import choose_checked
+from envfuzz.world.encode import SnapshotPoints
 from envfuzz.world.inputs import Inputs
-from envfuzz.world.recording import open_recording
+from envfuzz.world.process import Process
+from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
 from envfuzz.world.selection import choose_covered, choose_processes
+
+_SOURCES_NAMED = 5
 
 
 def fuzz(
@@ -47,33 +52,60 @@ def fuzz(
         recording = open_recording(caller, out)
         inputs = Inputs(recording)
         processes = choose_processes(inputs.processes, options.process, recording)
+        weights = Weights(inputs, recording, options)
+        points = weights.weigh(processes)
         plain = stack.enter_context(Replayer(recording, inputs))
-        findings = Findings(folder, inputs, plain, options)
-        problems = check_baseline(plain, inputs, weigh(inputs, processes, recording, options))
-        snapshot_points = weigh(
-            inputs, [p for p in processes if p not in problems], recording, options
-        )
-        programs = [process.program for process in snapshot_points]
-        covered = [] if options.blackbox else choose_covered(recording, programs, options.cover)
+        if problems := check_baseline(plain, inputs, points):
+            points = weights.weigh([process for process in processes if process not in problems])
+        log.info(f"main input: {printable(listed(weights.main_sources, _SOURCES_NAMED))}")
+        covered = [] if options.blackbox else _choose_modules(recording, points, options)
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
-        scans = {
-            b.path: scan_module(caller, b) for b in recording.manifest.binaries if b.path in covered
-        }
-        comparisons = {path: each.comparisons for path, each in scans.items()}
-        engine = stack.enter_context(Replayer(recording, inputs, comparisons, snapshot_points))
-        if covered and check_baseline(engine, inputs, snapshot_points):
-            raise EnvfuzzError("cannot fuzz with this coverage: choose other modules with --cover")
-        folder.make_folders()
-        folder.remove_leftovers()
+        checked = choose_checked(recording, inputs, covered)
+        instrumenting = Instrumenting(recording, covered, checked, stack)
+        is_asked = options.wait_for_coverage or options.cover
+        if is_asked or options.is_repeatable or options.dry_run or corpus:
+            instrumenting.wait()
+        words = [
+            word
+            for binary in recording.manifest.binaries
+            if binary.path in covered
+            for word in auto_dictionary(caller, binary)
+        ]
         progress = stack.enter_context(
-            contextlib.closing(Progress(inputs, recording.tables, options.jobs))
+            contextlib.closing(Progress(inputs, recording, options.jobs))
         )
-        words = [word for each in scans.values() for word in each.words]
-        fields = _settings(options) | _add_tokens(engine.plan, given_tokens, words)
-        fields |= add_imports(engine.plan, folder, inputs, corpus) | {"progress_fd": progress.fd}
-        others = left_alone(inputs, processes, snapshot_points, problems)
-        campaign = Campaign(folder, inputs, options, progress, findings, others, on_stats, on_entry)
-        return campaign.run(engine, fields)
+
+        @contextlib.contextmanager
+        def prepared() -> Iterator[Launch]:
+            """With the modules that are ready."""
+            modules = instrumenting.take()
+            with Replayer(recording, inputs, modules, points) as engine:
+                if modules and check_baseline(engine, inputs, points):
+                    raise EnvfuzzError(
+                        "cannot fuzz with this coverage: choose other modules with --cover"
+                    )
+                folder.make_folders()
+                fields = _settings(options) | _add_tokens(engine.plan, given_tokens, words)
+                fields |= add_imports(engine.plan, folder, inputs, corpus)
+                yield engine, fields | {"progress_fd": progress.fd}
+
+        folder.remove_leftovers()
+        facts = {
+            "left_alone": left_alone(inputs, processes, points, problems),
+            "main_sources": weights.main_sources,
+        }
+        findings = Findings(folder, inputs, plain, options)
+        campaign = Campaign(folder, inputs, options, progress, findings, facts, on_stats, on_entry)
+        return campaign.run(prepared, instrumenting)
+
+
+def _choose_modules(
+    recording: Recording, points: Mapping[Process, SnapshotPoints], options: FuzzOptions
+) -> list[str]:
+    """The programs that read the main input come first."""
+    first = {p.program for p, own in points.items() if any(each.is_main for each in own.values())}
+    modules = choose_covered(recording, [process.program for process in points], options.cover)
+    return sorted(modules, key=lambda path: path not in first)
 
 
 def _settings(options: FuzzOptions) -> layout.PlanFields:
@@ -81,11 +113,12 @@ def _settings(options: FuzzOptions) -> layout.PlanFields:
         "mode": layout.MODE_FUZZ,
         "seed": options.seed % 2**64 or int.from_bytes(os.urandom(8)),
         "max_execs": options.max_execs or 0,
-        "repeatable": bool(options.seed and options.max_execs and options.jobs == 1),
+        "repeatable": options.is_repeatable,
         "timeout_ms": options.timeout or 0,
         "depth": options.depth,
         "blackbox": options.blackbox,
         "fork_each_run": options.snapshot == "fork",
+        "may_persist": options._may_persist,
         "job_count": options.jobs,
         "only_imports": options.dry_run,
     }

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from envfuzz.campaign.confirming import Findings
+from envfuzz.campaign.instrumenting import Instrumenting
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.pieces import whole_reports
 from envfuzz.campaign.progress import Progress
@@ -27,8 +28,13 @@ from envfuzz.world.replayer import Replayer
 
 _TICK_SECONDS = 0.02
 _STATS_SECONDS = 1
+# With thousands of sources, stats.json is written less often, to take 1/this of the time.
+_STATS_SHARE = 25
 # How long the runtime gets to stop by itself.
 _GRACE_SECONDS = 2
+
+Launch = tuple[Replayer, layout.PlanFields]
+_Prepare = Callable[[], contextlib.AbstractContextManager[Launch]]
 
 
 @dataclass(frozen=True)
@@ -46,27 +52,33 @@ class Campaign:
         options: FuzzOptions,
         progress: Progress,
         findings: Findings,
-        left_alone: list[dict[str, Any]],
+        facts: dict[str, Any],
         on_stats: Callable[[Stats], None] | None,
         on_entry: Callable[[Patch], None] | None,
     ) -> None:
+        """`facts` go into stats.json as they are."""
         self._out, self._inputs, self._options = out, inputs, options
         self._progress, self._findings, self._on_stats = progress, findings, on_stats
-        self._on_entry, self._left_alone = on_entry, left_alone
+        self._on_entry, self._facts = on_entry, facts
         self._queue = set(out.queue())
         self._timeline = Timeline(out)
         self._lacking: dict[str, None] = {}
         self._warnings: set[str] = set()
-        self._started = time.monotonic()
-        self._seconds = 0.0
+        self._started: float | None = None
+        self._seconds = self._next_stats = 0.0
 
-    def run(self, engine: Replayer, fields: layout.PlanFields) -> FuzzResult:
-        with futures.ThreadPoolExecutor(2) as pool:
+    def run(self, prepare: _Prepare, instrumenting: Instrumenting) -> FuzzResult:
+        """The runtime starts again, from the queue, whenever more modules have counters."""
+        self._instrumenting = instrumenting
+        with contextlib.ExitStack() as prepared, futures.ThreadPoolExecutor(2) as pool:
+            launch = prepared.enter_context(prepare())
             confirming = pool.submit(self._findings.confirm_until_closed)
             try:
-                with engine.launch(fields, [self._progress.fd]) as (process, pieces):
-                    self._started, reports = time.monotonic(), whole_reports(pieces)
-                    self._watch(process, pool.submit(self._receive, reports), confirming)
+                while self._fuzz(launch, pool, confirming):
+                    prepared.close()
+                    launch = prepared.enter_context(prepare())
+            except KeyboardInterrupt:
+                self._findings.stop_verifying()
             except BaseException:
                 self._findings.stop_verifying()
                 raise
@@ -80,30 +92,47 @@ class Campaign:
         crashed = self._options.stop_on_crash and self._findings.crashed.is_set()
         return FuzzResult(self._write_stats(is_last=True), crashed)
 
-    def _watch(
-        self,
-        process: subprocess.Popen[bytes],
-        receiving: futures.Future[None],
-        confirming: futures.Future[None],
-    ) -> None:
-        next_stats = 0.0
-        try:
-            while not self._is_over() and not confirming.done():
-                if futures.wait([receiving], _TICK_SECONDS).done:
-                    break
-                self._seconds = time.monotonic() - self._started
-                if self._seconds >= next_stats:
-                    next_stats = self._seconds + _STATS_SECONDS
-                    stats = self._write_stats()
-                    if self._on_stats:
-                        self._on_stats(stats)
-        except KeyboardInterrupt:
-            self._findings.stop_verifying()
+    def _fuzz(
+        self, launch: Launch, pool: futures.Executor, confirming: futures.Future[None]
+    ) -> bool:
+        """One launch of the runtime. True if another is to follow."""
+        engine, fields = launch
+        self._progress.begin(self._instrumenting.in_use)
+        with engine.launch(fields, [self._progress.fd]) as (process, pieces):
+            self._started = self._started or time.monotonic()
+            receiving = pool.submit(self._receive, whole_reports(pieces))
+            try:
+                goes_on = self._watch(receiving, confirming)
+            except KeyboardInterrupt:
+                goes_on = False
+                self._findings.stop_verifying()
+            self._stop(process, receiving)
+        return goes_on and not self._is_over()
+
+    def _watch(self, receiving: futures.Future[None], confirming: futures.Future[None]) -> bool:
+        while not self._is_over() and not confirming.done():
+            if futures.wait([receiving], _TICK_SECONDS).done:
+                break
+            self._read_clock()
+            if self._seconds >= self._next_stats:
+                start, stats = time.thread_time(), self._write_stats()
+                cost = time.thread_time() - start
+                self._next_stats = self._seconds + max(_STATS_SECONDS, _STATS_SHARE * cost)
+                if self._on_stats:
+                    self._on_stats(stats)
+            if self._progress["execs"] and self._instrumenting.has_more():
+                return True
+        return False
+
+    def _read_clock(self) -> None:
+        self._seconds = time.monotonic() - (self._started or 0)
+
+    def _stop(self, process: subprocess.Popen[bytes], receiving: futures.Future[None]) -> None:
         ended_by_itself = receiving.done()
         self._progress.stop()
         with contextlib.suppress(KeyboardInterrupt):
             futures.wait([receiving], _GRACE_SECONDS)
-        self._seconds = time.monotonic() - self._started
+        self._read_clock()
         kill(process)
         receiving.result()
         is_complete = self._progress["execs"] >= (self._options.max_execs or float("inf"))
@@ -168,7 +197,8 @@ class Campaign:
             **self._findings.counts,
             "unconfirmed": self._findings.unconfirmed,
             "blackbox": self._options.blackbox,
-            "left_alone": self._left_alone,
+            **self._facts,
+            "instrumenting": self._instrumenting.waiting,
             "lacking": list(self._lacking),
         } | self._progress.stats(self._seconds)
         write_stats(self._out, stats)

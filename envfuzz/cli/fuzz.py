@@ -36,6 +36,9 @@ fuzz_options = options(
     click.option("--only", multiple=True, metavar="GLOB", help="Mutate only these sources."),
     click.option("--ignore", multiple=True, metavar="GLOB", help="Never mutate these sources."),
     click.option("--cover", multiple=True, metavar="GLOB", help="Count edges in these modules."),
+    click.option(
+        "--wait-for-coverage", is_flag=True, help="Instrument every module before the first run."
+    ),
     click.option("--process", multiple=True, metavar="N|GLOB", help="Fuzz only these processes."),
     click.option(
         "--dict",

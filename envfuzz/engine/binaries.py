@@ -60,7 +60,6 @@ class Wanted:
     syscalls: bool
     edges: bool
     fd: int = -1
-    comparisons: bytes = b""
     location: Path | None = None
     """Where to read it, if not at `path`."""
     accesses: bool = False
@@ -96,9 +95,10 @@ def add_binaries(caller: Caller, plan: Plan, wanted: Sequence[Wanted]) -> None:
         }
         fields["is_c_library"] = is_c_library(each.path)
         fields["has_checks"] = each.accesses and not each.edges and not each.syscalls
-        fields["comparisons"] = plan.add(each.comparisons)
-        fields["comparison_count"] = len(each.comparisons) // 4
         if isinstance(overlay, Overlay):
+            comparisons = overlay.comparisons if each.edges else b""
+            fields["comparisons"] = plan.add(comparisons)
+            fields["comparison_count"] = len(comparisons) // 4
             for code in read_elf(each.file).code[:1]:
                 fields |= {"code_offset": code.offset, "code_address": code.address}
             fields |= _add_regions(plan, overlay, each.has_counters)

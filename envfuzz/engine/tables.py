@@ -67,6 +67,8 @@ class Tables:
     requests: dict[tuple[str, int], Request] = field(default_factory=dict)
     """By the name of the call and the value of the request."""
     ignored: list[str] = field(default_factory=list)
+    interpreters: dict[str, list[str]] = field(default_factory=dict)
+    """By a glob for the program's name, the endings of its scripts."""
     included: list[tuple[str, str]] = field(default_factory=list)
     """What to do with the files that a glob matches."""
 
@@ -90,8 +92,13 @@ def load_tables(directory: Path) -> Tables:
         for call in REQUEST_TABLES:
             _read(place / f"{call}.tab", _request_reader(tables, call))
         _read(place / "ignore.tab", tables.ignored.append)
+        _read(place / "interpreters.tab", lambda line: _add_interpreter(tables, *line.split()))
         _read(place / "include.tab", lambda line: tables.included.append(_include_row(line)))
     return tables
+
+
+def _add_interpreter(tables: Tables, program: str, *endings: str) -> None:
+    tables.interpreters[program] = list(endings)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

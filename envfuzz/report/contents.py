@@ -14,7 +14,7 @@ from envfuzz.world.inputs import Input, Inputs
 from envfuzz.world.listing import describe
 from envfuzz.world.process import Process
 from envfuzz.world.recording import open_recording
-from envfuzz.world.selection import matches
+from envfuzz.world.selection import Globs
 
 
 class Contents:
@@ -33,6 +33,7 @@ class Contents:
                 others.append({"name": each.node.name, "process": process, "message": each.number})
             elif each.message.was_read:
                 sources[each.world, each.node.name].append(each)
+        ignored = Globs(self._tables.ignored, self._directory)
         return {
             "recording": manifest.identity,
             "command": manifest.command,
@@ -45,7 +46,7 @@ class Contents:
                     "process": self._inputs.processes[world].number,
                     "messages": [each.number for each in members],
                     "bytes": sum(each.message.size for each in members),
-                    "ignored": matches(name, self._tables.ignored, self._directory),
+                    "ignored": name in ignored,
                 }
                 for (world, name), members in sources.items()
             ],

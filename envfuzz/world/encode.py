@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
@@ -11,8 +12,16 @@ from envfuzz.world.known_files import KnownFiles
 from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.process import Process
 
-SnapshotPoints = Mapping[int, tuple[int, list[int]]]
-"""By event: the weight, and the messages."""
+
+@dataclass
+class SnapshotPoint:
+    weight: int = 0
+    messages: list[int] = field(default_factory=list)
+    is_main: bool = False
+
+
+SnapshotPoints = Mapping[int, SnapshotPoint]
+"""By event."""
 
 _LARGEST_DATAGRAM = 65507
 _LARGEST_LINE = 4095
@@ -96,12 +105,13 @@ def _world(
         generations=len(lineage),
         snapshot_points=plan.add_all(
             layout.SnapshotPoint.pack(
-                messages=plan.add_numbers("I", members),
-                message_count=len(members),
+                messages=plan.add_numbers("I", point.messages),
+                message_count=len(point.messages),
                 event=event,
-                weight=weight,
+                weight=point.weight,
+                is_main=point.is_main,
             )
-            for event, (weight, members) in sorted(snapshot_points.items())
+            for event, point in sorted(snapshot_points.items())
         ),
         snapshot_point_count=len(snapshot_points),
         root_directory=plan.add_string(process.places[0]),

@@ -56,8 +56,14 @@ class Event(NamedTuple):
 
     def part(self, argument: int) -> Part | None:
         """The last of an argument: for a buffer that goes both ways, what the kernel left."""
-        found = [part for part in self.parts() if part.argument == argument]
-        return found[-1] if found else None
+        offset, end, found = self.offset + _EVENT.size, self.offset + self.size, None
+        while offset < end:
+            size, index, number, form = _PART.unpack_from(self.log, offset)
+            offset += _PART.size
+            if number == argument:
+                found = argument, form // 4, form % 4, index, offset, size
+            offset += size + -size % 8
+        return found and Part._make(found)
 
     def data(self, argument: int) -> bytes:
         part = self.part(argument)

@@ -63,8 +63,13 @@ class FileSystem:
         status = read_status(raw_status)
         return self._by_inode.get((status.device, status.inode))
 
-    def node_for(self, raw_status: bytes, path: str, follows: bool = True) -> Node:
-        """The node that a stat result is of. A file that another process changed is a new one."""
+    def node_for(
+        self, raw_status: bytes, path: str, follows: bool = True, is_shown: bool = True
+    ) -> Node:
+        """The node that a stat result is of. A file that another process changed is a new one.
+
+        `is_shown` says that the program got this result, and not only the recorder.
+        """
         status = read_status(raw_status)
         node = self._by_inode.get((status.device, status.inode))
         if not node or self._has_changed(node, status):
@@ -85,8 +90,8 @@ class FileSystem:
                 node.flags |= layout.NODE_SIZE_UNTRUE * is_untrue
                 self.images[node] = Image(0 if is_untrue else status.size, self.index, True)
             self._by_inode[status.device, status.inode] = node
-        elif node in self.images:
-            self.images[node].touch(self.index)
+        if image := self.images.get(node):
+            (image.touch if is_shown else image.find)(self.index)
         return node
 
     def start_program(self, name: str) -> None:
@@ -97,7 +102,7 @@ class FileSystem:
         for key, node in list(self._by_inode.items()):
             if image := self.images.get(node):
                 if not image.was_read:
-                    image.snapshot_point = -1
+                    image.snapshot_point = image.found_at = -1
                 elif not image.is_written:
                     del self._by_inode[key]
 

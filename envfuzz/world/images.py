@@ -40,10 +40,11 @@ class _Piece(NamedTuple):
 
 
 class Image:
-    def __init__(self, size: int, snapshot_point: int, is_input: bool) -> None:
+    def __init__(self, size: int, found_at: int, is_input: bool) -> None:
         self.initial_size = self.size = size
-        self.snapshot_point = snapshot_point
-        """A file's size is visible at its first use, so that event is its snapshot point."""
+        self.found_at = found_at
+        self.snapshot_point = -1
+        """The first event that could show the program the file's size or content."""
         self.is_input = is_input
         self.is_written = False
         self._pieces: list[_Piece] = []
@@ -56,7 +57,12 @@ class Image:
 
     def touch(self, index: int) -> None:
         if self.snapshot_point < 0:
-            self.snapshot_point = index
+            self.snapshot_point = self.found_at if self.is_written and self.found_at >= 0 else index
+
+    def find(self, index: int) -> None:
+        """The program has a descriptor of the file, which shows nothing yet."""
+        if self.found_at < 0:
+            self.found_at = index
 
     def read(self, offset: int, in_log: int, size: int) -> None:
         for start, end in list(self._settled.gaps(offset, offset + size)):
@@ -121,7 +127,7 @@ class Image:
             return
         message = Message([(piece.in_log, piece.size)], piece.size, value=piece.offset)
         message.snapshot_point, message.is_input, message.was_read = (
-            self.snapshot_point,
+            self.found_at if self.snapshot_point < 0 else self.snapshot_point,
             self.is_input,
             piece.was_read,
         )

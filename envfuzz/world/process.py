@@ -144,7 +144,7 @@ class Process:
         if channel.path.startswith("/") or (
             kind_of(status) != layout.NODE_STREAM and not channel.path.startswith("anon")
         ):
-            return self.files.node_for(raw, channel.path)
+            return self.files.node_for(raw, channel.path, is_shown=False)
         pipe_end = status.inode, channel.flags & os.O_ACCMODE
         if stat.S_ISFIFO(status.mode) and pipe_end in self._pipes:
             return self._pipes[pipe_end]

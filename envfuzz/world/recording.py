@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import mmap
 import struct
 from collections.abc import Iterator
@@ -47,13 +48,21 @@ class Recording:
 
     @contextlib.contextmanager
     def interpreted(self) -> Iterator[None]:
-        """Turns errors into BadFileError: well-formed events can still contradict each other."""
+        """Turns errors into BadFileError: well-formed events can still contradict each other.
+
+        The collector is paused meanwhile, since it would search all that is built again and again.
+        """
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
             yield
         except (AssertionError, LookupError, ValueError, ArithmeticError, struct.error) as error:
             raise BadFileError(
                 f"cannot read the recording {self.path}: its events contradict each other ({error})"
             ) from error
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def open_recording(caller: Caller, out: Path) -> Recording:

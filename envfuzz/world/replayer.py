@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self, Unpack
 
@@ -28,12 +28,12 @@ class Replayer:
         self,
         recording: Recording,
         inputs: Inputs | None = None,
-        covered: Mapping[str, bytes] | None = None,
+        covered: Collection[str] | None = None,
         snapshot_points: Mapping[Process, SnapshotPoints] | None = None,
     ) -> None:
-        """`covered` has the modules that get counters, each with its comparisons."""
+        """`covered` has the modules that get counters."""
         checked = choose_checked(recording, inputs, covered)
-        self.recording, self._inputs, covered = recording, inputs, covered or {}
+        self.recording, self._inputs, covered = recording, inputs, covered or ()
         self.disagreements: list[str] = []
         """Of the replays that have asked for them."""
         self._closing = contextlib.ExitStack()
@@ -47,7 +47,6 @@ class Replayer:
                     b.hooked,
                     b.path in covered,
                     self._own(b.open()),
-                    covered.get(b.path, b""),
                     b.location,
                     accesses=b.path in checked,
                 )

@@ -1,6 +1,7 @@
 """Which processes, sources and modules a command is about."""
 
 import fnmatch
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,15 +16,16 @@ _SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
 _SYSTEM_CODE_BUDGET = 6 << 20
 
 
-def matches(name: str, globs: Iterable[str], directory: Path) -> bool:
+class Globs:
     """A glob may name a file by its whole path, by one from `directory`, or by its last parts."""
-    return any(
-        name == glob
-        or fnmatch.fnmatchcase(name, glob)
-        or fnmatch.fnmatchcase(name, f"*/{glob}")
-        or (name.startswith("/") and name == str((directory / glob).resolve()))
-        for glob in globs
-    )
+
+    def __init__(self, globs: Sequence[str], directory: Path) -> None:
+        self._names = {*globs, *(str((directory / glob).resolve()) for glob in globs)}
+        forms = (fnmatch.translate(start + glob) for glob in globs for start in ("", "*/"))
+        self._pattern = re.compile("|".join(forms) or "(?!)")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names or bool(self._pattern.match(name))
 
 
 def choose_processes(
@@ -32,13 +34,13 @@ def choose_processes(
     """Each of `wanted` is a process's number, or a glob for the program that it ends up running."""
     if not wanted:
         return _followed(processes, recording.manifest.follow)
-    here = recording.caller.directory
+    globs = Globs(wanted, recording.caller.directory)
     chosen = [
         process
         for process in processes
         if str(process.number) in wanted
-        or matches(process.program, wanted, here)
-        or (process.command and matches(process.command[0], wanted, here))
+        or process.program in globs
+        or (process.command and process.command[0] in globs)
     ]
     if not chosen:
         raise EnvfuzzError(f"no process matches {', '.join(wanted)}: env-fuzz show lists them")
@@ -62,9 +64,9 @@ def choose_covered(
     if globs:
         here = recording.caller.directory
         for glob in globs:
-            if not any(matches(path, [glob], here) for path in paths):
+            if not any(map(Globs([glob], here).__contains__, paths)):
                 raise EnvfuzzError(f"--cover {glob} matches no module: env-fuzz show lists them")
-        return [path for path in paths if matches(path, globs, here)]
+        return list(filter(Globs(globs, here).__contains__, paths))
     covered, budget, programs = [], _SYSTEM_CODE_BUDGET, set(programs)
     for binary in recording.manifest.binaries:
         path, elf = binary.path, read_elf(binary.location)

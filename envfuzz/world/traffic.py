@@ -16,13 +16,14 @@ _FIONREAD = 0x541B
 _SIGNALFD_RECORD = 128
 _STREAM_KINDS = (layout.NODE_STREAM, layout.NODE_SOCKET, layout.NODE_RANDOM)
 _FLAGS_INDEX = {"recvfrom": 3, "recvmsg": 2, "recvmmsg": 3}
+_SHOW_NO_CONTENT = {"fcntl", "flock", "fadvise64", "dup", "dup2", "dup3", "close", "fstatfs"}
 _NO_OFFSET = 2**64 - 1
 
 
 def learn_use(process: Process, event: Event, name: str, channel: Channel) -> None:
     node = process.node_of(channel)
     if image := process.files.images.get(node):
-        image.touch(process.index)
+        (image.find if name in _SHOW_NO_CONTENT else image.touch)(process.index)
         if not event.failed:
             _learn_file(process, event, name, channel, image)
     elif name in READS and node.kind in _STREAM_KINDS:

@@ -24,8 +24,8 @@ def find_comparisons(rewrite: Rewrite) -> list[int]:
         compares = _is_wide_compare(view(listing.data), at[each])
         found[each[compares]] = True
         each = each[~compares]
-    addresses: list[int] = (listing.address + at[found]).tolist()
-    return addresses
+    addresses = listing.address + at[found]
+    return addresses[~rewrite.are_in_sanitizer(addresses)].tolist()
 
 
 def _is_wide_compare(data: Array, at: Array) -> Array:

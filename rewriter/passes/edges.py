@@ -51,14 +51,16 @@ def count_edges(rewrite: Rewrite) -> None:
 
 def _choose_probes(rewrite: Rewrite, blocks: Blocks) -> dict[When, tuple[Addresses, Addresses]]:
     """Their sites, and where control goes next."""
-    forks = blocks.flow == Flow.BRANCH.value
+    # A sanitizer's allocator takes other paths for every size, which say nothing of the program.
+    is_wanted = ~rewrite.are_in_sanitizer(blocks.address)
+    forks = is_wanted & (blocks.flow == Flow.BRANCH.value)
     has_one_way_in = blocks.predecessors + blocks.is_entry == 1
     implied = blocks.address[forks & ~blocks.may_leave & has_one_way_in]
     # This leads straight into the next block, and has no room for more.
     is_empty = np.isin(blocks.flow, (Flow.ENDBR.value, Flow.NOP.value)) & (
         blocks.last == blocks.address
     )
-    entered = blocks.is_entry & (blocks.may_leave | ~forks) & ~is_empty
+    entered = is_wanted & blocks.is_entry & (blocks.may_leave | ~forks) & ~is_empty
     entries = _entry_sites(rewrite, blocks.address[entered], blocks.last[entered])
     taken, passed = (forks & ~np.isin(each, implied) for each in (blocks.taken, blocks.end))
     return {

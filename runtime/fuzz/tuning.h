@@ -12,6 +12,26 @@
 #define SHORTEST_BATCH (10 * MILLISECOND)
 /* An executor's first run faults in the hot set, so a batch also lasts this many first runs. */
 #define BATCH_TO_WARM_UP_RATIO 16
+/* But not longer than this share of the campaign so far, if that leaves it this many. */
+#define BATCH_SHARE_OF_AGE 8
+#define LEAST_BATCH_TO_WARM_UP_RATIO 4
+/* Sources other than the main input get between these percentages of the time and of the runs,
+ * depending on how often they find new coverage. */
+#define OTHERS_LEAST_PERCENT 15
+#define OTHERS_MOST_PERCENT 30
+/* A snapshot point tries forking if restoring takes this long, and a third of a run. */
+#define FORK_TIME (300 * MICROSECOND)
+/* Persistent mode is given up if over one repeated run in this many takes another path. */
+#define UNSTABLE_REPEAT_ODDS 8
+/* A call is an exit point once this many new corpus entries in a row have done nothing new after
+ * it. Runs end there only if whole ones take this long. A fault may show only in the teardown, so
+ * whole runs keep this share of each batch. */
+#define EXIT_POINT_STREAK 16
+#define SHORTEST_RUN_TO_CUT (30 * MICROSECOND)
+#define WHOLE_RUNS_SHARE 4
+/* A way to make runs that is the slower one is tried again after at most two to this many batches.
+ */
+#define RETRIAL_DOUBLINGS 4
 /* One batch in this many starts with an incremental snapshot, taken inside an entry's run. */
 #define INCREMENTAL_ODDS 3
 /* A snapshot point's energy is divided by the penalty while over 1 in ODDS runs is inconclusive. */
@@ -56,6 +76,8 @@
 
 /* Cmplog takes one extra, slower run per entry, and may use 1/CMPLOG_SHARE of the time. */
 #define CMPLOG_SHARE 8
+/* Unchanged runs may take this much more, so that they come first. */
+#define CMPLOG_ADVANCE (250 * MILLISECOND)
 #define CMPLOG_SLOWDOWN 20
 #define NOMINAL_CMPLOG_RUN (4 * MILLISECOND)
 /* A comparison is logged this many times per run, or until this many in a row match no input. */
@@ -63,6 +85,8 @@
 #define MISSES_PER_COMPARISON 4
 #define PLACES_PER_REPLACEMENT 4
 #define REPLACEMENT_LIMIT 2048
+/* Trying the replacements may use 1/REPLACEMENT_SHARE of the time. */
+#define REPLACEMENT_SHARE 4
 #define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
 /* A cmplog run is cut off after this much work, counted in input positions examined. */
 #define STEP_LIMIT 20000000

@@ -128,8 +128,9 @@ void gate_catch(int number, uint64_t flags)
     /* A handler may itself fault, on a page that a snapshot protects. */
     if (TRAP_SIGNALS & SIGNAL_BIT(number))
         flags |= SA_NODEFER;
-    /* SIGVTALRM kills a stuck executor, which may be stuck in a handler. */
-    uint64_t unblocked = TRAP_SIGNALS | (plan->mode == MODE_FUZZ ? SIGNAL_BIT(SIGVTALRM) : 0);
+    /* SIGVTALRM kills a stuck executor, which may be stuck in a handler. SIGPROF samples it. */
+    uint64_t timers = SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGPROF);
+    uint64_t unblocked = TRAP_SIGNALS | (plan->mode == MODE_FUZZ ? timers : 0);
     set_action(number, on_signal, flags | SA_SIGINFO | SA_ONSTACK, ~unblocked);
 }
 

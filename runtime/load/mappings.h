@@ -17,7 +17,8 @@ struct mapping {
     const void *opened; /* the model's open file through which it was mapped */
     uint64_t origin;    /* where the start of that file, or of the binary, would lie */
     uint32_t binary;    /* its index in the plan's binaries plus one, or 0 */
-    uint8_t withheld;   /* the protection that it would have, were it not past the file's end */
+    uint8_t withheld : 7; /* the protection that it would have, were it not past the file's end */
+    bool is_stack : 1;    /* mapped with MAP_STACK */
     bool is_past_end;
     bool is_read_only; /* shared, of a file that was not open for writing */
     bool is_aliased;

@@ -133,6 +133,7 @@ enum mapping_kind memory_kind(int flags)
 long memory_map(struct mapping mapping, int flags, int fd, uint64_t offset)
 {
     mapping.end = ROUND_UP(mapping.end, PAGE);
+    mapping.is_stack = flags & MAP_STACK;
     long result = memory_backend->map(mapping.start, mapping.end - mapping.start,
                                       mapping.protection, flags, fd, offset);
     if (is_error(result))

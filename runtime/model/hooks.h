@@ -1,5 +1,6 @@
 /* The callbacks and the patch through which replay and fuzzing control the model. */
 #pragma once
+#include "base/call.h"
 #include "base/event.h"
 
 #define MODEL_START_SHOWN 128
@@ -8,6 +9,8 @@
 struct model_hooks {
     /* The run has ended. Does not return. */
     void (*end)(struct outcome outcome);
+    /* The program makes a call, which has had no effect yet. */
+    void (*call)(const struct call *call);
     /* The program writes to the user's stdout (1) or stderr (2). */
     void (*output)(int console, struct bytes data);
     /* The program is about to observe a message. For a stream no state has changed yet, so the hook

@@ -177,6 +177,8 @@ void model_call(struct call *call)
         variables_apply();
         faults_begin();
     }
+    if (model_hooks.call)
+        model_hooks.call(call);
     clock_tick(call);
     timers_expire();
     bool yield = tasks_are_many() &&

@@ -88,7 +88,7 @@ static long replay_mmap(const struct event *event, const struct event *note)
         mapping.protection = READ_WRITE;
         name_file(&mapping, event, note);
     }
-    return memory_map(mapping, ANONYMOUS, -1, 0);
+    return memory_map(mapping, ANONYMOUS | (event->args[3] & MAP_STACK), -1, 0);
 }
 
 static long change_memory(const struct call *call, const struct event *event,

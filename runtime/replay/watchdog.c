@@ -8,12 +8,11 @@
 #include "model/model.h"
 #include "replay/stall.h"
 
-#define TICK (4 * MILLISECOND)
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
 #define SPIN_TICKS 2
 /* Preemption by timer is not deterministic. So unless the program is known to spin, a thread is
  * left to compute for this long, or for half of the timeout. */
-#define PATIENT_TICKS (250 * MILLISECOND / TICK)
+#define PATIENT_TICKS (250 * MILLISECOND / WATCHDOG_TICK)
 
 static volatile struct {
     uint64_t ticks, last_tick;
@@ -21,17 +20,20 @@ static volatile struct {
     bool is_running;
 } watchdog;
 
+void (*watchdog_sample)(uint64_t address, bool is_in_run);
+
 void watchdog_start(void)
 {
-    struct itimerval period = {{0, TICK / MICROSECOND}, {0, TICK / MICROSECOND}};
+    struct itimerval period = {{0, WATCHDOG_TICK / MICROSECOND}, {0, WATCHDOG_TICK / MICROSECOND}};
     sys(setitimer, ITIMER_PROF, &period, NULL);
 }
 
 void watchdog_begin_run(uint64_t nanoseconds)
 {
-    watchdog.last_tick = nanoseconds ? watchdog.ticks + nanoseconds / TICK + 1 : UINT64_MAX;
+    watchdog.last_tick =
+        nanoseconds ? watchdog.ticks + nanoseconds / WATCHDOG_TICK + 1 : UINT64_MAX;
     watchdog.silent_ticks = 0;
-    watchdog.patience = MIN(PATIENT_TICKS, (nanoseconds ?: UINT64_MAX) / TICK / 2);
+    watchdog.patience = MIN(PATIENT_TICKS, (nanoseconds ?: UINT64_MAX) / WATCHDOG_TICK / 2);
     watchdog.is_running = true;
 }
 
@@ -58,13 +60,15 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
         return;
     }
     watchdog.ticks++;
+    if (watchdog_sample)
+        watchdog_sample(interrupted->uc_mcontext.gregs[REG_RIP], watchdog.is_running);
     /* The runtime's own code is never preempted or timed out here. */
     if (gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]) ||
         interrupted->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG)
         return;
     if (!watchdog.is_running) {
         if (plan->mode == MODE_REPLAY)
-            stall_on_tick(interrupted, TICK);
+            stall_on_tick(interrupted, WATCHDOG_TICK);
     } else if (watchdog.ticks > watchdog.last_tick) {
         gate_divert(interrupted, time_out);
     } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt() &&

@@ -4,6 +4,7 @@
 #include "intercept/gate.h"
 
 #define WATCHDOG_SIGNAL SIGPROF
+#define WATCHDOG_TICK (4 * MILLISECOND)
 
 /* Each new process has to start it again. */
 void watchdog_start(void);
@@ -11,6 +12,8 @@ void watchdog_start(void);
 void watchdog_begin_run(uint64_t nanoseconds);
 void watchdog_end_run(void);
 uint64_t watchdog_ticks(void);
+/* Called at each tick, in signal context, with the interrupted address. May be NULL. */
+extern void (*watchdog_sample)(uint64_t address, bool is_in_run);
 
 void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted);
 void watchdog_on_call(void);

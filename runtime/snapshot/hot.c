@@ -3,25 +3,38 @@
 
 #include "base/arena.h"
 
-/* A page goes cold after this many runs that leave it unchanged. Catching a write costs as much as
- * comparing about 60 pages, so the number doubles each time that a page comes back. */
-#define IDLE_RUNS 16
-#define DOUBLING_LIMIT 8
-/* A page that was found changed is taken to change in this many more runs. */
-#define BLIND_COPIES 15
+/* A page goes cold once comparing it has cost as much as catching its next write will. These are
+ * the logarithms of that many runs, for a page that was caught alone and for one of many. */
+#define PATIENCE_ALONE 7
+#define PATIENCE_IN_BULK 2
+/* A page that is written but ends up unchanged comes straight back. Its patience then doubles. */
+#define STRAIGHT_BACK_RUNS 2
+#define PATIENCE_LIMIT 12
+/* After the first run, one that adds this many pages and this many times those that were hot is
+ * not undone: a new executor is cheaper. */
+#define GROWTH_LIMIT 512
+#define GROWTH_FACTOR 4
+/* A page that keeps changing is compared only once in up to two to this many runs. */
+#define STREAK_LIMIT 5
 
 typedef uint64_t chunk __attribute__((vector_size(16)));
+
+struct cooled {
+    uint16_t run, patience;
+};
 
 static struct {
     struct hot_page *pages;
     uint8_t (*copies)[PAGE]; /* the first stays zero */
     uint32_t *free_copies;
-    uint32_t count, used_copies, free_count;
-    uint8_t doublings[1 << 15]; /* by a hash of the address */
+    uint32_t count, limit, used_copies, free_count;
+    uint16_t runs;
+    struct cooled cooled[1 << 15]; /* by a hash of the address */
 } hot;
 
 void hot_start(void)
 {
+    hot.limit = HOT_PAGE_LIMIT;
     hot.pages = arena_private(HOT_PAGE_LIMIT * sizeof *hot.pages);
     hot.copies = arena_private((HOT_PAGE_LIMIT + 1UL) * sizeof *hot.copies);
     hot.free_copies = arena_private(HOT_PAGE_LIMIT * sizeof *hot.free_copies);
@@ -53,21 +66,30 @@ uint64_t hot_take_consecutive(struct hot_pages *pages)
     return end;
 }
 
-static uint8_t *doublings_of(uint64_t address)
+static struct cooled *cooled_at(uint64_t address)
 {
-    return &hot.doublings[(address / PAGE + hash_step(0, address >> 24)) % COUNT(hot.doublings)];
+    return &hot.cooled[(address / PAGE + hash_step(0, address >> 24)) % COUNT(hot.cooled)];
+}
+
+static unsigned patience_of(uint64_t address, bool is_alone)
+{
+    const struct cooled *cooled = cooled_at(address);
+    if (cooled->patience && (uint16_t)(hot.runs - cooled->run) < STRAIGHT_BACK_RUNS)
+        return MIN(cooled->patience + 1, PATIENCE_LIMIT);
+    return is_alone ? PATIENCE_ALONE : PATIENCE_IN_BULK;
 }
 
 bool hot_add(uint64_t start, uint64_t end, const void *content)
 {
     uint64_t count = (end - start) / PAGE;
-    if (hot.count + count > HOT_PAGE_LIMIT)
+    if (hot.count + count > hot.limit)
         return false;
     struct hot_page *page = first_from(start);
     memmove(page + count, page, (hot.pages + hot.count - page) * sizeof *page);
     hot.count += count;
     for (uint64_t at = start; at < end; at += PAGE, page++) {
-        *page = (struct hot_page){at, 0, IDLE_RUNS << *doublings_of(at), 0, true};
+        unsigned patience = patience_of(at, count == 1);
+        *page = (struct hot_page){at, 0, 1 << patience, patience, 0, 0, true};
         if (!content)
             continue;
         page->copy = hot.free_count ? hot.free_copies[--hot.free_count] : ++hot.used_copies;
@@ -109,9 +131,11 @@ static bool restore(struct hot_page *page)
     if (page->blind_copies) {
         page->blind_copies--;
     } else if (differs((void *)page->address, hot_copy(page))) {
-        page->blind_copies = BLIND_COPIES;
-        page->idle_runs = IDLE_RUNS << *doublings_of(page->address);
+        page->blind_copies = (1 << page->streak) - 1;
+        page->streak += page->streak < STREAK_LIMIT;
+        page->idle_runs = 1 << page->patience;
     } else {
+        page->streak = 0;
         return false;
     }
     if (page->copy)
@@ -124,6 +148,8 @@ static bool restore(struct hot_page *page)
 bool hot_restore(void)
 {
     bool any_is_idle = false;
+    hot.runs++;
+    hot.limit = MIN(GROWTH_LIMIT + (1 + GROWTH_FACTOR) * hot.count, HOT_PAGE_LIMIT);
     for (struct hot_page *page = hot.pages; page < hot.pages + hot.count; page++)
         if (!page->may_differ || !restore(page))
             any_is_idle |= !--page->idle_runs;
@@ -142,7 +168,7 @@ void hot_cool(void (*went_cold)(uint64_t start, uint64_t end, bool held_zeros))
         bool held_zeros = !page->copy;
         for (; page < end && page->address == next && !page->idle_runs && !page->copy == held_zeros;
              page++, next += PAGE) {
-            *doublings_of(next) += *doublings_of(next) < DOUBLING_LIMIT;
+            *cooled_at(next) = (struct cooled){hot.runs, page->patience};
             if (page->copy)
                 hot.free_copies[hot.free_count++] = page->copy;
         }

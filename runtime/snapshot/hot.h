@@ -6,10 +6,12 @@
 
 struct hot_page {
     uint64_t address;
-    uint32_t copy;        /* 0 if it held zeros */
-    uint16_t idle_runs;   /* how many more runs may leave it unchanged before it goes cold */
-    uint8_t blind_copies; /* how many more restores copy it without comparing it first */
-    bool may_differ;      /* it has been writable since it was last restored */
+    uint32_t copy;             /* 0 if it held zeros */
+    uint16_t idle_runs;        /* how many more runs may leave it unchanged before it goes cold */
+    uint16_t patience : 4;     /* the logarithm of what that starts at */
+    uint16_t streak : 3;       /* how many comparisons in a row have found it changed */
+    uint16_t blind_copies : 5; /* how many more restores copy it without comparing it first */
+    uint16_t may_differ : 1;   /* it has been writable since it was last restored */
 };
 
 /* Sorted by address. Valid until a page is added or goes cold. */

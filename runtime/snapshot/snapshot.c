@@ -12,6 +12,8 @@
 #include "snapshot/pages.h"
 
 #define CHANGE_LIMIT 65536
+/* Only a sanitizer's shadow makes this much memory writable. */
+#define SHADOW_SIZE (1UL << 40)
 
 struct range {
     uint64_t start, end;
@@ -20,7 +22,7 @@ struct range {
 static struct {
     /* The heap is not really shrunk between runs, so growing it again costs no syscall. */
     uint64_t heap_start, heap_mapped_end, heap_used_end;
-    bool is_spent;
+    bool is_spent, has_shadow;
     volatile int busy;
     /* These cover every area that this run has changed. */
     struct range *changes;
@@ -133,13 +135,41 @@ static long back_with_zeros(struct area *area)
     return result;
 }
 
-static bool map_zeros(uint64_t start, uint64_t end, int protection)
+static bool fill_with_zeros(struct areas areas)
 {
-    struct areas areas = areas_between(start, end);
     FOR_EACH_AREA(area, areas)
         if (is_tracked(area) ? !zero(area) : is_error(back_with_zeros(area)))
             return false;
-    return protect(areas, protection);
+    return true;
+}
+
+static bool map_zeros(uint64_t start, uint64_t end, int protection)
+{
+    struct areas areas = areas_between(start, end);
+    /* A sanitizer's allocator maps pieces of its reservation in each run. They stay accessible,
+     * since the sanitizer does its own checking. */
+    if (snapshot.has_shadow && protection == READ_WRITE)
+        FOR_EACH_AREA(area, areas)
+            if (area->backing == BACKING_ANONYMOUS && !area->original)
+                area->original = READ_WRITE;
+    return fill_with_zeros(areas) && protect(areas, protection);
+}
+
+/* A thread's stack stays accessible once it has been, in this run and the next, or each thread
+ * would cost several syscalls. The C library keeps the first few like that too. It maps a stack
+ * with no access, and then opens all but the guard. */
+static bool map_stack(uint64_t start, uint64_t end)
+{
+    return map_zeros(start, start + PAGE, PROT_NONE) &&
+           fill_with_zeros(areas_between(start + PAGE, end));
+}
+
+static bool is_stack(uint64_t start, uint64_t end)
+{
+    FOR_EACH_MAPPING(piece, start, end)
+        if (!piece.is_stack)
+            return false;
+    return true;
 }
 
 /* Only memory in which the snapshot has nothing can be given to the kernel. */
@@ -162,24 +192,36 @@ static long undoable_map(uint64_t start, uint64_t size, int protection, int flag
     bool is_plain = memory_kind(flags) == MAPPING_ANONYMOUS &&
                     (start < SLOTS_START || start >= SLOTS_END || is_tracked(areas_at(start)));
     snapshot.busy++;
-    bool is_done =
-        finish(!areas_are_full() && (is_plain ? map_zeros(start, start + size, protection)
-                                              : make_direct(start, start + size)));
+    uint64_t end = start + size;
+    bool is_done = finish(!areas_are_full() && (!is_plain ? make_direct(start, end)
+                                                : flags & MAP_STACK && !protection && size > PAGE
+                                                    ? map_stack(start, end)
+                                                    : map_zeros(start, end, protection)));
     return is_done && is_plain ? (long)start
                                : memory_direct.map(start, size, protection, flags, fd, offset);
+}
+
+static bool protect_range(uint64_t start, uint64_t end, int protection)
+{
+    struct areas areas = areas_between(start, end);
+    if (protection == READ_WRITE && start >= DIVERGED_START && is_stack(start, end))
+        FOR_EACH_AREA(area, areas)
+            area->original = area->backing == BACKING_ZEROS ? READ_WRITE : area->original;
+    return protect(areas, protection);
 }
 
 static long undoable_protect(uint64_t start, uint64_t size, int protection)
 {
     snapshot.busy++;
-    return finish(!areas_are_full() && protect(areas_between(start, start + size), protection))
+    return finish(!areas_are_full() && protect_range(start, start + size, protection))
                ? 0
                : memory_direct.protect(start, size, protection);
 }
 
 static long undoable_unmap(uint64_t start, uint64_t size)
 {
-    undoable_protect(start, size, PROT_NONE);
+    if (!is_stack(start, start + size))
+        undoable_protect(start, size, PROT_NONE);
     return snapshot.is_spent ? memory_direct.unmap(start, size) : 0;
 }
 
@@ -253,6 +295,7 @@ void snapshot_take(void)
     snapshot.heap_start = snapshot.heap_mapped_end = snapshot.heap_used_end = memory_heap_end();
     snapshot.changes = arena_private(CHANGE_LIMIT * sizeof *snapshot.changes);
     snapshot.written = arena_private(HOT_PAGE_LIMIT * sizeof *snapshot.written);
+    snapshot.has_shadow = mappings_writable_size() > SHADOW_SIZE;
     areas_start();
     hot_start();
     pages_start();

@@ -199,3 +199,16 @@ def test_libfuzzers_files_suit_us(harness, real):
     merged = named_by_hash(Path("merged").iterdir())
     assert set(merged) <= set(named_by_hash(Path("corpus").iterdir()))
     assert any(data.startswith(b"Fu") for data in merged)
+
+
+def test_state_that_persistent_mode_keeps_makes_no_crash(harness):
+    """It aborts on any input that follows one with an F."""
+    program = harness("STALE_STATE", "-fsanitize=address")
+    said = libfuzzer(program, folder("corpus", b"a"), "-runs=100000", "-max_len=3")
+    assert "Done 100000 runs" in said
+    assert not list(Path().glob("crash-*"))
+
+
+def test_persistent_mode_finds_an_overflow(harness):
+    libfuzzer(harness("OVERFLOW", "-fsanitize=address"), "-max_total_time=100", status=77)
+    assert artifact("crash").startswith(b"Fuzz")

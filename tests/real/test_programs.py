@@ -41,8 +41,8 @@ def test_record_replay_fuzz(scratch, name):
         assert stats["edges"] > at_first["edges"] > 0
         assert stats["sources"][source]["finds"] > 0
     else:
-        # Rewriting a compiler or GTK would take minutes.
-        is_large = name in ("gcc", "gnome_calculator")
+        # Their counters would take most of the test's time.
+        is_large = name in ("gcc", "gnome_calculator", "node")
         stats = fuzz(*search, "--max-execs", 20, *["--blackbox"] * is_large)
         assert stats["execs"] == 20
     assert stats["lost_workers"] == 0

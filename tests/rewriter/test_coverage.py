@@ -4,8 +4,10 @@ import itertools
 import re
 import signal
 
+import numpy as np
 import pytest
 
+import rewriter
 from rewriter import Flow, Rewrite
 
 BARE = ("-nostdlib", "-static", "-fno-stack-protector")
@@ -91,3 +93,15 @@ def test_afl_fuzz_finds_a_fault_through_the_fork_server(shop, tmp_path, flags):
     crash = next((tmp_path / "out" / "default" / "crashes").glob("id*"))
     assert crash.read_bytes().startswith(b"FUZ")
     assert shop.run(program, stdin="FUZ").returncode == -signal.SIGABRT
+
+
+def test_a_sanitizers_own_runtime_gets_no_counters(shop, tmp_path):
+    program = tmp_path / "program"
+    shop.output(shop.need("clang"), "-fsanitize=address", shop.sources / "magic.c", "-o", program)
+    symbols, rewrite = shop.symbols(program), rewriter.Rewrite(program)
+    addresses = np.array(
+        [symbols[name] for name in ("main", "__asan_init", "__interceptor_malloc")]
+    )
+    assert rewrite.are_in_sanitizer(addresses).tolist() == [False, True, True]
+    report = rewriter.instrument(program, tmp_path / "counted", syscalls=False, edges=True)
+    assert 0 < report.counters < len(list(rewrite.instructions(rewriter.Flow.BRANCH))) / 2

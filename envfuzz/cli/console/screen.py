@@ -13,7 +13,7 @@ from rich.text import Text
 
 from envfuzz.cli.console.history import History
 from envfuzz.messages import amount, duration, printable, share
-from envfuzz.report.warnings import warnings_for
+from envfuzz.report.warnings import describe_rewrites, warnings_for
 
 _WIDEST = 110
 _BORDERS = 4
@@ -79,7 +79,8 @@ class Screen:
             yield Text("Ctrl-C stops, and all that was found is kept.", "dim")
 
     def _warnings(self, width: int) -> list[Text]:
-        lines = []
+        waiting = self.stats.get("instrumenting")
+        lines = [Text(describe_rewrites(waiting), "cyan", no_wrap=True)] if waiting else []
         for name, text in warnings_for(self.stats).items():
             first, *rest = textwrap.wrap(
                 printable(f"{name}: {text}"), width, subsequent_indent="  ", break_on_hyphens=False

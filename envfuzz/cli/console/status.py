@@ -14,7 +14,7 @@ from pathlib import Path
 from envfuzz.caller import Caller
 from envfuzz.cli.console.history import History
 from envfuzz.messages import counted, duration, listed, log, printable
-from envfuzz.report.warnings import warnings_for
+from envfuzz.report.warnings import describe_rewrites, warnings_for
 from envfuzz.store.out import Out
 from envfuzz.store.stats import Stats
 from envfuzz.store.verdicts import NOT_VERIFIED, stored_verdict
@@ -45,6 +45,11 @@ def summarise(out: Path, stats: Stats) -> None:
     log.info(_line(stats))
     for name, text in warnings_for(stats).items():
         log.warning(f"{name}: {text}")
+    if waiting := stats.get("instrumenting"):
+        log.warning(
+            f"the campaign ended while it was {describe_rewrites(waiting)}, so it had no coverage "
+            "of that. Fuzz for longer, or give --wait-for-coverage"
+        )
     others = defaultdict(list)
     for each in stats["left_alone"]:
         others[each["reason"]].append(f"process {each['process']} ({Path(each['program']).name})")
@@ -92,6 +97,8 @@ class _Lines:
             return
         self._due = (stats["seconds"] // _STATUS_SECONDS + 1) * _STATUS_SECONDS
         log.info(_line(stats))
+        if waiting := stats.get("instrumenting"):
+            log.info(describe_rewrites(waiting))
         for name, text in warnings_for(stats).items():
             if name not in self._warned:
                 self._warned.add(name)

@@ -19,8 +19,17 @@ _NOTHING: Stats = {"execs": 0, "edges": 0, "stability": 100.0, "digest": None, "
 _NOTHING |= {"unconfirmed": 0, "timeouts": 0, "lost_workers": 0, "inconclusive": 0}
 _NOTHING |= {"inconclusive_by_syscall": {}, "version": STATS_VERSION, "blackbox": False}
 _NOTHING |= {"left_alone": [], "lacking": [], "disagreements": 0}
-_SUMMED = ("execs", "unconfirmed", "timeouts", "lost_workers", "inconclusive")
-_SUMMED_BY_NAME = ("sources", "inconclusive_by_syscall")
+_NOTHING |= {"profile": {}, "uncovered": {}, "replay_seconds": 0, "early_exits": 0}
+_SUMMED = (
+    "execs",
+    "early_exits",
+    "replay_seconds",
+    "unconfirmed",
+    "timeouts",
+    "lost_workers",
+    "inconclusive",
+)
+_SUMMED_BY_NAME = ("sources", "inconclusive_by_syscall", "profile", "uncovered")
 
 
 class Results:

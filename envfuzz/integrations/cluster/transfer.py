@@ -52,6 +52,7 @@ def pack_subject(recording: Recording, options: FuzzOptions) -> tuple[Files, Fuz
         dictionaries=dictionaries,
         corpus=(),
         verify=False,
+        wait_for_coverage=True,
         only=_with_resolved(here, options.only),
         ignore=_with_resolved(here, options.ignore),
         process=_with_resolved(here, options.process),

@@ -35,6 +35,7 @@ class Harness:
     """The harness itself, or the host that loads it."""
     arguments: Sequence[str]
     environment: dict[str, str]
+    has_asan: bool
 
     def command(self, files: Sequence[Path]) -> list[str]:
         return [str(self.program), *map(str, files), *self.arguments]
@@ -70,7 +71,7 @@ def find_harness(caller: Caller, given: Path, arguments: Sequence[str], flags: F
     if b"LLVMFuzzerCustomMutator" in content:
         log.warning("LLVMFuzzerCustomMutator is not used: env-fuzz mutates bytes")
     program = path if _DRIVER_MARK in content else DRIVER_FOLDER / "envfuzz-host"
-    return Harness(caller, path, program, arguments, environment)
+    return Harness(caller, path, program, arguments, environment, b"\0__asan_init" in content)
 
 
 def _preloads_for_object(caller: Caller, image: Image) -> list[str]:

@@ -16,10 +16,12 @@ from envfuzz.integrations.libfuzzer.harness import SANITIZER_RUNTIME, Harness
 from envfuzz.world.recording import open_recording
 from envfuzz.world.selection import choose_covered
 
-# A sanitizer's finding has to be a signal. Its report is left to the run that confirms it.
+# A sanitizer's finding has to be a signal. Its report is left to the run that confirms it, so no
+# allocation needs a backtrace. The quarantine has to outlast only one input.
 _SANITIZER_OPTIONS = (
     "abort_on_error=1:detect_leaks=0:symbolize=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
     ":handle_abort=0:handle_sigill=0:log_path=stderr:allocator_release_to_os_interval_ms=-1"
+    ":malloc_context_size=0:quarantine_size_mb=16"
 )
 _PIPE_SIZE = 1 << 16
 _LAST_LINES = 5

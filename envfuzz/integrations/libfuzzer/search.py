@@ -85,6 +85,10 @@ class Search:
             options_for(self._harness, self._out),
             corpus=self._seeds + self._corpus.added + self._length_probes(),
             max_len=self._corpus.max_len,
+            # Shadow memory and the sanitizer's allocator make restoring cost more than a run.
+            _may_persist=self._harness.has_asan
+            and bool(self._warm_ups)
+            and not self._extra_warm_ups,
             seed=flags.seed,
             jobs=flags.workers or flags.fork or flags.jobs or 1,
             dictionaries=[Path(flags.dict)] if flags.dict else [],

@@ -3,7 +3,9 @@
 
 #include "base/plan.h"
 #include "base/sys.h"
+#include "fuzz/executor/profile.h"
 #include "fuzz/mutators/candidate.h"
+#include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/feedback.h"
 #include "replay/watchdog.h"
 
@@ -56,9 +58,12 @@ static void run_imports(struct point *point)
 static void cmplog_if_due(struct point *point, struct entry *entry)
 {
     uint64_t start = job_now();
-    bool is_due = !entry->patch.count || job->cmplog_time * CMPLOG_SHARE <= start - job->start;
+    bool is_due = job->cmplog_time <=
+                  (start - job->start) / CMPLOG_SHARE + (entry->patch.count ? 0 : CMPLOG_ADVANCE);
     if (entry->has_cmplog || !queue_favours(entry) || !is_due || !plan->counter_count ||
-        !(point->replacements = point->replacements ?: queue_allocate(sizeof *point->replacements)))
+        !(point->replacements =
+              point->replacements ?: queue_allocate(sizeof *point->replacements)) ||
+        replacements_are_left(point->replacements))
         return;
     entry->has_cmplog = true;
     replacements_gather(point->replacements, point->world, point->place, entry, point->timeout);
@@ -92,13 +97,27 @@ static void begin_stage(struct point *point)
         cmplog_if_due(point, parent);
 }
 
+/* A run that takes a new path before its exit point is made again, to its end. */
+static const struct run *run_candidate(const struct point *point, struct patch patch, bool may_exit)
+{
+    if (!point->exits_early || !may_exit)
+        return run_once(patch, point->timeout);
+    const struct run *result = run_to_exit_point(patch, point->timeout);
+    if (!result->has_exited_early || !coverage_is_new() || !run_is_possible())
+        return result;
+    coverage_keep_partial();
+    return run_once(patch, point->timeout);
+}
+
 static void try_replacement(struct point *point, const struct parents *parents)
 {
     struct candidate candidate;
     const struct replacement *replacement = replacements_take(point->replacements);
-    if (!candidate_from_replacement(&candidate, parents, replacement))
+    struct parents own = *parents;
+    own.parent = point->replacements->entry;
+    if (!candidate_from_replacement(&candidate, &own, replacement))
         return;
-    const struct run *result = run_once(candidate.patch, point->timeout);
+    const struct run *result = run_candidate(point, candidate.patch, !replacement->needs_whole_run);
     if (result->outcome.kind == OUTCOME_TIMEOUT)
         replacements_give_up(replacement);
     feedback_evaluate(point, &candidate, result);
@@ -108,17 +127,34 @@ static void try_mutation(struct point *point, const struct parents *parents)
 {
     struct candidate candidate;
     candidate_make(&candidate, parents);
-    feedback_evaluate(point, &candidate, run_once(candidate.patch, point->timeout));
+    feedback_evaluate(point, &candidate, run_candidate(point, candidate.patch, true));
 }
 
 /* A cached time, at most a few runs or one watchdog tick old. */
-static uint64_t coarse_now(void)
+static uint64_t coarse_now(const struct point *point)
 {
     static uint64_t now, ticks, count;
-    if (plan->repeatable || plan->fork_each_run || !(count++ % RUNS_PER_LOOK) ||
+    if (plan->repeatable || point->executor == EXECUTOR_FORKING || !(count++ % RUNS_PER_LOOK) ||
         ticks != watchdog_ticks())
         now = job_now(), ticks = watchdog_ticks();
     return now;
+}
+
+static bool replacement_is_due(const struct point *point, uint64_t now)
+{
+    return point->replacements && replacements_are_left(point->replacements) &&
+           job->replacement_time <= (now - job->start) / REPLACEMENT_SHARE + CMPLOG_ADVANCE;
+}
+
+/* The replacements of an unusually slow entry are cut short, so that they hold up no others. */
+static void charge_replacement(struct point *point, uint64_t time)
+{
+    struct replacements *replacements = point->replacements;
+    job->replacement_time += time;
+    replacements->time_used += time;
+    if (point->run_time &&
+        replacements->time_used > MAX(REPLACEMENT_LIMIT * point->run_time, CMPLOG_ADVANCE))
+        replacements->taken = replacements->count;
 }
 
 static void run_stage(struct point *point, uint64_t deadline)
@@ -126,14 +162,17 @@ static void run_stage(struct point *point, uint64_t deadline)
     struct stage *stage = &point->stage;
     struct parents parents = {point->world, point->place, stage->parent,
                               stage->donor, &job->random, false};
-    for (uint64_t before = coarse_now(), now; stage->parent && before < deadline && !job_is_over();
-         before = now) {
+    for (uint64_t before = coarse_now(point), now;
+         stage->parent && point_batch_goes_on(point, before, deadline); before = now) {
         finish_trimming(point);
-        bool has_replacement = point->replacements && replacements_are_left(point->replacements);
+        bool has_replacement = replacement_is_due(point, before);
         stage->runs_left -= !has_replacement && stage->runs_left;
         (has_replacement ? try_replacement : try_mutation)(point, &parents);
-        now = coarse_now();
-        stage->time_used += has_replacement ? 0 : now - before;
+        now = coarse_now(point);
+        if (has_replacement)
+            charge_replacement(point, now - before);
+        else
+            stage->time_used += now - before;
         if (!stage->runs_left || stage->time_used >= STAGE_TIME) {
             stage->parent->time_spent += MAX(stage->time_used, MICROSECOND);
             stage->parent = NULL;
@@ -168,21 +207,23 @@ static NORETURN void run_incremental(struct point *point, uint64_t deadline)
             memcpy(incremental->targets, result->targets, sizeof incremental->targets);
     }
     struct parents parents = {point->world, point->place, parent, parent, &job->random, true};
-    while (incremental->is_on && coarse_now() < deadline && !job_is_over() && run_is_possible())
+    while (incremental->is_on && point_batch_goes_on(point, coarse_now(point), deadline) &&
+           run_is_possible())
         try_mutation(point, &parents);
     sys_exit(0);
 }
 
 void executor_run(struct point *point, uint64_t deadline)
 {
-    run_enter(point->world, point->place);
+    run_enter(point->world, point->place, point->executor);
+    profile_start(job->progress);
     if (job->incremental.is_on)
         run_incremental(point, deadline);
     run_prepare();
     if (!point->has_baseline)
         run_baseline(point);
     run_imports(point);
-    for (finish_trimming(point); !job_is_over() && coarse_now() < deadline;
+    for (finish_trimming(point); point_batch_goes_on(point, coarse_now(point), deadline);
          finish_trimming(point)) {
         if (!point->stage.parent)
             begin_stage(point);

@@ -1,4 +1,4 @@
-/* Running from a snapshot, or in a fork for each run. */
+/* Running from a snapshot, in a fork for each run, or on and on. */
 #include "fuzz/executor/run.h"
 
 #include <time.h>
@@ -7,10 +7,14 @@
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
+#include "fuzz/executor/exits.h"
+#include "fuzz/executor/persistent.h"
+#include "fuzz/executor/profile.h"
 #include "fuzz/feedback/coverage.h"
 #include "snapshot/snapshot.h"
 #include "model/model.h"
 #include "model/mm/paging.h"
+#include "model/proc/exit.h"
 #include "model/sched/tasks.h"
 #include "replay/replay.h"
 #include "replay/watchdog.h"
@@ -21,7 +25,8 @@ static struct {
     uint32_t snapshot_event, last_input;
     uint64_t allowed, allowed_at;
     int timer;
-    bool is_spent, is_fork;
+    enum executor_kind kind;
+    bool is_spent, is_fork, has_come_back, is_watched, has_passed_exit_point;
     /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
     bool *is_past;
@@ -35,7 +40,12 @@ static void on_end(struct outcome outcome)
 {
     watchdog_end_run();
     runner.result->outcome = outcome;
-    coverage_collect();
+    runner.result->has_exited_early &= outcome.kind == OUTCOME_IDLE;
+    if (runner.is_watched && outcome.kind != OUTCOME_SIGNAL && outcome.kind != OUTCOME_TIMEOUT)
+        exits_finish_watching();
+    else if (runner.is_watched)
+        exits_rule_out();
+    coverage_collect(runner.result->has_exited_early);
     if (runner.is_fork)
         sys_exit(0);
     __builtin_longjmp(runner.back, 1);
@@ -46,6 +56,8 @@ static void on_input(uint32_t index)
 {
     const struct message *message = &runner.world->messages[index];
     struct run *run = runner.result;
+    if (runner.is_watched && message->weight)
+        exits_rule_out();
     if (index == runner.last_input || !message->weight ||
         message->snapshot_point < runner.snapshot_event ||
         (runner.is_past && (runner.is_past[index] || !run_can_stop_at(runner.world, index))))
@@ -74,12 +86,15 @@ static void on_output(struct bytes start)
 void run_start(void)
 {
     runner.result = arena_shared(sizeof *runner.result);
+    exits_start();
     model_hooks = (struct model_hooks){
         .end = on_end, .input = on_input, .wrote = plan->blackbox ? NULL : on_output};
 }
 
-void run_enter(const struct world *world, const struct snapshot_point *snapshot_point)
+void run_enter(const struct world *world, const struct snapshot_point *snapshot_point,
+               enum executor_kind kind)
 {
+    runner.kind = kind == EXECUTOR_PERSISTENT && !persistent_start() ? EXECUTOR_RESTORING : kind;
     runner.world = world;
     runner.snapshot_event = snapshot_point->event;
     runner.resume = gate_serve_call;
@@ -92,15 +107,34 @@ void run_enter(const struct world *world, const struct snapshot_point *snapshot_
 
 static bool on_write_fault(uint64_t address)
 {
-    return coverage_on_write_fault(address) || runner.snapshot_fault(address);
+    return coverage_on_write_fault(address) ||
+           (runner.snapshot_fault && runner.snapshot_fault(address));
+}
+
+static void end_at_next_input(const struct call *call)
+{
+    if (!persistent_is_back(call))
+        return;
+    runner.has_come_back = true;
+    task_load();
+    vectors_save(&runner.vectors);
+    on_end((struct outcome){.kind = OUTCOME_EXIT});
+}
+
+/* A persistent executor has no teardown, and so no use for exit points. */
+static void watch_calls(void (*hook)(const struct call *call))
+{
+    model_hooks.call = runner.kind == EXECUTOR_PERSISTENT ? end_at_next_input : hook;
 }
 
 void run_prepare(void)
 {
-    coverage_collect();
-    if (plan->fork_each_run)
+    coverage_collect(false);
+    watch_calls(NULL);
+    if (runner.kind == EXECUTOR_FORKING)
         return;
-    snapshot_take();
+    if (runner.kind == EXECUTOR_RESTORING)
+        snapshot_take();
     runner.snapshot_fault = gate_handlers.write_fault;
     gate_handlers.write_fault = on_write_fault;
     coverage_protect();
@@ -181,7 +215,7 @@ static int fork_and_run(uint64_t timeout, void (*prepare)(void))
     if (!pid) {
         runner.is_fork = true;
         if (prepare)
-            prepare();
+            profile_count_as_fuzzer(), prepare();
         watchdog_start();
         enter_program(timeout);
     }
@@ -195,24 +229,63 @@ static void run_in_fork(uint64_t timeout)
         sys_exit(STATUS_FAILURE);
 }
 
+static void note_exit_point(const struct call *call)
+{
+    runner.has_passed_exit_point |= exits_include(call);
+}
+
 void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(void))
 {
     model_patch = patch;
+    watch_calls(note_exit_point);
     fork_and_run(timeout, prepare);
+    watch_calls(NULL);
+}
+
+bool run_has_passed_exit_point(void)
+{
+    return runner.has_passed_exit_point;
 }
 
 static void run_in_place(uint64_t timeout)
 {
+    runner.has_come_back = false;
     run_until_back(timeout);
-    runner.is_spent = !snapshot_restore();
+    runner.is_spent =
+        runner.kind == EXECUTOR_PERSISTENT ? !runner.has_come_back : !snapshot_restore();
 }
 
 const struct run *run_once(struct patch patch, uint64_t timeout)
 {
     model_patch = patch;
     runner.last_input = UINT32_MAX;
+    runner.result->has_exited_early = false;
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
-    (plan->fork_each_run ? run_in_fork : run_in_place)(timeout);
+    (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);
+    return runner.result;
+}
+
+static void end_at_exit_point(const struct call *call)
+{
+    if (runner.result->has_exited_early || !exits_include(call))
+        return;
+    runner.result->has_exited_early = true;
+    model_end(OUTCOME_IDLE, 0);
+}
+
+const struct run *run_to_exit_point(struct patch patch, uint64_t timeout)
+{
+    watch_calls(end_at_exit_point);
+    run_once(patch, timeout);
+    watch_calls(NULL);
+    return runner.result;
+}
+
+const struct run *run_watched(struct patch patch, uint64_t timeout)
+{
+    watch_calls(exits_watch_call), runner.is_watched = true;
+    run_once(patch, timeout);
+    watch_calls(NULL), runner.is_watched = false;
     return runner.result;
 }
 

@@ -5,8 +5,16 @@
 /* Marks the place in a run's output where the rest of a write was cut off. */
 #define OUTPUT_CUT 0xff
 
+/* How an executor gets from one run to the next. */
+enum executor_kind {
+    EXECUTOR_RESTORING,
+    EXECUTOR_FORKING,
+    EXECUTOR_PERSISTENT,
+};
+
 struct run {
     struct outcome outcome;
+    bool has_exited_early;
     /* A sample of the messages that the run read and that can be mutated from this snapshot. */
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];
@@ -16,8 +24,9 @@ struct run {
 
 /* Once for each job. */
 void run_start(void);
-/* In a new executor, whose current thread waits at the snapshot point's call. */
-void run_enter(const struct world *world, const struct snapshot_point *snapshot_point);
+/* In a new executor, whose current thread waits at the snapshot point's call.*/
+void run_enter(const struct world *world, const struct snapshot_point *snapshot_point,
+               enum executor_kind kind);
 /* Takes the snapshot at the snapshot point. */
 void run_prepare(void);
 /* Takes an incremental snapshot instead: runs the patch until it first reaches the message. Later
@@ -27,7 +36,13 @@ bool run_can_stop_at(const struct world *world, uint32_t message);
 
 /* Leaves the run's coverage in the trace. */
 const struct run *run_once(struct patch patch, uint64_t timeout);
+/* The same, but it ends at the first exit point. */
+const struct run *run_to_exit_point(struct patch patch, uint64_t timeout);
+/* The same as run_once, after exits_prepare_watching. */
+const struct run *run_watched(struct patch patch, uint64_t timeout);
 /* False once this executor cannot make another run. */
 bool run_is_possible(void);
 /* Runs in a throwaway fork, which prepare may alter freely. Only shared memory outlives it. */
 void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(void));
+/* In such a fork. */
+bool run_has_passed_exit_point(void);

@@ -24,7 +24,7 @@ struct trace {
 static struct {
     struct trace *trace;
     uint32_t *places;
-    block *blocks, *seen, *seen_in_hangs;
+    block *blocks, *seen, *seen_in_hangs, *seen_in_partial, *compared;
     void (*collect)(const struct counters *counters);
 } coverage;
 
@@ -46,7 +46,7 @@ INLINE void add_block(block *source, uint32_t place, words *new_bits)
     block ranges = ((n - (block)(n == 3)) & ~from_4) | (from_4 & ~from_8 & 8) |
                    (from_8 & ~from_16 & 16) | (from_16 & ~from_32 & 32) |
                    (from_32 & ~from_128 & 64) | (from_128 & 128);
-    *new_bits |= (words)(ranges & ~coverage.seen[place]);
+    *new_bits |= (words)(ranges & ~coverage.compared[place]);
     coverage.blocks[coverage.trace->count] = ranges;
     coverage.places[coverage.trace->count++] = place;
 }
@@ -96,6 +96,7 @@ void coverage_start(void)
 {
     coverage.seen = arena_shared(plan->counter_count + PAGE);
     coverage.seen_in_hangs = arena_shared(plan->counter_count + PAGE);
+    coverage.seen_in_partial = arena_shared(plan->counter_count + PAGE);
     coverage.collect = has_avx2() ? collect_avx2 : collect_baseline;
 }
 
@@ -141,8 +142,9 @@ static void collect_written(const struct guarded *object)
     }
 }
 
-void coverage_collect(void)
+void coverage_collect(bool is_partial)
 {
+    coverage.compared = is_partial ? coverage.seen_in_partial : coverage.seen;
     size_t count;
     const struct counters *list = overlay_counters(&count);
     *coverage.trace = (struct trace){0};
@@ -172,6 +174,23 @@ void coverage_visit(void (*visit)(void *context, uint32_t edge), void *context)
                 visit(context, coverage.places[i] * BLOCK + j);
 }
 
+static const uint8_t *counter_of(uint32_t edge)
+{
+    size_t count;
+    for (const struct counters *object = overlay_counters(&count); count--; object++)
+        if (edge - object->first < object->count)
+            return object->values + (edge - object->first);
+    return NULL;
+}
+
+void coverage_visit_new_counters(void (*visit)(const uint8_t *counter))
+{
+    for (uint32_t i = 0; i < coverage.trace->count; i++)
+        for (int j = 0; j < BLOCK; j++)
+            if (coverage.blocks[i][j] && !coverage.seen[coverage.places[i]][j])
+                visit(counter_of(coverage.places[i] * BLOCK + j));
+}
+
 uint32_t coverage_size(void)
 {
     return coverage.trace->count;
@@ -198,6 +217,11 @@ static uint32_t merge_into(block *seen)
 uint32_t coverage_keep(void)
 {
     return merge_into(coverage.seen);
+}
+
+void coverage_keep_partial(void)
+{
+    merge_into(coverage.seen_in_partial);
 }
 
 bool coverage_keep_hang(void)

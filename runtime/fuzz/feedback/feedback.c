@@ -2,6 +2,7 @@
 #include "fuzz/feedback/feedback.h"
 
 #include "base/plan.h"
+#include "fuzz/executor/exits.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
@@ -28,12 +29,13 @@ static void keep(struct point *point, struct patch patch, uint32_t latest_messag
     queue_add(point->queue, patch, latest_message, result);
 }
 
-static void measure_stability(struct point *point, struct patch patch, struct outcome outcome)
+static void measure_stability(struct point *point, struct patch patch, struct outcome outcome,
+                              bool is_watched)
 {
     uint64_t first = run_hash(outcome);
     if (!run_is_possible())
         return;
-    struct outcome again = run_once(patch, point->timeout)->outcome;
+    struct outcome again = (is_watched ? run_watched : run_once)(patch, point->timeout)->outcome;
     if (outcome.kind == OUTCOME_TIMEOUT || again.kind == OUTCOME_TIMEOUT)
         return;
     job->progress->unstable_repeats += run_hash(again) != first;
@@ -49,9 +51,10 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
     home = home->is_broken ? point : home;
     point->finds += home == point;
     point->efforts[latest_message].finds++;
+    exits_prepare_watching();
     keep(home, patch, latest_message, result);
     findings_report(REPORT_QUEUE, patch, result->outcome);
-    measure_stability(point, patch, result->outcome);
+    measure_stability(point, patch, result->outcome, point->place->is_main);
 }
 
 void feedback_trim(struct point *point)
@@ -67,7 +70,8 @@ void feedback_trim(struct point *point)
     }
     struct change fewer[CHANGE_LIMIT];
     uint32_t dropped = --trim->untried;
-    if (patch.changes[dropped].message == trim->latest_message)
+    bool is_latest = patch.changes[dropped].message == trim->latest_message;
+    if (patch.count == 1)
         return;
     patch.count--;
     for (uint32_t i = 0; i < patch.count; i++)
@@ -78,6 +82,9 @@ void feedback_trim(struct point *point)
         return;
     memcpy((void *)trim->patch.changes, fewer, patch.count * sizeof *fewer);
     trim->patch.count--;
+    /* The find was then due to a second message that was mutated along with it. */
+    if (is_latest)
+        trim->latest_message = fewer[patch.count - 1].message;
 }
 
 static bool has_new_output(struct point *point, struct patch patch, const struct run *result)
@@ -105,12 +112,16 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();
-    if (outcome.kind == OUTCOME_INCONCLUSIVE) {
+    if (result->has_exited_early) {
+        progress->early_exits++;
+    } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {
         point->inconclusive++;
         progress->inconclusive[outcome.code % CALL_LIMIT]++;
     } else if (!ended_well(outcome)) {
         progress->timeouts += outcome.kind == OUTCOME_TIMEOUT;
-        findings_consider(patch, outcome);
+        if (findings_consider(patch, outcome) && outcome_is_fault(outcome) &&
+            point->place->is_main && exits_exist() && run_is_possible())
+            exits_prepare_watching(), run_watched(patch, point->timeout);
     } else if (coverage_is_new() && patch.count > 1 && !job->incremental.is_on &&
                queue_copy(&patch)) {
         point->trim =
@@ -118,7 +129,7 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     } else if (!plan->blackbox && (coverage_is_new() || has_new_output(point, patch, result))) {
         accept(point, patch, candidate->mutated_message, result);
     } else if (progress->execs % REPEAT_ODDS == 1) {
-        measure_stability(point, patch, outcome);
+        measure_stability(point, patch, outcome, false);
     }
 }
 

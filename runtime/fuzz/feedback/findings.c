@@ -105,8 +105,10 @@ static bool is_worth_reporting(struct patch patch, struct outcome outcome)
     return true;
 }
 
-void findings_consider(struct patch patch, struct outcome outcome)
+bool findings_consider(struct patch patch, struct outcome outcome)
 {
-    if (is_worth_reporting(patch, outcome))
-        findings_report(REPORT_FINDING, patch, outcome);
+    if (!is_worth_reporting(patch, outcome))
+        return false;
+    findings_report(REPORT_FINDING, patch, outcome);
+    return true;
 }

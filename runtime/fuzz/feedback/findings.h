@@ -5,5 +5,6 @@
 void findings_start(void);
 bool outcome_is_fault(struct outcome outcome);
 /* Reports a crash or timeout, unless enough similar ones have been reported. Uses the trace. */
-void findings_consider(struct patch patch, struct outcome outcome);
+/* True if it is reported. */
+bool findings_consider(struct patch patch, struct outcome outcome);
 void findings_report(enum report_kind kind, struct patch patch, struct outcome outcome);

@@ -95,9 +95,9 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
         if (replacements->count == REPLACEMENT_LIMIT || (!found++ && !is_worth_trying(slot)))
             return true;
         struct replacement *replacement = &replacements->list[replacements->count];
-        *replacement = (struct replacement){slot,           search->messages[at->message],
-                                            at->offset,     MIN(old_size, left),
-                                            new_bytes.size, {0}};
+        *replacement = (struct replacement){
+            slot,           search->messages[at->message], at->offset, MIN(old_size, left),
+            new_bytes.size, run_has_passed_exit_point(),   {0}};
         memcpy(replacement->bytes, new_bytes.data, new_bytes.size);
         replacements->count++;
     }
@@ -245,7 +245,8 @@ void replacements_gather(struct replacements *replacements, const struct world *
                          const struct snapshot_point *snapshot_point, const struct entry *entry,
                          uint64_t timeout)
 {
-    replacements->count = replacements->taken = 0;
+    replacements->count = replacements->taken = replacements->time_used = 0;
+    replacements->entry = entry;
     search->replacements = replacements, search->world = world,
     search->snapshot_point = snapshot_point, search->entry = entry;
     search->round = ++history->round;

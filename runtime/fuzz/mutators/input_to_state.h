@@ -8,11 +8,14 @@ struct replacement {
     uint32_t slot; /* the same for each try of this replacement at this comparison */
     uint32_t message, offset;
     uint8_t old_size, size;
+    bool needs_whole_run; /* the comparison comes after an exit point */
     uint8_t bytes[OPERAND_LIMIT];
 };
 
 /* The replacements that are waiting to be tried. */
 struct replacements {
+    const struct entry *entry;
+    uint64_t time_used;
     uint32_t count, taken;
     struct replacement list[REPLACEMENT_LIMIT];
 };

@@ -65,6 +65,7 @@ void job_start(uint32_t number, uint64_t seed)
     job->max_execs = plan->max_execs ? (plan->max_execs + number) / plan->job_count : UINT64_MAX;
     for (struct point *point = job->points; point < job->points + job->point_count; point++) {
         point->efforts = (struct effort *)(job->progress + 1) + point->world->first_message;
+        point->executor = plan->fork_each_run ? EXECUTOR_FORKING : EXECUTOR_RESTORING;
         point->threshold = random_below(&job->random, THRESHOLD_SCALE);
     }
 }
@@ -107,6 +108,11 @@ struct point *point_for(struct patch patch)
             high = middle - job->points;
     }
     return low && job->points[low - 1].world == world ? &job->points[low - 1] : NULL;
+}
+
+bool point_batch_goes_on(const struct point *point, uint64_t now, uint64_t deadline)
+{
+    return now < deadline && point->runs < point->run_limit && !job_is_over();
 }
 
 bool point_has_imports(const struct point *point)

@@ -22,6 +22,17 @@ struct trim {
 
 #define THRESHOLD_SCALE 65536
 
+/* Of another way to make runs. Each time that it is no faster, the next try waits twice as long. */
+struct trial {
+    uint32_t losses, batches_to_wait;
+};
+
+/* What a job has spent on the main input, or on the other sources. */
+struct spending {
+    uint64_t time, runs;
+    uint32_t yield;
+};
+
 struct point {
     const struct world *world;
     const struct snapshot_point *place;
@@ -34,7 +45,13 @@ struct point {
     uint64_t timeout;
     uint64_t warm_up; /* duration of an executor's first run; a guess until has_baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
+    uint32_t run_limit;                 /* of that batch */
     bool has_baseline;
+    bool exits_early, is_stateful;
+    enum executor_kind executor;
+    struct trial executor_trial, exit_trial;
+    uint64_t run_time, restoring_run_time; /* of whole runs, in the latest such batch */
+    uint32_t batches_not_restoring;
     bool is_broken; /* its unchanged run fails in the model, so nothing found there would be real */
     /* Scheduler state. */
     int64_t energy;
@@ -55,7 +72,9 @@ struct job {
     struct random random;
     struct incremental incremental;
     uint64_t max_execs;
-    uint64_t nominal_time, start, replay_time, cmplog_time;
+    uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time;
+    struct spending main, others;
+    bool has_main;
     uint32_t point_count;
     struct point points[]; /* sorted by world, then event */
 };
@@ -73,5 +92,6 @@ long job_fork(void);
 
 /* The latest snapshot point from which the whole patch can be applied, or NULL. */
 struct point *point_for(struct patch patch);
+bool point_batch_goes_on(const struct point *point, uint64_t now, uint64_t deadline);
 bool point_has_imports(const struct point *point);
 void point_learn_warm_up(struct point *point, uint64_t duration);

@@ -1,4 +1,4 @@
-/* Assigning energy to snapshot points, and the fork servers that replay up to them. */
+/* The fork servers that replay up to the snapshot points, and the batches that start there. */
 #include "fuzz/scheduler/rounds.h"
 
 #include <sys/wait.h>
@@ -7,50 +7,20 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "fuzz/executor/loop.h"
+#include "fuzz/scheduler/energy.h"
+#include "fuzz/scheduler/methods.h"
 #include "model/hooks.h"
 #include "replay/follow.h"
 #include "replay/replay.h"
 
-#define YIELD_SCALE 256
-
 static struct point *next_point; /* where this fork server stops next */
 static uint64_t replay_started;
-
-static uint64_t weight_of(const struct point *point)
-{
-    uint64_t weight = point->place->weight * (YIELD_SCALE + (YIELD_BOOST - 1UL) * point->yield);
-    bool is_fruitless = point->inconclusive * INCONCLUSIVE_ODDS > point->runs;
-    return point->is_broken ? 0 : is_fruitless ? weight / INCONCLUSIVE_PENALTY : weight;
-}
-
-static int64_t shortest_batch(const struct point *point)
-{
-    return MAX(SHORTEST_BATCH, MIN(BATCH_TO_WARM_UP_RATIO * point->warm_up, 2 * LONGEST_ROUND));
-}
-
-/* A snapshot point may start a batch with part of the energy and go into debt. Otherwise the many
- * points of a long conversation would all wait for minutes and then become due together. */
-static bool has_enough_energy(const struct point *point)
-{
-    return point->energy > shortest_batch(point) * point->threshold / THRESHOLD_SCALE;
-}
-
-static bool assign_energy(uint64_t time)
-{
-    uint64_t total = 0;
-    for (uint32_t i = 0; i < job->point_count; i++)
-        total += weight_of(&job->points[i]);
-    for (uint32_t i = 0; i < job->point_count && total; i++)
-        job->points[i].energy +=
-            (time / MICROSECOND * weight_of(&job->points[i]) / total + 1) * MICROSECOND;
-    return total;
-}
 
 /* The first snapshot point of this world, from the given one on, that is due for a batch. */
 static struct point *first_due(struct point *point, const struct world *world)
 {
     for (; point < job->points + job->point_count && point->world == world; point++)
-        if (!point->is_broken && (has_enough_energy(point) || point_has_imports(point)))
+        if (!point->is_broken && (energy_is_enough(point) || point_has_imports(point)))
             return point;
     return NULL;
 }
@@ -107,26 +77,58 @@ static void run_executor(struct point *point, uint64_t deadline)
     point->is_broken |= !point->has_baseline && !was_killed(status);
 }
 
+static struct cost cost_so_far(const struct point *point)
+{
+    return (struct cost){job_now(),
+                         point->runs,
+                         job->progress->ticks[ACTIVITY_RESTORE],
+                         job->progress->repeats,
+                         job->progress->unstable_repeats,
+                         0};
+}
+
+static struct cost run_until(struct point *point, uint64_t end)
+{
+    struct cost before = cost_so_far(point);
+    uint64_t timeouts = job->progress->timeouts;
+    for (; !point->is_broken && !job_is_over() &&
+           (point_has_imports(point) || point->trim.patch.count ||
+            point_batch_goes_on(point, job_now(), end));
+         before.executors++)
+        run_executor(point, end);
+    struct cost after = cost_so_far(point);
+    uint64_t time = after.time - before.time,
+             lost = (job->progress->timeouts - timeouts) * point->timeout;
+    return (struct cost){time - MIN(lost, time),
+                         after.runs - before.runs,
+                         after.restore_ticks - before.restore_ticks,
+                         after.repeats - before.repeats,
+                         after.unstable_repeats - before.unstable_repeats,
+                         before.executors};
+}
+
 static void run_batch(struct point *point)
 {
-    uint64_t start = job_now();
-    uint64_t deadline =
-        start + (has_enough_energy(point) ? MAX(point->energy, shortest_batch(point)) : 0);
-    point->runs = point->finds = point->inconclusive = 0;
+    struct batch batch = energy_begin_batch(point);
+    bool exits_early = batch.end > batch.start && methods_try_early_exits(point);
     executor_plan_incremental(point);
-    while (job->incremental.is_on && !job_is_over() && job_now() < start + shortest_batch(point))
-        run_executor(point, start + shortest_batch(point));
+    while (job->incremental.is_on && point_batch_goes_on(point, job_now(), batch.shortest_end))
+        run_executor(point, batch.shortest_end);
     job->incremental.is_on = false;
-    while (!point->is_broken && !job_is_over() &&
-           (point_has_imports(point) || point->trim.patch.count || job_now() < deadline))
-        run_executor(point, deadline);
-    point->energy -= job_now() - start;
-    point->yield = (point->yield * 3 + (point->finds ? YIELD_SCALE : 0)) / 4;
+    uint64_t whole_end = batch.start + (batch.end - batch.start) / WHOLE_RUNS_SHARE;
+    methods_note_whole_runs(point, run_until(point, exits_early ? whole_end : batch.end));
+    /* In an executor of their own, whose hot set lacks the pages of the teardown. */
+    if ((point->exits_early = exits_early))
+        methods_note_early_exits(point, run_until(point, batch.end));
+    point->exits_early = false;
+    energy_end_batch(point, job_now() - batch.start);
 }
 
 static void on_snapshot_point(void)
 {
-    job->replay_time += job_now() - replay_started;
+    uint64_t replay_time = job_now() - replay_started;
+    job->replay_time += replay_time;
+    job->progress->replay_time += replay_time;
     job->progress->disagreements = MAX(job->progress->disagreements, follow_disagreements);
     run_batch(next_point);
     replay_started = job_now();
@@ -179,7 +181,7 @@ void rounds_run(void)
     while (!job_is_over() && !plan->only_imports) {
         uint64_t round = (job_now() - job->start) / ROUND_SHARE_OF_AGE;
         round = MAX(MIN(round, LONGEST_ROUND), SHORTEST_ROUND);
-        if (!assign_energy(MAX(round, ROUND_TO_REPLAY_RATIO * job->replay_time)))
+        if (!energy_assign(MAX(round, ROUND_TO_REPLAY_RATIO * job->replay_time)))
             fail("no input can be fuzzed: each unchanged run fails once the model answers it");
         run_round();
     }

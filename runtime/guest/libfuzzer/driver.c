@@ -38,6 +38,8 @@ extern "C" {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 WEAK int LLVMFuzzerInitialize(int *count, char ***arguments);
 WEAK void __sanitizer_purge_allocator(void);
+WEAK int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *, size_t),
+                                                   void (*on_free)(const volatile void *));
 WEAK void __sanitizer_set_death_callback(void (*callback)(void));
 
 /* So that objects built for libFuzzer link as they are. env-fuzz brings its own coverage. */
@@ -133,7 +135,7 @@ static void keep_out_of_corpus(const uint8_t *input, size_t size)
     getpriority(PRIO_PROCESS, hash | 1U << 30);
 }
 
-/* The allocator grows by mapping at fixed addresses, which cannot be undone after a run. */
+/* Otherwise each run would have the allocator map its regions again. */
 static void grow_sanitizer_heap(void)
 {
     static void *volatile blocks[READY_BLOCK_LIMIT];
@@ -159,10 +161,15 @@ static void serve_fuzzer(char **warm_ups)
     if (__sanitizer_set_death_callback)
         __sanitizer_set_death_callback(abort);
     is_fuzzing = true;
-    ssize_t got = read(STDIN_FILENO, input, sizeof input);
-    size_t size = got > 0 ? got : 0;
-    if (test(input, size, self) == REJECTED)
-        keep_out_of_corpus(input, size);
+    /* Only in persistent mode does a second read bring an input. */
+    for (bool is_first = true;; is_first = false) {
+        ssize_t got = read(STDIN_FILENO, input, sizeof input);
+        size_t size = got > 0 ? got : 0;
+        if (!size && !is_first)
+            break;
+        if (test(input, size, self) == REJECTED)
+            keep_out_of_corpus(input, size);
+    }
     _exit(0);
 }
 
@@ -172,16 +179,40 @@ static bool has_one_thread(void)
     return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 3;
 }
 
+static long live_blocks;
+
+static void count_malloc(const volatile void *block, size_t size)
+{
+    (void)block, (void)size;
+    __atomic_add_fetch(&live_blocks, 1, __ATOMIC_RELAXED);
+}
+
+static void count_free(const volatile void *block)
+{
+    (void)block;
+    __atomic_sub_fetch(&live_blocks, 1, __ATOMIC_RELAXED);
+}
+
+/* The search for leaks at exit takes longer than most inputs. As under libFuzzer, an input that
+ * frees as many blocks as it allocates goes without. */
+static void test_file_and_exit(const char *path)
+{
+    bool counts = getenv("ENVFUZZ_DRIVER_QUIET") && __sanitizer_install_malloc_and_free_hooks &&
+                  __sanitizer_install_malloc_and_free_hooks(count_malloc, count_free);
+    test_file(path);
+    if (counts && !live_blocks)
+        fflush(NULL), _exit(0);
+    exit(0);
+}
+
 /* Runs the file in a fork, isolated from earlier files. If that fails, this process fails alike. */
 static void test_file_apart(const char *path)
 {
     int status = 0;
     fflush(NULL);
     pid_t child = fork();
-    if (!child) {
-        test_file(path);
-        exit(0);
-    }
+    if (!child)
+        test_file_and_exit(path);
     if (child < 0) {
         test_file(path);
         return;

@@ -121,6 +121,7 @@ struct plan {
     uint32_t job_count;
     uint32_t only_imports;
     uint32_t fork_each_run;
+    uint32_t may_persist; /* the program is a harness that can run one input after another */
     uint32_t blackbox;
     uint32_t repeatable; /* schedule by counting executions, not by the clock */
 };

@@ -141,6 +141,7 @@ struct snapshot_point {
     uint32_t message_count;
     uint32_t event;
     uint32_t weight;
+    uint32_t is_main; /* it has a message of what the user would call the input */
 };
 
 /* A recorded clock reading. */

@@ -89,8 +89,10 @@ static long select_for(int total, uint64_t *given[3], uint64_t timeout)
     for (int i = 0; i < 3; i++) {
         fetch(sets[i], given[i], given[i] ? size : 0);
         for (int fd = 0; given[i] && fd < (int)size * 8; fd++) {
+            uint64_t rest = sets[i][fd / 64] >> fd % 64;
+            fd = rest ? fd + __builtin_ctzl(rest) : fd | 63;
             uint64_t bit = 1UL << fd % 64;
-            uint32_t events = fd < total && sets[i][fd / 64] & bit ? ready_events(fd, asks[i]) : 0;
+            uint32_t events = fd < total && rest ? ready_events(fd, asks[i]) : 0;
             if (events & POLLNVAL)
                 return -EBADF;
             if (events & (asks[i] | also[i]))

@@ -162,8 +162,9 @@ SYSCALL(mmap, uint64_t hint, uint64_t size, int protection, int flags, int fd, u
         return checked(overlay_map(binary, mapping, MAP_PRIVATE, binary->fd, offset));
     if (file)
         mapping_name_file(&mapping, fd, offset);
-    return file && !device_is_zero(file->inode) ? map_file(mapping, !(flags & MAP_FIXED))
-                                                : checked(memory_map(mapping, ANONYMOUS, -1, 0));
+    return file && !device_is_zero(file->inode)
+               ? map_file(mapping, !(flags & MAP_FIXED))
+               : checked(memory_map(mapping, ANONYMOUS | (flags & MAP_STACK), -1, 0));
 }
 
 SYSCALL(munmap, uint64_t start, uint64_t size)

@@ -36,8 +36,7 @@ def test_value_in_configuration_file(compiled):
 @pytest.mark.parametrize("flags", [(), ("-static",), ("-no-pie",)])
 def test_chain_of_byte_comparisons(compiled, flags):
     env_fuzz("record", compiled("runtime/fuzz/byte_chain.c", *flags), input=b"hello, world\n")
-    # A static binary names variables too, and a step found along with one of those gets few runs.
-    found = find("crash", "SIGSEGV", signal.SIGSEGV, "--ignore", "env://*")
+    found = find("crash", "SIGSEGV", signal.SIGSEGV)
     assert b"src=stdio://stdin data=\nFuZz!\x99" in found
 
 

@@ -1,0 +1,143 @@
+"""What each source is to the user: the input that they mean, or a part of its surroundings."""
+
+import enum
+import fnmatch
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from envfuzz.engine import layout
+from envfuzz.world.channels import read_status
+from envfuzz.world.filesystem import normalise
+from envfuzz.world.inputs import Input
+from envfuzz.world.nodes import Node
+from envfuzz.world.process import Process
+
+_SETTINGS = re.compile(r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties)|/config|/\.\w+rc)$")
+_DISPLAY = re.compile(r"unix://.*(\.X11-unix/|wayland-)")
+_SYSTEM_FOLDERS = ("/usr/", "/lib/", "/var/lib/", "/var/cache/")
+# A word of a command may be an option with its value, or a line for a shell.
+_PARTS = re.compile(r"""[^\s=@,;|&<>()'"]+""")
+
+
+class Role(enum.Enum):
+    NETWORK = enum.auto()
+    GIVEN = enum.auto()
+    """Standard input, terminals, a display, local clients, and files named on a command line."""
+    FAULTS = enum.auto()
+    GIVEN_SETTINGS = enum.auto()
+    LOCAL_PEER = enum.auto()
+    OTHER_FILE = enum.auto()
+    SCRIPT = enum.auto()
+    CONFIGURATION = enum.auto()
+    SURROUNDINGS = enum.auto()
+    """Environment variables and ioctl answers."""
+    SYSTEM_FILE = enum.auto()
+    OWN = enum.auto()
+    """The program's own code, and what one of its processes wrote for another."""
+
+
+def find_roles(
+    messages: Sequence[Input], processes: Sequence[Process], interpreters: Mapping[str, list[str]]
+) -> dict[Node, Role]:
+    read = {each.node for each in messages if each.message.was_read}
+    every = {each.node: processes[each.world] for each in messages}
+    judge = _Judge(processes, interpreters, any(map(_is_served, read)))
+    return {node: judge.role(node, process) for node, process in every.items()}
+
+
+def _is_served(node: Node) -> bool:
+    return node.name.startswith(("ip://", "ip6://", "unix://")) and _is_server_side(node)
+
+
+def _is_server_side(node: Node) -> bool:
+    """Whether the other end came to an address that the process chose."""
+    channel = node.channel
+    is_accepted = channel and channel.remote and not channel.connects and channel.local[2:]
+    return bool(is_accepted or any(node.bound[2:4]))
+
+
+def _nodes_named(process: Process, paths: Iterable[str]) -> Iterator[Node]:
+    for path in paths:
+        for name in process.files.names.get(normalise(process.directory, path), []):
+            if isinstance(name.node, Node):
+                yield name.node
+
+
+def _words(command: Sequence[str]) -> Iterator[str]:
+    for word in command[1:]:
+        yield from (word, word.partition("=")[2], word[2:], *_PARTS.findall(word))
+
+
+class _Judge:
+    def __init__(
+        self, processes: Sequence[Process], interpreters: Mapping[str, list[str]], serves: bool
+    ) -> None:
+        self._serves = serves
+        self._own: set[Node] = set()
+        self._scripts: set[Node] = set()
+        self._named: set[Node] = set()
+        # For each file that a process wrote: what it was like before, and who wrote it.
+        self._written: dict[tuple[int, int], list[tuple[Process, Node]]] = defaultdict(list)
+        first = processes[0]
+        self._named_first = {
+            normalise(first.directory, word) for each in first.commands for word in _words(each)
+        }
+        for process in processes:
+            self._own.update(_nodes_named(process, process.own_code))
+            self._named.update(
+                _nodes_named(process, (w for c in process.commands for w in _words(c)))
+            )
+            program = posixpath.basename(process.program)
+            for glob, endings in interpreters.items():
+                if fnmatch.fnmatchcase(program, glob):
+                    self._note_scripts(process, tuple(endings))
+            for node, image in process.files.images.items():
+                if image.is_written:
+                    self._written[read_status(node.status)[:2]].append((process, node))
+
+    def _note_scripts(self, process: Process, endings: tuple[str, ...]) -> None:
+        """The first argument is a script whatever its name. Any later one is the script's input."""
+        words = process.command[1:]
+        is_script = (word.endswith(endings) or not word.startswith("-") for word in words)
+        position = next((index for index, found in enumerate(is_script) if found), len(words))
+        given = set(_nodes_named(process, words[position + 1 :]))
+        self._scripts.update(
+            n for n in process.nodes if n.name.endswith(endings) and n not in given
+        )
+        self._scripts.update(_nodes_named(process, words[:1]))
+
+    def _is_intermediate(self, node: Node, process: Process) -> bool:
+        """As the assembly that a compiler writes for its assembler."""
+        if node.kind != layout.NODE_FILE:
+            return False
+        status = read_status(node.status)
+        return any(
+            writer is not process
+            and writer.start_time < process.end_time
+            and (read_status(before.status)[-2:], before.size) != (status[-2:], status.size)
+            and read_status(before.status)[-2:] <= status[-2:]
+            for writer, before in self._written.get(status[:2], ())
+        )
+
+    def role(self, node: Node, process: Process) -> Role:
+        name = node.name
+        if name.startswith(("ip://", "ip6://")):
+            return Role.NETWORK
+        if node.kind == layout.NODE_VIRTUAL:
+            return Role.FAULTS if node is process.faults else Role.SURROUNDINGS
+        if node in self._own or self._is_intermediate(node, process):
+            return Role.OWN
+        if name.startswith("stdio://") or node.flags & layout.NODE_TERMINAL:
+            return Role.GIVEN
+        if node in self._scripts:
+            return Role.SYSTEM_FILE if name.startswith(_SYSTEM_FOLDERS) else Role.SCRIPT
+        if node in self._named or name in self._named_first:
+            return Role.GIVEN_SETTINGS if self._serves or _SETTINGS.search(name) else Role.GIVEN
+        if not name.startswith("/"):
+            is_display = _DISPLAY.match(name)
+            return Role.GIVEN if _is_served(node) or is_display else Role.LOCAL_PEER
+        if name.startswith("/etc/"):
+            return Role.CONFIGURATION
+        return Role.SYSTEM_FILE if name.startswith(_SYSTEM_FOLDERS) else Role.OTHER_FILE

@@ -8,6 +8,8 @@ from bench.isolation import enter_loopback_network
 PARTS = (
     "fuzzing",
     "release",
+    "big_programs",
+    "memory",
     "harness",
     "scaling",
     "restoring",

@@ -44,14 +44,14 @@ def afl_rate(folder: Path, program: str) -> float:
     return float(re.findall(r"execs_per_sec\s*: (\S+)", stats)[0])
 
 
-def _tree_memory(pid: int) -> int:
+def tree_memory(pid: int) -> int:
     """The proportional set size of a process and its descendants, in kB."""
     try:
         own = int(re.findall(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     except (OSError, IndexError):
         return 0
-    return own + sum(_tree_memory(int(child)) for child in children)
+    return own + sum(tree_memory(int(child)) for child in children)
 
 
 def _memory_growth(folder: Path) -> float:
@@ -61,7 +61,7 @@ def _memory_growth(folder: Path) -> float:
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             if (folder / "out/stats.json").exists():
-                samples.append(_tree_memory(process.pid))
+                samples.append(tree_memory(process.pid))
             time.sleep(0.1)
     tenth = len(samples) // 10
     return statistics.median(samples[-tenth:]) / statistics.median(samples[tenth : 2 * tenth])

@@ -24,6 +24,7 @@ SECONDS = 20
 # Of the harness, as each is built from source.
 BUILDS = {
     "libfuzzer": "clang -O2 -fsanitize=fuzzer",
+    "libfuzzer-asan": "clang -O2 -fsanitize=fuzzer,address",
     "afl": "afl-clang-fast -O2 -fsanitize=fuzzer",
     "measured": "clang -O0 -fsanitize=fuzzer -fprofile-instr-generate -fcoverage-mapping",
 }
@@ -62,6 +63,8 @@ def _build(folder: Path, source: Path) -> None:
         list(pool.map(build, BUILDS))
     archive = _output(folder, ENV_FUZZ, "libfuzzer", "--print", "archive").strip()
     _output(folder, "gcc", "-O2", HARNESS, archive, "-lpng", "-o", "plain")
+    sanitized = ["clang", "-O2", "-fsanitize=address", f"-I{source}", HARNESS, *files, archive]
+    _output(folder, *sanitized, "-lz", "-lm", "-o", "asan")
 
 
 def _seed() -> bytes:
@@ -128,3 +131,8 @@ def measure() -> Iterator[tuple[str, float, str]]:
             yield f"libpng: {tool}, runs a second", rate, ""
             yield f"libpng: {tool}, branches in {SECONDS} s", _branches(folder, source, corpus), ""
         yield "libpng: env-fuzz / AFL++ persistent mode, runs", ours / afl, "at least 1"
+        ours = _rate_like_libfuzzer(folder, "ours-asan", ENV_FUZZ, "libfuzzer", "asan")
+        theirs = _rate_like_libfuzzer(folder, "theirs-asan", "./libfuzzer-asan")
+        yield "libpng with ASan: env-fuzz, runs a second", ours, ""
+        yield "libpng with ASan: libFuzzer, runs a second", theirs, ""
+        yield "libpng with ASan: env-fuzz / libFuzzer", ours / theirs, "at least 1"

@@ -27,11 +27,11 @@ def _threads(folder: Path) -> Iterator[tuple[str, float, str]]:
     (folder / "input").write_text("hello\n")
     rates = {}
     for count in THREADS:
-        job = ["./threads", str(count)], b""
-        rates[count] = _rate(folder, ENV_FUZZ, *job)
-        forking = _rate(folder, ENV_FUZZ, *job, "--snapshot=fork")
+        job = ["./threads", str(count)]
+        rates[count] = _rate(folder, ENV_FUZZ, job, b"")
+        forking = _rate(folder, ENV_FUZZ, job, b"", "--snapshot=fork")
         yield f"{count} threads: runs a second", rates[count], ""
-        yield f"{count} threads: {release.COMMIT}", _rate(folder, release.RELEASE, *job), ""
+        yield f"{count} threads: {release.COMMIT}", _rate(folder, release.RELEASE, job, b""), ""
         yield f"{count} threads: restoring / forking", rates[count] / forking, "at least 1"
     yield "time of a run, 100 threads / 10 threads", rates[10] / rates[100], "at most 20"
 

@@ -63,7 +63,15 @@ def _build(folder: Path, source: Path) -> None:
         list(pool.map(build, BUILDS))
     archive = _output(folder, ENV_FUZZ, "libfuzzer", "--print", "archive").strip()
     _output(folder, "gcc", "-O2", HARNESS, archive, "-lpng", "-o", "plain")
-    sanitized: list[str | Path] = ["clang", "-O2", "-fsanitize=address", f"-I{source}", HARNESS, *files, archive]
+    sanitized: list[str | Path] = [
+        "clang",
+        "-O2",
+        "-fsanitize=address",
+        f"-I{source}",
+        HARNESS,
+        *files,
+        archive,
+    ]
     _output(folder, *sanitized, "-lz", "-lm", "-o", "asan")
 
 

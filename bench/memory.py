@@ -37,7 +37,8 @@ def _threads(folder: Path) -> Iterator[tuple[str, float, str]]:
 
 
 def _sanitized(folder: Path) -> Iterator[tuple[str, float, str]]:
-    for name, (sources, seed) in {"small parser": ([SOURCE], SEED), **PARSERS}.items():
+    parser: list[str | Path] = [SOURCE]
+    for name, (sources, seed) in ({"small parser": (parser, SEED)} | PARSERS).items():
         run(folder, "gcc", "-O2", *sources, "-o", "plain")
         run(folder, "gcc", "-O2", "-fsanitize=address", *sources, "-o", "asan")
         plain, asan = (_rate(folder, ENV_FUZZ, [f"./{each}"], seed) for each in ("plain", "asan"))

@@ -1,5 +1,8 @@
 /* The runtime's entry. Its last environment variable says what it is to do; the other
  * variables and the arguments are the program's. */
+#include <fcntl.h>
+#include <poll.h>
+
 #include "base/plan.h"
 #include "base/sys.h"
 #include "fuzz/scheduler/campaign.h"
@@ -28,9 +31,23 @@ static char *value_of(char *variable, const char *name)
 static long parse_number(const char *digits)
 {
     long number = 0;
-    for (; *digits; digits++)
+    for (; *digits && *digits != ','; digits++)
         number = number * 10 + *digits - '0';
     return number;
+}
+
+/* Has the kernel kill this process group once Python is gone. See envfuzz/engine/lifeline.py. */
+static void hold_lifeline(const char *value)
+{
+    while (*value && *value != ',')
+        value++;
+    if (!*value)
+        return;
+    struct pollfd lifeline = {.fd = parse_number(value + 1)};
+    long group = sys(getpid);
+    sys(fcntl, lifeline.fd, F_SETOWN, -group);
+    if (sys(poll, &lifeline, 1, 0) > 0)
+        sys_exit(STATUS_FAILURE);
 }
 
 void runtime_main(uint64_t *stack)
@@ -55,6 +72,7 @@ void runtime_main(uint64_t *stack)
         sys_write_all(2, usage, sizeof usage - 1);
         sys_exit(STATUS_FAILURE);
     }
+    hold_lifeline(value);
     if (plan->mode == MODE_RECORD)
         record_first(parse_number(value), invocation);
     if (plan->mode == MODE_FUZZ)

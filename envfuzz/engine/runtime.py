@@ -109,6 +109,7 @@ def launched(
     return lifeline.started(
         [RUNTIME],
         env={PLAN_VARIABLE: str(plan_fd)},
+        variable=PLAN_VARIABLE,
         stdin=subprocess.PIPE if takes_orders else subprocess.DEVNULL,
         stdout=output,
         stderr=output,

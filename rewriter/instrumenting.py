@@ -16,6 +16,7 @@ from rewriter.output.overlay import write_adoption
 from rewriter.passes.accesses import check_accesses
 from rewriter.passes.compares import find_comparisons
 from rewriter.passes.edges import count_edges
+from rewriter.passes.marks import mark_blocks
 from rewriter.passes.syscalls import hook_syscalls
 from rewriter.report import Report
 from rewriter.rewrite import Progress, Rewrite
@@ -81,6 +82,7 @@ def _build_overlay(
     syscalls: bool,
     edges: bool,
     accesses: bool = False,
+    marks: bool = False,
 ) -> None:
     image = Image(binary, read_input(binary)).checked()
     try:
@@ -93,8 +95,11 @@ def _build_overlay(
     else:
         with _collector_paused():
             progress = partial(advanced, binary) if advanced else None
-            rewrite = _apply(binary, syscalls, edges, progress, accesses)
+            rewrite = _apply(binary, syscalls and not marks, edges, progress, accesses)
+            table = mark_blocks(rewrite) if marks else b""
+            if syscalls and marks:
+                hook_syscalls(rewrite)
             low = (at for at in find_comparisons(rewrite) if at < 2**32) if edges else ()
-            rewrite._write_overlay(output, array("I", low).tobytes())
+            rewrite._write_overlay(output, array("I", low).tobytes(), table)
     if advanced:
         advanced(binary, 1)

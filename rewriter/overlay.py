@@ -14,7 +14,9 @@ from rewriter.output.regions import Overlay, Region, RegionKind, load_overlay
 
 __all__ = ["Overlay", "Region", "RegionKind", "cached_overlay", "cached_overlays", "is_cached"]
 
-_Request = tuple[Path, bool, bool] | tuple[Path, bool, bool, bool]
+_Request = (
+    tuple[Path, bool, bool] | tuple[Path, bool, bool, bool] | tuple[Path, bool, bool, bool, bool]
+)
 
 
 def cached_overlay(binary: Path, *, syscalls: bool, edges: bool, cache: Path) -> Overlay:
@@ -38,7 +40,7 @@ def cached_overlays(
 ) -> list[Overlay | RewriteError]:
     """One result for each (binary, syscalls, edges), with the misses rewritten in parallel.
 
-    A fourth item asks for checks on loads and stores.
+    A fourth item asks for checks on loads and stores, and a fifth is private.
     `progress` is called with each binary as its rewrite starts. `advanced` is called in the process
     that rewrites it, with how much is done: 1 once it is in the cache.
     """
@@ -77,8 +79,10 @@ def is_cached(request: _Request, cache: Path) -> bool:
     return (cache / _entry_name(*request)).exists()
 
 
-def _entry_name(binary: Path, syscalls: bool, edges: bool, accesses: bool = False) -> str:
-    digest = hashlib.sha256(_rewriter_digest() + bytes((syscalls, edges, accesses)))
+def _entry_name(
+    binary: Path, syscalls: bool, edges: bool, accesses: bool = False, marks: bool = False
+) -> str:
+    digest = hashlib.sha256(_rewriter_digest() + bytes((syscalls, edges, accesses, marks)))
     digest.update(read_input(binary))
     return f"{digest.hexdigest()[:40]}.overlay"
 

@@ -231,9 +231,11 @@ class Rewrite:
         self._stage(0, 1)(1)
         return report
 
-    def _write_overlay(self, output: Path, comparisons: bytes) -> None:
+    def _write_overlay(self, output: Path, comparisons: bytes, marks: bytes) -> None:
         trampolines, _ = self._patch()
-        write_overlay(self._image, self._listing, self._memory, trampolines, comparisons, output)
+        write_overlay(
+            self._image, self._listing, self._memory, trampolines, comparisons, marks, output
+        )
 
     def _offset(self, site: Site) -> int:
         address = site if isinstance(site, int) else site.address

@@ -81,6 +81,8 @@ def fork_server(compiled, tmp_path_factory, interruptible):
         command = [sys.executable, "-P", TESTS / "forkserver/server.py", str(listener.fileno())]
         streams = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
         with lifeline.started(command, pass_fds=[listener.fileno()], **streams):
+            # If the server dies, a client then fails at once instead of waiting.
+            listener.close()
             FORKED[:] = compiled("forkserver/client.c"), path
             yield
 

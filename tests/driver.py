@@ -42,7 +42,9 @@ def env_fuzz(*arguments, status=0, **options):
     result = subprocess.run([*_command(options), *map(str, arguments)], **options)
     errors = (result.stderr or b"").decode(errors="replace")
     assert "Traceback" not in errors, errors
-    assert status in (None, result.returncode), f"status {result.returncode}: {errors}"
+    assert status in (None, result.returncode), (
+        f"status {result.returncode}: {errors}{(result.stdout or b'')[-500:]}"
+    )
     return result
 
 

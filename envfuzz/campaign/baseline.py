@@ -10,13 +10,26 @@ from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
 from envfuzz.world.replayer import Replayer
 
+_CURE = "Record the new build with record --add, which keeps the queue"
+
+
+def obstacles(processes: Collection[Process]) -> dict[Process, str]:
+    """Those that a new build keeps from being fuzzed, with why."""
+    problems = {each: why for each in processes if (why := each.obstacle or each.surprise)}
+    if len(problems) == len(processes):
+        raise EnvfuzzError(f"cannot fuzz: {next(iter(problems.values()))}. {_CURE}")
+    for process, problem in problems.items():
+        log.warning(f"process {process.number} is left alone: {problem}. {_CURE}")
+    return problems
+
 
 def check_baseline(
     replayer: Replayer, inputs: Inputs, wanted: Collection[Process]
 ) -> dict[Process, str]:
     """Those that crash or do not replay, with why. They do not keep the others from fuzzing."""
     has_crashed = any(process.end and process.end.number in FAULTS for process in wanted)
-    if not has_crashed and not _problem(replayer, None):
+    is_one_replay = not any(p.log_start or p.is_rebuilt or p.obstacle for p in inputs.processes)
+    if is_one_replay and not has_crashed and not _problem(replayer, None):
         return {}
     problems = {
         process: problem

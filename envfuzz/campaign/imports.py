@@ -40,12 +40,7 @@ def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) ->
 
 
 def _earlier_queue(out: Out, inputs: Inputs) -> Iterator[Changes]:
-    for path in out.queue():
-        try:
-            changes = inputs.load(path)
-        except BadFileError as error:
-            log.warning(f"{error}; it is left out")
-            continue
+    for changes in inputs.load_all(out.queue()):
         if all(inputs[number].message.weight for number in changes.data):
             yield changes
 

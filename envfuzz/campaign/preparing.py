@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from envfuzz.caller import Caller
-from envfuzz.campaign.baseline import check_baseline, left_alone
+from envfuzz.campaign.baseline import check_baseline, left_alone, obstacles
 from envfuzz.campaign.confirming import Findings
 from envfuzz.campaign.dictionary import auto_dictionary, read_dictionary
 from envfuzz.campaign.imports import add_imports, corpus_files
@@ -19,14 +19,15 @@ from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
 from envfuzz.errors import EnvfuzzError
 from envfuzz.messages import listed, log, printable
+from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out
 from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats
+from envfuzz.world.builds import move_snapshot_points
 from envfuzz.world.checks import choose_checked
 from envfuzz.world.encode import SnapshotPoints
-from envfuzz.world.inputs import Inputs
 from envfuzz.world.process import Process
-from envfuzz.world.recording import Recording, open_recording
+from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 from envfuzz.world.selection import choose_covered, choose_processes
 
@@ -49,14 +50,20 @@ def fuzz(
     corpus = corpus_files(options.corpus)
     assert folder.recording
     with folder.locked(), contextlib.ExitStack() as stack:
-        recording = open_recording(caller, out)
-        inputs = Inputs(recording)
+        recording, inputs = open_current(caller, out)
+        for process in inputs.processes:
+            move_snapshot_points(process)
         processes = choose_processes(inputs.processes, options.process, recording)
         weights = Weights(inputs, recording, options)
-        points = weights.weigh(processes)
+        problems = obstacles(processes)
+        points = weights.weigh([process for process in processes if process not in problems])
         plain = stack.enter_context(Replayer(recording, inputs))
-        if problems := check_baseline(plain, inputs, points):
+        if failing := check_baseline(plain, inputs, points):
+            problems |= failing
             points = weights.weigh([process for process in processes if process not in problems])
+        if any(process.is_rebuilt for process in points):
+            queue = f"the old build's queue of {len(folder.queue()):,}"
+            log.info(f"going on from {queue}, and keeping its findings")
         log.info(f"main input: {printable(listed(weights.main_sources, _SOURCES_NAMED))}")
         covered = [] if options.blackbox else _choose_modules(recording, points, options)
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")

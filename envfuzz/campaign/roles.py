@@ -80,9 +80,12 @@ class _Judge:
         self._named: set[Node] = set()
         # For each file that a process wrote: what it was like before, and who wrote it.
         self._written: dict[tuple[int, int], list[tuple[Process, Node]]] = defaultdict(list)
-        first = processes[0]
         self._named_first = {
-            normalise(first.directory, word) for each in first.commands for word in _words(each)
+            normalise(first.directory, word)
+            for first in processes
+            if not first.parent
+            for each in first.commands
+            for word in _words(each)
         }
         for process in processes:
             self._own.update(_nodes_named(process, process.own_code))
@@ -115,6 +118,7 @@ class _Judge:
         status = read_status(node.status)
         return any(
             writer is not process
+            and writer.part is process.part
             and writer.start_time < process.end_time
             and (read_status(before.status)[-2:], before.size) != (status[-2:], status.size)
             and read_status(before.status)[-2:] <= status[-2:]

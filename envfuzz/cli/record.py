@@ -27,6 +27,9 @@ record_options = options(
         metavar="DIR",
         help="Let changed runs use the files in DIR, even if this run does not.",
     ),
+    click.option(
+        "--add", is_flag=True, help="Add to the folder's recordings, instead of replacing them."
+    ),
     click.option("--pcap", default="RECORD.pcap.gz", metavar="NAME", help="The recording's name."),
     click.option(
         "--fork",
@@ -44,7 +47,17 @@ def record_program(
     """Takes the settings that are its own out of the dictionary."""
     from envfuzz.record.recorder import RecordOptions, record
 
-    names = "directory", "preload", "sanitize", "pcap", "fork", "isolate", "client", "include"
+    names = (
+        "directory",
+        "preload",
+        "sanitize",
+        "pcap",
+        "fork",
+        "isolate",
+        "client",
+        "include",
+        "add",
+    )
     own = {name: settings.pop(name) for name in names}
     return record(caller, program, out, RecordOptions(**own))
 

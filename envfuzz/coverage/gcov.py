@@ -16,10 +16,10 @@ from envfuzz.engine import layout
 from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError, ReplayError
 from envfuzz.messages import log
+from envfuzz.record.rebuilt import open_current
 from envfuzz.store.manifest import Binary
 from envfuzz.store.out import Out, write_whole
 from envfuzz.world.inputs import Changes, Inputs
-from envfuzz.world.recording import open_recording
 from envfuzz.world.replayer import Replayer
 from rewriter.elf.symbols import Symbols
 
@@ -41,9 +41,8 @@ def gcov(
     caller: Caller, out: Path = Path("out"), to: Path | None = None, patches: Sequence[Path] = ()
 ) -> GcovResult:
     """Adds up the unchanged run and the queue, or else the patches, in `to` (default out/gcov)."""
-    folder, recording = Out(out), open_recording(caller, out)
+    folder, (recording, inputs) = Out(out), open_current(caller, out)
     binaries = recording.manifest.binaries
-    inputs = Inputs(recording)
     every = [inputs.load(path) for path in patches or folder.queue()]
     with Replayer(recording, inputs) as replayer:
         collector = _Collector(replayer, _find_dumpers(binaries))

@@ -3,13 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from envfuzz.caller import Caller
 from envfuzz.debug.replay import explain
 from envfuzz.engine import layout
-from envfuzz.engine.runtime import Outcome
 from envfuzz.errors import CannotStartError, ReplayError
 from envfuzz.messages import counted, log
 from envfuzz.record.program import find_program
@@ -19,9 +17,6 @@ from envfuzz.world.events import Event, encode_event, events
 from envfuzz.world.inputs import Inputs
 from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
-from envfuzz.world.surveyor import Surveyor
-
-_NEVER = 2**63
 
 
 def emulate(
@@ -41,7 +36,7 @@ def emulate(
     while True:
         with _prepared(recording, inputs, parts) as (replayer, fields):
             outcome = replayer.replay(**fields)
-        if not _grow(recording, outcome):
+        if not recording.surveyor().grow(outcome.lacking):
             break
         added += 1
     if added:
@@ -64,15 +59,6 @@ def _prepared(
         yield replayer, {"start": replayer.plan.add(start), "emulation": layout.EMULATION_SILENT}
 
 
-def _grow(recording: Recording, outcome: Outcome) -> bool:
-    """Whether the machine has more to say of the file that the run lacked."""
-    survey = recording.survey
-    before = len(survey.files), len(survey.listings), survey.files.get(outcome.lacking)
-    if outcome.lacking:
-        Surveyor(survey, _NEVER).add(outcome.lacking)
-    return before != (len(survey.files), len(survey.listings), survey.files.get(outcome.lacking))
-
-
 def _with_command(
     recording: Recording, start: Event, command: Sequence[str], parts: list[bytes]
 ) -> Recording:
@@ -90,7 +76,5 @@ def _with_command(
     binaries = {binary.path: binary for binary in recording.manifest.binaries}
     for path in filter(None, paths):
         binaries[path] = identify(path, path in binaries and binaries[path].hooked)
-        Surveyor(recording.survey, _NEVER).resolve(path)
-    return replace(
-        recording, manifest=replace(recording.manifest, binaries=list(binaries.values()))
-    )
+        recording.surveyor().resolve(path)
+    return recording.with_binaries(list(binaries.values()))

@@ -10,6 +10,7 @@ from envfuzz.engine.runtime import Outcome
 from envfuzz.engine.tables import Tables
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.messages import counted, log, printable
+from envfuzz.record.rebuilt import open_current
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.listing import quoted
 from envfuzz.world.recording import Recording, open_recording
@@ -41,12 +42,15 @@ def replay(
     options: ReplayOptions | None = None,
 ) -> int:
     """Returns the program's exit status, 128+N for signal N. Several patches apply together."""
-    options, recording = options or ReplayOptions(), open_recording(caller, out)
+    options = options or ReplayOptions()
+    recording, inputs = (
+        open_current(caller, out) if patches else (open_recording(caller, out), None)
+    )
     default = layout.EMULATION_SILENT if patches else layout.EMULATION_FATAL
     emulation = default if options.emulate is None else options.emulate
     is_alone = options.process or recording.manifest.follow in ("parent", "child")
     needs_model = patches or emulation or is_alone or options.debug or options.disagreements
-    inputs = Inputs(recording) if needs_model else None
+    inputs = inputs or (Inputs(recording) if needs_model else None)
     changes = None
     if inputs and patches:
         changes = _combine(inputs, patches)
@@ -54,7 +58,9 @@ def replay(
             _show_changes(recording, inputs, changes, options.hex)
     elif inputs and is_alone:
         wanted = [options.process] if options.process else []
-        process = choose_processes(inputs.processes, wanted, recording)[-1]
+        process = choose_processes(
+            [p for p in inputs.processes if not p.log_start], wanted, recording
+        )[-1]
         changes = Changes(inputs.processes.index(process), {})
     fields: layout.PlanFields = {
         "emulation": emulation,

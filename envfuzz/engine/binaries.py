@@ -63,6 +63,7 @@ class Wanted:
     location: Path | None = None
     """Where to read it, if not at `path`."""
     accesses: bool = False
+    marks: bool = False
 
     @property
     def has_counters(self) -> bool:
@@ -74,18 +75,28 @@ class Wanted:
         return self.location or Path(self.path)
 
 
-def add_binaries(caller: Caller, plan: Plan, wanted: Sequence[Wanted]) -> None:
-    """Lists the objects in the plan with their overlays, rewriting those not yet cached."""
-    rewritten = [each for each in wanted if each.syscalls or each.has_counters]
+def add_binaries(
+    caller: Caller, plan: Plan, wanted: Sequence[Wanted]
+) -> dict[str, tuple[int, bytes]]:
+    """Lists the objects in the plan with their overlays, rewriting those not yet cached.
+
+    Returns, for each with marks, where they start and what they stand for.
+    """
+    rewritten = [each for each in wanted if each.syscalls or each.has_counters or each.marks]
     # Patching libc is quick, and a message would mix with the program's own stderr.
-    level = logging.INFO if any(each.has_counters for each in wanted) else logging.DEBUG
+    level = (
+        logging.INFO if any(each.has_counters or each.marks for each in wanted) else logging.DEBUG
+    )
     results = cached_overlays(
-        [(each.file, each.syscalls, each.has_counters, each.accesses) for each in rewritten],
+        [
+            (each.file, each.syscalls, each.has_counters, each.accesses, each.marks)
+            for each in rewritten
+        ],
         cache=cache_folder(caller),
         progress=lambda path: log.log(level, f"instrumenting {path}"),
     )
     overlays = dict(zip(rewritten, results, strict=True))
-    rows, counters = [], 0
+    rows, counters, marks, mark_count = [], 0, {}, 0
     for each in wanted:
         overlay = overlays.get(each)
         fields: layout.BinaryFields = {
@@ -101,7 +112,11 @@ def add_binaries(caller: Caller, plan: Plan, wanted: Sequence[Wanted]) -> None:
             fields["comparison_count"] = len(comparisons) // 4
             for code in read_elf(each.file).code[:1]:
                 fields |= {"code_offset": code.offset, "code_address": code.address}
-            fields |= _add_regions(plan, overlay, each.has_counters)
+            fields |= _add_regions(plan, overlay, each.has_counters or bool(overlay.marks))
+            if overlay.marks:
+                fields |= {"has_marks": True, "first_counter": mark_count}
+                marks[each.path] = mark_count, overlay.marks
+                mark_count += len(overlay.marks) + -len(overlay.marks) % layout.PAGE
             sizes = (r.size for r in overlay.regions if r.kind == RegionKind.COUNTERS)
             counters += sum(sizes) if each.edges else 0
             counters += -counters % _COUNTER_ALIGNMENT
@@ -113,6 +128,7 @@ def add_binaries(caller: Caller, plan: Plan, wanted: Sequence[Wanted]) -> None:
         "binary_count": len(rows),
         "counter_count": counters,
     }
+    return marks
 
 
 def _add_regions(plan: Plan, overlay: Overlay, with_counters: bool) -> layout.BinaryFields:

@@ -36,7 +36,7 @@ SAVED_HANG_MILLISECONDS = 2 * HANG_MILLISECONDS
 # Minimising a hang allows less, or a less busy machine would look like the effect of a change.
 KNOWN_HANG_MILLISECONDS = HANG_MILLISECONDS // 2
 # What was saved as a crash is allowed more, or on a busier machine a slow one would become a hang.
-_SAVED_CRASH_MILLISECONDS = 10 * HANG_MILLISECONDS
+SAVED_CRASH_MILLISECONDS = 10 * HANG_MILLISECONDS
 _NULL_PAGES = 64 * 1024
 # A push, the red zone, or a probe of the next page.
 _BELOW_STACK = 2 * layout.PAGE
@@ -77,21 +77,38 @@ class Fault:
     def label(self) -> str:
         return signal_name(self.signal) if self.folder == "crash" else self.folder.upper()
 
+    @property
+    def functions(self) -> list[str]:
+        """The names of the innermost own function and of those inlined there. A hang has none."""
+        own = own_places([frame.place for frame in self.frames])[: bool(self.signal)]
+        return [
+            s.function
+            for place in own
+            for s in place.module.sources.at(place.address)
+            if s.function
+        ]
+
+    @property
+    def summary(self) -> str:
+        """What stays the same from one build to the next."""
+        is_vague = self.signature.sort == "stack-overflow" or self.is_cut
+        return " in ".join([self.label, *self.functions[: not is_vague]])
+
 
 def timeout_for(patch: Path) -> int:
     """In milliseconds, for `Examiner.examine`."""
-    return _SAVED_CRASH_MILLISECONDS if patch.parent.name in ("crash", "abort") else 0
+    return SAVED_CRASH_MILLISECONDS if patch.parent.name in ("crash", "abort") else 0
 
 
 class Examiner:
     def __init__(self, replayer: Replayer, timeout_ms: int = HANG_MILLISECONDS) -> None:
-        self._replayer, self._timeout_ms = replayer, timeout_ms
+        self.replayer, self._timeout_ms = replayer, timeout_ms
         self._modules = Modules(replayer.recording)
 
     def examine(self, changes: Changes, timeout_ms: int = 0) -> Fault | Outcome:
         """From the start, in a fresh process. The outcome, if it is neither fault nor hang."""
         timeout_ms = timeout_ms or self._timeout_ms
-        with inspected(self._replayer, changes, timeout_ms=timeout_ms) as inspection:
+        with inspected(self.replayer, changes, timeout_ms=timeout_ms) as inspection:
             stop = inspection.run_to_end()
             unwinder = Unwinder(inspection, self._modules)
             if is_fault(stop.outcome):

@@ -47,7 +47,10 @@ class Keeper:
     def keep(self, fault: Fault, changes: Changes) -> None:
         signature, inputs = fault.signature, self._session.inputs
         name = f"{fault.label}_{signature.id}_m{inputs.first_message(changes)}.patch"
-        path, data = self._out.path / fault.folder / name, inputs.to_patch(changes).encode()
+        path, data = (
+            self._out.path / fault.folder / name,
+            inputs.to_patch(changes, fault.summary).encode(),
+        )
         bucket = self._find(fault)
         if not bucket:
             write_whole(path, data)

@@ -14,6 +14,7 @@ from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.sizes import Size, size_of
 from envfuzz.messages import log
 from envfuzz.store.out import unused_name, write_whole
+from envfuzz.store.patch import decode_patch
 from envfuzz.world.edits import Edit, apply, edits_between, edits_in_place
 from envfuzz.world.inputs import Changes
 
@@ -61,7 +62,10 @@ def minimize(
         if not to and search.size < before:
             write_whole(original := unused_name(patch, ".orig"), content)
         if to or original:
-            write_whole(to or patch, session.inputs.to_patch(search.best).encode())
+            write_whole(
+                to or patch,
+                session.inputs.to_patch(search.best, decode_patch(content).fault).encode(),
+            )
         return Minimized(to or patch, before, search.size, original, is_complete)
 
 

@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from envfuzz.caller import Caller
-from envfuzz.errors import EnvfuzzError
-from envfuzz.findings.session import open_session
+from envfuzz.coverage.lines import Coverage, measure, open_sources
+from envfuzz.errors import EnvfuzzError, ReplayError
+from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.triage import Describer
+from envfuzz.messages import log
 from envfuzz.report.page import render
 from envfuzz.store.out import write_whole
 from envfuzz.store.stats import read_stats
 
 _START = b"<!DOCTYPE html>\n<!-- env-fuzz report -->\n"
+_COVERAGE_SECONDS = 30
 
 
 def report(caller: Caller, out: Path = Path("out"), to: Path | None = None) -> Path:
@@ -20,9 +23,25 @@ def report(caller: Caller, out: Path = Path("out"), to: Path | None = None) -> P
         raise EnvfuzzError(f"{path} exists, and is not a report: choose another name with --to")
     with open_session(caller, out) as session:
         stats, findings = read_stats(session.out), Describer(session).describe_all()
-        page = render(session.out, session.recording.manifest.command, stats, findings)
+        command = session.recording.manifest.command
+        page = render(session.out, command, stats, findings, _coverage(session))
     write_whole(path, _START + page.encode())
     return path
+
+
+def _coverage(session: Session) -> Coverage | None:
+    """None if no function could be named."""
+    recording, inputs = session.recording, session.inputs
+    modules = {
+        path: each for path, each in open_sources(recording, inputs).items() if each.has_names
+    }
+    try:
+        return (
+            measure(recording, inputs, session.out, modules, _COVERAGE_SECONDS) if modules else None
+        )
+    except ReplayError as error:
+        log.warning(f"the report has no source coverage: {error}")
+        return None
 
 
 def _is_report(path: Path) -> bool:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from envfuzz.caller import Caller
 from envfuzz.findings.faults import Examiner
+from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out
+from envfuzz.world.checkout import Checkout
 from envfuzz.world.inputs import Inputs
-from envfuzz.world.recording import Recording, open_recording
+from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 
 
@@ -25,9 +27,8 @@ class Session:
 
 
 @contextlib.contextmanager
-def open_session(caller: Caller, out: Path) -> Iterator[Session]:
+def open_session(caller: Caller, out: Path, checkout: Checkout | None = None) -> Iterator[Session]:
     with Out(out).reading():
-        recording = open_recording(caller, out)
-        inputs = Inputs(recording)
+        recording, inputs = open_current(caller, out, checkout)
         with Replayer(recording, inputs) as replayer:
             yield Session(Out(out), recording, inputs, Examiner(replayer))

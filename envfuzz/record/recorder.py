@@ -7,7 +7,6 @@ import mmap
 import os
 import re
 import resource
-import shlex
 import signal
 import subprocess
 import tempfile
@@ -26,6 +25,7 @@ from envfuzz.engine.tables import Tables, load_tables
 from envfuzz.errors import CannotStartError, EnvfuzzError
 from envfuzz.messages import listed, log
 from envfuzz.record import hosts
+from envfuzz.record.adding import store
 from envfuzz.record.client import Client
 from envfuzz.record.program import LOADER_GAVE_UP, Program, find_libraries, find_program
 from envfuzz.record.sanitizers import sanitizer_variables
@@ -33,8 +33,8 @@ from envfuzz.record.tree import Tree, guarded, signals_held
 from envfuzz.record.views import Views
 from envfuzz.store.capture import write_capture
 from envfuzz.store.manifest import Manifest, identify
-from envfuzz.store.out import RECORDING, Out, write_whole
-from envfuzz.store.survey import Survey, write_survey
+from envfuzz.store.out import RECORDING, Out
+from envfuzz.store.survey import Survey
 from envfuzz.world.events import Log, encode_event, events
 from envfuzz.world.surveyor import Surveyor
 from envfuzz.world.visits import Visits
@@ -63,6 +63,8 @@ class RecordOptions:
     """A shell command to run once the program listens. The program is stopped after it."""
     include: Sequence[Path] = ()
     """Files and folders that a changed run may use, though the recorded run did not."""
+    add: bool = False
+    """Add it to the recordings that the folder holds, instead of replacing those."""
 
 
 @dataclass
@@ -87,7 +89,7 @@ def record(
     given = dict(caller.environment if options.environment is None else options.environment)
     environment = _environment(caller, given, options)
     program = find_program(command[0], environment.get("PATH", caller.search_path))
-    folder.check_replaceable(caller.directory)
+    folder.check_replaceable(caller.directory, is_replaced=not options.add)
     if options.directory and not options.directory.is_dir():
         raise CannotStartError(f"cannot run in {options.directory}: it is not a directory")
     libraries = find_libraries(program, environment, options.directory)
@@ -139,16 +141,12 @@ def record(
         manifest = Manifest(
             os.urandom(8).hex(), list(command), binaries, header["process_count"] + 1, options.fork
         )
-        with folder.replaced() as fresh:
-            (fresh.path / "COMMAND.cmd").write_bytes(os.fsencode(shlex.join(command) + "\n"))
-            name = Path(options.pcap).name.removesuffix(".gz").removesuffix(".pcap") + ".pcap.gz"
-            write_survey(fresh.path, survey)
-            # Outside its root, the name that the log has for such a binary leads elsewhere.
-            for binary in filter(lambda binary: binary.packed, binaries):
-                write_whole(binary.place_in(fresh.path), binary.content())
-            views = Views(tables).frames(events_log)
-            epoch = time.time_ns() - time.monotonic_ns()
-            write_capture(fresh.path / name, manifest, events_log, views, epoch)
+        name = Path(options.pcap).name.removesuffix(".gz").removesuffix(".pcap") + ".pcap.gz"
+        views, epoch = Views(tables).frames(events_log), time.time_ns() - time.monotonic_ns()
+        write = functools.partial(
+            write_capture, manifest=manifest, log=events_log, views=views, epoch=epoch
+        )
+        store(folder, name, manifest, survey, write, options.add)
         if reached := found.outside.found:
             hint = "; --isolate kept it in" if options.isolate else "; --isolate would keep it in"
             log.warning(f"the program tried to reach {listed(list(reached), 50)}{hint}")

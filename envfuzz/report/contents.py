@@ -70,6 +70,7 @@ class Contents:
         yield "Processes"
         for each in summary["processes"]:
             parent = "" if each["parent"] is None else f", child of {each['parent']}"
+            parent += f", recording {each['recording']}" * (each["recording"] > 1)
             command = printable(shlex.join(each["command"]))
             yield f"  {each['number']} (pid {each['pid']}{parent}, {each['end']}): {command}"
         yield "Modules"
@@ -93,6 +94,7 @@ def _process(process: Process) -> dict[str, Any]:
         ending = f"killed by {signal_name(end.number)}" if end.number else f"status {end.result}"
     return {
         "number": process.number,
+        "recording": process.part.number if process.part else 1,
         "parent": process.parent.number if process.parent else None,
         "pid": process.pid,
         "program": process.program,

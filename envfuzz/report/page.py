@@ -16,7 +16,9 @@ from envfuzz.store.stats import Stats
 from envfuzz.store.timeline import Moment, read_timeline
 
 
-def render(out: Out, command: list[str], stats: Stats, findings: Sequence[Finding]) -> str:
+def render(
+    out: Out, command: list[str], stats: Stats, findings: Sequence[Finding], coverage: object
+) -> str:
     """Every value is escaped for HTML, and its control characters are spelt out."""
     import jinja2
 
@@ -37,6 +39,7 @@ def render(out: Out, command: list[str], stats: Stats, findings: Sequence[Findin
         command=command,
         stats=stats,
         findings=findings,
+        coverage=coverage,
         tiles=_tiles(stats, moments, findings),
         warnings=warnings_for(stats) if stats else {},
         chart=Chart(moments) if any(each.edges for each in moments) else None,

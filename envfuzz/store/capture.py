@@ -33,9 +33,10 @@ def write_capture(
     log: bytes | mmap.mmap,
     views: Iterable[tuple[int, bytes]],
     epoch: int,
+    level: int = 1,
 ) -> None:
     """`epoch` turns the times of events into times of day."""
-    with gzip.open(path, "wb", compresslevel=1) as file:
+    with gzip.open(path, "wb", compresslevel=level) as file:
         pending, last_time = bytearray(_FILE_HEADER), None
 
         def add(time: int, data: bytes) -> None:
@@ -50,6 +51,8 @@ def write_capture(
                 add(time, _OURS + _VERSION + str(VERSION).encode())
             last_time = time
             add(time, data)
+        if last_time is None:
+            add(0, _OURS + _VERSION + str(VERSION).encode())
         for tag, content in ((_MANIFEST, _encode(manifest)), (_LOG, log)):
             for start in range(0, len(content), _CHUNK):
                 add(last_time or 0, _OURS + tag + content[start : start + _CHUNK])
@@ -61,14 +64,14 @@ def write_capture(
 def _encode(manifest: Manifest) -> bytes:
     fields = asdict(manifest)
     for binary in fields["binaries"]:
-        del binary["packed"]
+        del binary["packed"], binary["moved"]
     return json.dumps(fields).encode()
 
 
-def read_capture(path: Path) -> tuple[Manifest, IO[bytes]]:
-    """The log comes in a file of its own. Binaries packed beside it replace the originals."""
+def read_capture(path: Path, out: Path | None = None) -> tuple[Manifest, IO[bytes]]:
+    """The log comes in a file of its own. Binaries packed in `out` replace the originals."""
     try:
-        return _read(path)
+        return _read(path, out or path.parent)
     except EOFError:
         cause = "it is cut short"
     except (zlib.error, gzip.BadGzipFile):
@@ -82,7 +85,7 @@ def read_capture(path: Path) -> tuple[Manifest, IO[bytes]]:
     raise BadFileError(f"cannot read the recording {path}: {cause}")
 
 
-def _read(path: Path) -> tuple[Manifest, IO[bytes]]:
+def _read(path: Path, out: Path) -> tuple[Manifest, IO[bytes]]:
     manifest = bytearray()
     # Beside the recording there is room for it, which a temporary folder in memory may lack.
     try:
@@ -104,7 +107,7 @@ def _read(path: Path) -> tuple[Manifest, IO[bytes]]:
     if not log.tell():
         raise EOFError
     log.flush()
-    return _decode(manifest, path.parent, log.tell()), log
+    return _decode(manifest, out, log.tell()), log
 
 
 def _decode(text: bytearray, out: Path, log_size: int) -> Manifest:

@@ -19,11 +19,13 @@ class Binary:
     """Its syscall sites were patched when it was recorded."""
     packed: Path | None = None
     """The copy that `pack` made. The manifest does not store this."""
+    moved: Path | None = None
+    """Where it is in another checkout. Nor does it store this."""
 
     @property
     def location(self) -> Path:
         """Where to read it on this machine. `path` is only its name in the recording."""
-        return self.packed or Path(self.path)
+        return self.packed or self.moved or Path(self.path)
 
     def place_in(self, out: Path) -> Path:
         """Where `pack` puts it. The copies mirror the recorded paths, like a sysroot."""

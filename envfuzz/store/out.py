@@ -35,6 +35,14 @@ class Out:
                 f"there is no recording in {self.path}: make one with env-fuzz record -- PROGRAM"
             ) from None
 
+    def added(self) -> list[Path]:
+        """The recordings of `record --add`, in their order."""
+        return sorted((self.path / "added").glob("[0-9]*.pcap.gz"), key=lambda p: (len(p.name), p))
+
+    def next_added(self) -> Path:
+        last = [int(path.name.partition(".")[0]) for path in self.added()[-1:]] or [1]
+        return self.path / "added" / f"{last[0] + 1}.pcap.gz"
+
     @property
     def stats(self) -> Path:
         return self.path / "stats.json"
@@ -112,14 +120,15 @@ class Out:
             for path in self.path.glob(pattern):
                 path.unlink(missing_ok=True)
 
-    def check_replaceable(self, working_directory: Path) -> None:
+    def check_replaceable(self, working_directory: Path, is_replaced: bool = True) -> None:
         """`replaced` will move the folder aside, which must not happen to just any folder."""
         if self.path.exists() and not self.path.is_dir():
             raise EnvfuzzError(f"{self.path} is a file: choose another folder with --out")
         if working_directory.is_relative_to(self.path.resolve()):
             raise EnvfuzzError(f"{self.path} holds the working directory: choose another --out")
-        with self.owned():
-            pass
+        if is_replaced:
+            with self.owned():
+                pass
 
     @contextmanager
     def replaced(self) -> Iterator["Out"]:

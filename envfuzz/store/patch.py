@@ -4,13 +4,13 @@ import codecs
 import contextlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from envfuzz.errors import BadFileError
 
-VERSION = 1
+VERSION = 2
 
 _ENTRY = re.compile(
     rb"PATCH id=#(\d{1,10}) len=(\d{1,10}) port=(\d{1,10}) src=(.*?) data=[ \t]*\r?\n"
@@ -28,6 +28,8 @@ class Entry:
     port: int
     source: str
     data: bytes
+    occurrence: int | None = None
+    """Which of its source's messages it is, from 0. Version 1 does not say."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Patch:
     entries: tuple[Entry, ...]
     recording: str | None
     """The identity of its recording. A patch written by hand may leave it out."""
+    lineage: str | None = None
+    """Of its process. With a source and an occurrence, that names a message in any recording."""
+    fault: str | None = None
+    """What it gave when it was saved as a finding, such as "SIGSEGV in parse"."""
 
     def encode(self) -> bytes:
         parts = []
@@ -42,7 +48,13 @@ class Patch:
             source = quote(os.fsencode(entry.source), safe="/:@[]+,=")
             head = f"PATCH id=#{entry.message} len={len(entry.data)} port={entry.port} src={source}"
             parts += [head.encode(), b" data=\n", entry.data, b"\n"]
-        return b"".join(parts) + f"ENVFUZZ version={VERSION} recording={self.recording}\n".encode()
+        words = [f"ENVFUZZ version={VERSION} recording={self.recording}"]
+        if self.lineage:
+            occurrences = ",".join(str(entry.occurrence) for entry in self.entries)
+            words += [f"process={self.lineage}", f"occurrences={occurrences}"]
+        if self.fault:
+            words.append(f"fault={quote(os.fsencode(self.fault))}")
+        return b"".join(parts) + f"{' '.join(words)}\n".encode()
 
 
 def read_patch(path: Path) -> Patch:
@@ -96,7 +108,19 @@ def _decode(data: bytes) -> Patch:
         raise ValueError("it is not a patch: it does not start with a PATCH line")
     if data[offset : trailer.start() if trailer else None].strip():
         raise ValueError(f"it is damaged or cut short at byte {offset}")
-    return Patch(tuple(entries), trailer[2].decode() if trailer and trailer[2] else None)
+    patch = Patch(tuple(entries), trailer[2].decode() if trailer and trailer[2] else None)
+    return _with_names(patch, trailer[0]) if trailer else patch
+
+
+def _with_names(patch: Patch, trailer: bytes) -> Patch:
+    """Names that no longer fit the entries, after an edit by hand, are left out."""
+    if fault := re.search(rb" fault=(\S+)", trailer):
+        patch = replace(patch, fault=os.fsdecode(unquote_to_bytes(fault[1])))
+    names = re.search(rb" process=([\d.]+) occurrences=(\d{1,10}(?:,\d{1,10})*)", trailer)
+    if not names or len(numbers := names[2].split(b",")) != len(patch.entries):
+        return patch
+    entries = (replace(e, occurrence=int(n)) for e, n in zip(patch.entries, numbers, strict=True))
+    return replace(patch, entries=tuple(entries), lineage=names[1].decode())
 
 
 def _explain_length(head: re.Match[bytes]) -> str:

@@ -21,6 +21,7 @@ from envfuzz.world.lookups import (
 )
 from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.own_traffic import mark_own_traffic
+from envfuzz.world.parts import Part
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
 from envfuzz.world.process import Inherited, Process
 from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
@@ -39,13 +40,14 @@ _MAKERS |= {name: name for name in ("socket", "socketpair", "pipe", "inotify_ini
 _SOCKET_TYPE_MASK = 0xF
 
 
-def build_worlds(log: Log, tables: Tables, survey: Survey) -> list[Process]:
-    """The processes in the order of their numbers, with their messages numbered."""
+def build_worlds(log: Log, tables: Tables, survey: Survey, part: Part, count: int) -> list[Process]:
+    """The processes in the order of their numbers, with their messages numbered from `count`."""
     builder = _Builder(tables, survey)
-    for event in events(log):
+    for event in events(log, start=part.start):
         builder.add(event)
-    processes, count = [builder.processes[n] for n in sorted(builder.processes)], 0
+    processes = [builder.processes[n] for n in sorted(builder.processes)]
     for process in processes:
+        process.part = part
         if process.start and process.loaded_at >= 0:
             add_variables(process, process.start, process.loaded_at)
             add_fault_schedule(process, process.loaded_at)
@@ -124,6 +126,9 @@ class _Builder:
             process.program = event.string(layout.START_PROGRAM)
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
+            process.start_index = process.index
+            paths = filter(None, [process.program, event.string(layout.START_LOADER)])
+            process.loads += [(process.index, path) for path in paths]
             process.start, process.loaded_at, process.is_loading = event, -1, True
             process.files.start_program(event.string(layout.START_NAME))
             process.tree.program, process.tree.last_input = process.program, event.time
@@ -143,6 +148,7 @@ class _Builder:
             self._survey(process, event)
         elif event.kind == layout.EVENT_BINARY and call and (node := self._node(process, call, 4)):
             node.binary = event.string(0)
+            process.loads.append((process.index, node.binary))
         elif event.kind == layout.EVENT_CONTENT and (node := self._node(process, event, 0)):
             image, part = process.files.images.get(node), event.part(0)
             is_mapped = call and call.number == self._numbers["mmap"]
@@ -251,6 +257,7 @@ class _Builder:
         )
         child.commands, child.own_code = [parent.command], set(parent.own_code)
         tree, parent.children.count = child.tree, parent.children.count + 1
+        child.birth_order, child.forked_at = parent.children.count, parent.index
         child.places = (
             parent.tree.path_of(parent.tree.root),
             parent.tree.path_of(parent.tree.directory),

@@ -48,6 +48,7 @@ def add_worlds(
     snapshot_points: Mapping[Process, SnapshotPoints],
 ) -> None:
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
+    programs: dict[str, int] = {}
     known = KnownFiles(plan, survey, numbers)
     plan.fields["world_count"] = len(processes)
     plan.fields["worlds"] = plan.add_all(
@@ -58,6 +59,7 @@ def add_worlds(
             known.add(process.tree.top),
             numbers,
             snapshot_points.get(process, {}),
+            programs.setdefault(process.program, len(programs)),
         )
         for process in processes
     )
@@ -70,6 +72,7 @@ def _world(
     root: int,
     binaries: Mapping[str, int],
     snapshot_points: SnapshotPoints,
+    program: int,
 ) -> bytes:
     nodes, messages = [], []  # type: tuple[list[bytes], list[bytes]]
     for node in process.nodes:
@@ -124,6 +127,13 @@ def _world(
         fault_node=process.faults.index,
         first_variable_node=process.first_variable_node,
         variable_count=process.variable_count,
+        log_start=process.log_start,
+        program=program,
+        birth_order=process.birth_order,
+        loader=plan.add_string(process.loader),
+        is_rebuilt=process.is_rebuilt,
+        start_event=process.start_index,
+        loaded_at=max(process.loaded_at, 0),
         was_preempted=process.was_preempted,
     )
 

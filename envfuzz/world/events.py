@@ -84,9 +84,12 @@ class Event(NamedTuple):
         return -4096 < self.result < 0
 
 
-def events(log: Log, skipped_calls: Container[int] = ()) -> Iterator[Event]:
-    """Every finished event. Calls with the skipped numbers cost little; that set may change."""
-    head, call, size_of_log, offset = _HEAD.unpack_from, layout.EVENT_CALL, len(log), 0
+def events(log: Log, skipped_calls: Container[int] = (), start: int = 0) -> Iterator[Event]:
+    """Every finished event of the recording that begins at `start`.
+
+    Calls with the skipped numbers cost little; that set may change.
+    """
+    head, call, size_of_log, offset = _HEAD.unpack_from, layout.EVENT_CALL, len(log), start
     while offset < size_of_log:
         start, stop = offset, min(offset + _RESIDENT_LIMIT, size_of_log)
         while offset < stop:

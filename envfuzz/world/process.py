@@ -13,9 +13,11 @@ from envfuzz.world.children import Children
 from envfuzz.world.events import Event
 from envfuzz.world.filesystem import FileSystem, kind_of
 from envfuzz.world.nodes import Answer, Message, Node
+from envfuzz.world.parts import Part
 from envfuzz.world.status import made_up_status
 from envfuzz.world.streams import Moment, Stream
 from envfuzz.world.tree import File, Tree
+from envfuzz.world.uses import Uses
 
 FAULT_SOURCE = "fault://calls"
 
@@ -60,6 +62,24 @@ class Process:
     end_time: int = 0
     was_preempted: bool = False
     first_message: int = 0
+    part: Part | None = None
+    birth_order: int = 0
+    """Which child of its parent it is, from 1."""
+    forked_at: int = 0
+    """The index of that event among its parent's."""
+    start_index: int = 0
+    loads: list[tuple[int, str]] = field(default_factory=list)
+    """Each binary that it loads, with the index of that event."""
+    is_rebuilt: bool = False
+    """Its last program has changed, or a library of that, so the model runs it from its start."""
+    loader: str = ""
+    """The one that it needs then."""
+    obstacle: str = ""
+    """Why it cannot be run with the binaries that are there now."""
+    surprise: str = ""
+    """How its new build ends with the recorded input, if not as the old one did."""
+    uses: Uses | None = None
+    """Of that run."""
 
     def __post_init__(self) -> None:
         self.nodes: list[Node] = []
@@ -104,6 +124,10 @@ class Process:
     def index(self) -> int:
         """Of the event at hand."""
         return len(self.event_nodes) - 1
+
+    @property
+    def log_start(self) -> int:
+        return self.part.start if self.part else 0
 
     @property
     def lineage(self) -> list[int]:

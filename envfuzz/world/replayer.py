@@ -19,6 +19,7 @@ from envfuzz.world.encode import SnapshotPoints, add_worlds
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
+from envfuzz.world.uses import Uses
 
 
 class Replayer:
@@ -30,12 +31,14 @@ class Replayer:
         inputs: Inputs | None = None,
         covered: Collection[str] | None = None,
         snapshot_points: Mapping[Process, SnapshotPoints] | None = None,
+        marked: Collection[str] = (),
     ) -> None:
         """`covered` has the modules that get counters."""
         checked = choose_checked(recording, inputs, covered)
         self.recording, self._inputs, covered = recording, inputs, covered or ()
         self.disagreements: list[str] = []
         """Of the replays that have asked for them."""
+        self._uses = Uses()
         self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
         self._fds = [recording.file.fileno()]
@@ -49,11 +52,12 @@ class Replayer:
                     self._own(b.open()),
                     b.location,
                     accesses=b.path in checked,
+                    marks=b.path in marked,
                 )
                 for b in binaries
             ]
             self.plan = Plan(recording.tables)
-            add_binaries(recording.caller, self.plan, wanted)
+            self.marks = add_binaries(recording.caller, self.plan, wanted)
             if inputs:
                 paths = [binary.path for binary in binaries]
                 with recording.interpreted():
@@ -129,11 +133,20 @@ class Replayer:
         with self.launch(self.replay_fields(changes, **fields)) as (_, reports):
             yield from reports
 
+    def list_uses(self, changes: Changes, timeout_ms: int) -> tuple[Outcome, Uses]:
+        self._uses = Uses()
+        fields: layout.PlanFields = {"lists_uses": True, "timeout_ms": timeout_ms}
+        fields["emulation"] = layout.EMULATION_SILENT
+        return self.replay(changes, **fields), self._uses
+
     def replay(
-        self, changes: Changes | None = None, **fields: Unpack[layout.PlanFields]
+        self,
+        changes: Changes | None = None,
+        fds: Sequence[int] = (),
+        **fields: Unpack[layout.PlanFields],
     ) -> Outcome:
         outcome, lacking = None, ""
-        with self.launch(self.replay_fields(changes, **fields)) as (process, reports):
+        with self.launch(self.replay_fields(changes, **fields), fds) as (process, reports):
             for report in reports:
                 if report.kind == layout.REPORT_FAILURE:
                     raise ReplayError(report.text + self._lack)
@@ -141,6 +154,8 @@ class Replayer:
                     log.warning(report.text)
                 elif report.kind == layout.REPORT_DISAGREEMENT:
                     self.disagreements.append(report.text)
+                elif report.kind == layout.REPORT_USE:
+                    self._uses.add(report.body)
                 elif report.kind == layout.REPORT_LACKING:
                     lacking = os.fsdecode(report.body)
                 else:

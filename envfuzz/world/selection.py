@@ -1,6 +1,7 @@
 """Which processes, sources and modules a command is about."""
 
 import fnmatch
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -33,7 +34,10 @@ def choose_processes(
 ) -> list[Process]:
     """Each of `wanted` is a process's number, or a glob for the program that it ends up running."""
     if not wanted:
-        return _followed(processes, recording.manifest.follow)
+        families = itertools.groupby(processes, lambda process: process.part)
+        return [
+            p for part, own in families if part for p in _followed(list(own), part.manifest.follow)
+        ]
     globs = Globs(wanted, recording.caller.directory)
     chosen = [
         process

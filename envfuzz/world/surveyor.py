@@ -12,12 +12,15 @@ from envfuzz.engine.tables import Tables
 from envfuzz.errors import EnvfuzzError
 from envfuzz.store.survey import Survey, SurveyedFile
 from envfuzz.world.channels import read_status
+from envfuzz.world.checkout import IN_PLACE, Checkout
 from envfuzz.world.status import packed_status
 from rewriter import RewriteError
 from rewriter.elf.image import DT_NEEDED, Image
 
 INCLUDED_BYTES = 1 << 30
 INCLUDED_FILES = 200_000
+NEVER = 2**63
+"""As the beginning of a recording: no file counts as made during it."""
 
 _LINK_LIMIT = 40
 # A larger directory is left unlisted, and of one with more than the second only names are kept.
@@ -30,9 +33,9 @@ _LIBRARY_FOLDERS = ("/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 class Surveyor:
     """What the survey has already is kept, so the earliest look at a file counts."""
 
-    def __init__(self, survey: Survey, began: int) -> None:
+    def __init__(self, survey: Survey, began: int, checkout: Checkout = IN_PLACE) -> None:
         """`began` is when the recording did, in nanoseconds of the real-time clock."""
-        self.survey, self._began = survey, began
+        self.survey, self._began, self._location = survey, began, checkout.location
         self._unlisted: set[str] = set()
 
     def add_standard(self, tables: Tables) -> None:
@@ -76,7 +79,7 @@ class Surveyor:
         self._unlisted.add(directory)
         limit = INCLUDED_FILES if is_wanted else _LISTED_NAMES
         try:
-            with os.scandir(directory) as scan:
+            with os.scandir(self._location(directory)) as scan:
                 entries = [*itertools.islice(scan, limit + 1)]
         except OSError:
             return
@@ -88,7 +91,7 @@ class Surveyor:
             if kind := _type_of(entry):
                 listing[entry.name] = kind
             is_described = is_wanted or not kind or len(entries) <= _DESCRIBED_NAMES
-            if is_described and (file := self._describe(entry.path)):
+            if is_described and (file := self._describe(posixpath.join(directory, entry.name))):
                 listing[entry.name] = stat.S_IFMT(read_status(file.status).mode)
 
     def copy(self, path: str) -> None:
@@ -96,15 +99,16 @@ class Surveyor:
         if not (found := self.resolve(path)) or (file := self.survey.files[found]).digest:
             return
         try:
-            if not os.path.isfile(found) or os.path.getsize(found) > INCLUDED_BYTES:
+            location = Path(self._location(found))
+            if not location.is_file() or location.stat().st_size > INCLUDED_BYTES:
                 return
-            content = Path(found).read_bytes()
+            content = location.read_bytes()
         except OSError:
             return
         self.survey.files[found] = file._replace(digest=self.survey.add_content(content))
         for name in _needed_by(found, content):
             for folder in (posixpath.dirname(found), *_LIBRARY_FOLDERS):
-                if os.path.exists(library := posixpath.join(folder, name)):
+                if os.path.exists(self._location(library := posixpath.join(folder, name))):
                     self.copy(library)
                     break
 
@@ -129,18 +133,35 @@ class Surveyor:
 
     def add(self, path: str) -> None:
         """A file's content, or a directory's listing."""
-        if (found := self.resolve(path)) and os.path.isdir(found):
+        if (found := self.resolve(path)) and os.path.isdir(self._location(found)):
             self.list(found, is_wanted=True)
         elif found:
             self.copy(found)
         elif parent := self.resolve(posixpath.dirname(path)):
             self.list(parent, is_wanted=True)
 
+    def grow(self, path: str) -> bool:
+        """Adds what a run lacked, if anything. True if the machine had more to say of it."""
+        survey = self.survey
+        before = len(survey.files), len(survey.listings), survey.files.get(path)
+        if path:
+            self.add(path)
+        return before != (len(survey.files), len(survey.listings), survey.files.get(path))
+
+    def add_new_names(self) -> None:
+        """Those that the listed directories have gained since."""
+        listings = self.survey.listings
+        for directory in [each for each in listings if not each.startswith(_KERNEL_FOLDERS)]:
+            if old := listings[directory]:
+                del listings[directory]
+                self.list(directory)
+                listings[directory] = listings.get(directory, {}) | old
+
     def _describe(self, path: str) -> SurveyedFile | None:
         if path not in self.survey.files:
             try:
-                status = os.lstat(path)
-                link = os.readlink(path) if stat.S_ISLNK(status.st_mode) else None
+                status = os.lstat(self._location(path))
+                link = os.readlink(self._location(path)) if stat.S_ISLNK(status.st_mode) else None
             except (OSError, ValueError):
                 return None
             is_new = status.st_ctime_ns >= self._began and not path.startswith(_KERNEL_FOLDERS)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Tables
 from envfuzz.store.survey import Survey
+from envfuzz.world.checkout import IN_PLACE, Checkout
 from envfuzz.world.events import AT_FDCWD, FORKS, Event, Log, events
-from envfuzz.world.surveyor import Surveyor
+from envfuzz.world.surveyor import NEVER, Surveyor
 
 _PATH_LIMIT = 50_000
 # A file's timestamp is from a clock that lags by up to a tick.
@@ -44,8 +45,10 @@ class Visits:
             if len(self.paths) < _PATH_LIMIT:
                 self._follow(event, self._places[event.process])
 
-    def add_to(self, survey: Survey) -> Surveyor:
-        surveyor = Surveyor(survey, self._began - _TICK_NANOSECONDS)
+    def add_to(self, survey: Survey, checkout: Checkout | None = None) -> Surveyor:
+        """In a checkout every file is newer than the recording, yet the program made none."""
+        began = NEVER if checkout else self._began - _TICK_NANOSECONDS
+        surveyor = Surveyor(survey, began, checkout or IN_PLACE)
         surveyor.add_standard(self._tables)
         for path, root in self.paths:
             found = surveyor.resolve(path, root)

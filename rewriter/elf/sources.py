@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import itertools
 import os
 import posixpath
 import zlib
@@ -37,6 +38,10 @@ class Source(NamedTuple):
     function: str | None
     file: str | None = None
     line: int | None = None
+
+
+_Row = tuple[int, int, int, int, int]
+"""Start, end, file, line and column."""
 
 
 def _value(die: DIE, name: str) -> Any:
@@ -94,21 +99,65 @@ class _Unit:
         return posixpath.normpath(os.fsdecode(path))
 
     @cached_property
-    def _lines(self) -> list[tuple[int, int, int, int]]:
-        """Start, end, file and line."""
+    def _lines(self) -> list[_Row]:
         rows, previous, is_discarded = [], None, False
         for entry in self._program.get_entries() if self._program else []:
             if state := entry.state:
                 is_discarded = is_discarded if previous else state.address <= 1
                 if previous and previous.address < state.address and not is_discarded:
-                    rows.append((previous.address, state.address, previous.file, previous.line))
+                    rows.append(
+                        (
+                            previous.address,
+                            state.address,
+                            previous.file,
+                            previous.line,
+                            previous.column,
+                        )
+                    )
                 previous = None if state.end_sequence else state
         return sorted(rows)
 
+    def all_lines(self) -> Iterator[tuple[int, int, str, int]]:
+        """As gcov has them: a function's first row belongs to the line with its name, and the
+        closing brace of one that returns a value is no line of code."""
+        files = {number: self.file(number) for number in {row[2] for row in self._lines}}
+        moved: dict[int, int] = {}
+        for die in self._definitions(self.top):
+            for extent in itertools.islice(self.extents(die), 1):
+                first, end = (
+                    bisect.bisect(self._lines, (at,)) for at in (extent.start, extent.stop)
+                )
+                moved |= _as_in_gcov(die, self._lines[first:end])
+        for start, end, number, line, _ in self._lines:
+            if (line := moved.get(start, line)) and (file := files[number]):
+                yield start, end, file, line
+
+    def _definitions(self, parent: DIE) -> Iterator[DIE]:
+        for die in parent.iter_children():
+            if die.tag in _SCOPES:
+                yield from self._definitions(die)
+            elif die.tag == "DW_TAG_subprogram":
+                yield die
+
     def line(self, address: int) -> tuple[str | None, int | None]:
         after = bisect.bisect(self._lines, (address + 1,))
-        _, end, file, line = self._lines[after - 1] if after else (0, 0, 0, 0)
+        _, end, file, line, _ = self._lines[after - 1] if after else (0, 0, 0, 0, 0)
         return (self.file(file), line or None) if address < end else (None, None)
+
+
+def _as_in_gcov(function: DIE, rows: list[_Row]) -> dict[int, int]:
+    """By their start, the rows that get another line, or 0 for none."""
+    if not rows:
+        return {}
+    first, last = rows[0], rows[-1]
+    moved = {}
+    if 0 < first[3] - (named := _value(function, "DW_AT_decl_line") or 0) < first[3]:
+        moved = {row[0]: named for row in rows if row[2:] == first[2:]}
+    from_last_line = [row for row in rows if row[2] == last[2] and row[3] >= last[3]]
+    is_brace = last[3] > first[3] and all(row[2:] == last[2:] for row in from_last_line)
+    if is_brace and "DW_AT_type" in function.attributes:
+        moved |= {row[0]: 0 for row in from_last_line}
+    return moved
 
 
 def _text(die: DIE, name: str) -> str | None:
@@ -176,6 +225,34 @@ class Sources:
             ]
         return self._known[address]
 
+    @property
+    def has_lines(self) -> bool:
+        return self._dwarf is not None
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self._symbols)
+
+    def all_lines(self) -> Iterator[tuple[int, int, str, int]]:
+        """The start and end of each stretch of code, with its file and line."""
+        with contextlib.suppress(*_DAMAGE):
+            for unit in self._dwarf.iter_CUs() if self._dwarf else ():
+                with contextlib.suppress(*_DAMAGE):
+                    yield from self._unit(unit.cu_offset).all_lines()
+
+    def all_functions(self) -> Iterator[tuple[str, range]]:
+        symbols = self._symbols or self._exports
+        for symbol in filter(None, map(symbols.at, symbols.starts())):
+            if ".cold" not in symbol.name:
+                yield readable(symbol.name), symbol.extent
+
+    def line_at(self, address: int) -> tuple[str | None, int | None]:
+        """Quicker than `at`, since it needs no functions."""
+        with contextlib.suppress(*_DAMAGE):
+            if (offset := self._offset_of(address)) is not None:
+                return self._unit(offset).line(address)
+        return None, None
+
     def _unit(self, offset: int) -> _Unit:
         assert self._dwarf
         if offset not in self._units:
@@ -197,12 +274,21 @@ class Sources:
         pairs = ((e, offset) for offset, unit in units.items() for e in unit.extents(unit.top))
         return [(extent, offset) for extent, offset in pairs if extent.start > 1]
 
+    @cached_property
+    def _listed_in_order(self) -> list[tuple[int, int, int]]:
+        return sorted((extent.start, extent.stop, offset) for extent, offset in self._listed)
+
+    def _offset_of(self, address: int) -> int | None:
+        after = bisect.bisect(self._listed_in_order, (address + 1,))
+        if after and address < self._listed_in_order[after - 1][1]:
+            return self._listed_in_order[after - 1][2]
+        every = itertools.chain(self._listed, self._unlisted)
+        return next((offset for extent, offset in every if address in extent), None)
+
     def _from_dwarf(self, address: int) -> list[Source]:
-        offsets = [offset for extent, offset in self._listed if address in extent]
-        offsets = offsets or [offset for extent, offset in self._unlisted if address in extent]
-        if not offsets:
+        if (offset := self._offset_of(address)) is None:
             return []
-        unit = self._unit(offsets[0])
+        unit = self._unit(offset)
         found, (file, line) = [], unit.line(address)
         functions = unit.functions(unit.top, address) or unit.functions(unit.top, address, True)
         for die in reversed(functions):

@@ -51,6 +51,9 @@ class Symbols:
     def addresses_of(self, *names: str) -> list[int]:
         return [start for start, _, offset in self._functions if self._name(offset) in names]
 
+    def starts(self) -> list[int]:
+        return list(dict.fromkeys(start for start, _, _ in self._functions))
+
     def at(self, address: int) -> Symbol | None:
         """Of several names for one function, the plainest."""
         end = bisect.bisect(self._functions, (address + 1,))

@@ -28,8 +28,10 @@ class _Contents:
         if address:
             self.regions.append(Region(kind, address, size, 0, 0))
 
-    def write(self, image: Image, output: Path, comparisons: bytes = b"") -> None:
-        data = encode_overlay(output, bytes(self.data), self.regions, comparisons)
+    def write(
+        self, image: Image, output: Path, comparisons: bytes = b"", marks: bytes = b""
+    ) -> None:
+        data = encode_overlay(output, bytes(self.data), self.regions, comparisons, marks)
         publish(image.path, output, [(0, data)], 0o644)
 
 
@@ -52,6 +54,7 @@ def write_overlay(
     memory: Memory,
     trampolines: Trampolines,
     comparisons: bytes,
+    marks: bytes,
     output: Path,
 ) -> None:
     contents = _Contents()
@@ -70,7 +73,7 @@ def write_overlay(
             contents.declare(RegionKind.DATA, area.address, align_up(len(area.data)))
     contents.declare(RegionKind.HOOK_SLOT, memory.hook_slot, 8)
     contents.store(RegionKind.TRAPS, 0, trap_table(trampolines))
-    contents.write(image, output, comparisons)
+    contents.write(image, output, comparisons, marks)
 
 
 def write_adoption(image: Image, marker: Marker, output: Path) -> None:

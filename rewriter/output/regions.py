@@ -11,9 +11,9 @@ from rewriter._files import read_input
 from rewriter.errors import FileAccessError
 
 _REGION = struct.Struct("<5Q")
-# The size of the comparisons, and the number of regions. A SHA-256 of the entry's name and all its
-# other bytes follows.
-_COUNT = struct.Struct("<QQ")
+# The sizes of the comparisons and the marks, and the number of regions. A SHA-256 of the entry's
+# name and all its other bytes follows.
+_COUNT = struct.Struct("<QQQ")
 _DIGEST_SIZE = 32
 
 
@@ -50,6 +50,8 @@ class Overlay:
     regions: tuple[Region, ...]
     comparisons: bytes = b""
     """With counters: those addresses of `find_comparisons` that fit in 32 bits, as such words."""
+    marks: bytes = b""
+    """Private: what each of its marks stands for, if its counters are marks."""
 
 
 def _digest(path: Path, body: bytes | memoryview) -> bytes:
@@ -59,10 +61,16 @@ def _digest(path: Path, body: bytes | memoryview) -> bytes:
 
 
 def encode_overlay(
-    path: Path, pages: bytes, regions: Sequence[Region], comparisons: bytes
+    path: Path, pages: bytes, regions: Sequence[Region], comparisons: bytes, marks: bytes
 ) -> bytes:
     table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
-    body = pages + comparisons + table + _COUNT.pack(len(comparisons), len(regions))
+    body = (
+        pages
+        + comparisons
+        + marks
+        + table
+        + _COUNT.pack(len(comparisons), len(marks), len(regions))
+    )
     return body + _digest(path, body)
 
 
@@ -76,8 +84,9 @@ def load_overlay(path: Path) -> Overlay | None:
     if _digest(path, body) != content[-_DIGEST_SIZE:]:
         return None
     end = len(body) - _COUNT.size
-    size, count = _COUNT.unpack_from(body, end)
+    size, marks_size, count = _COUNT.unpack_from(body, end)
     start = end - count * _REGION.size
     rows = _REGION.iter_unpack(body[start:end])
     regions = tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows)
-    return Overlay(path, regions, bytes(body[start - size : start]))
+    middle = start - marks_size
+    return Overlay(path, regions, bytes(body[middle - size : middle]), bytes(body[middle:start]))

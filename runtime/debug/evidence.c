@@ -5,6 +5,7 @@
 
 #include "base/guest.h"
 #include "base/plan.h"
+#include "model/kernel.h"
 #include "load/memory.h"
 #include "model/model.h"
 
@@ -50,8 +51,8 @@ static long unmap(uint64_t start, uint64_t size)
 
 static void note_input(uint32_t message)
 {
-    uint32_t arrival = plan->worlds[plan->patch.world].messages[message].arrival;
-    evidence.latest_input = MAX(evidence.latest_input, arrival);
+    if (kernel.world == &plan->worlds[plan->patch.world])
+        evidence.latest_input = MAX(evidence.latest_input, kernel.world->messages[message].arrival);
 }
 
 void evidence_start(int plan_fd)

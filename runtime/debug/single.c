@@ -9,6 +9,7 @@
 #include "replay/cursor.h"
 #include "replay/effects.h"
 #include "debug/inspect.h"
+#include "debug/uses.h"
 #include "replay/mismatch.h"
 #include "replay/replay.h"
 #include "replay/turns.h"
@@ -73,12 +74,21 @@ static void apply_patch(void)
     gate_run(gate_serve_call);
 }
 
+static void enter_rebuilt_target(void)
+{
+    model_patch = plan->patch;
+    if (plan->lists_uses)
+        uses_start(replay.target);
+}
+
 void replay_single(int plan_fd)
 {
     model_hooks =
         (struct model_hooks){.end = on_end, .output = effects_show, .lacks = report_lacking};
     replay.on_end = on_end;
     replay.on_mismatch = diverge;
+    replay.on_rebuilt = diverge;
+    replay.on_rebuilt_target = enter_rebuilt_target;
     /* Nobody waits for the children of a replayed tree. */
     gate_release(SIGCHLD, SIG_IGN, 0);
     if (plan->inspects)
@@ -88,7 +98,9 @@ void replay_single(int plan_fd)
         inspect_start(plan_fd);
     if (plan->has_patch) {
         replay.target = &plan->worlds[plan->patch.world];
-        replay.stop = plan->patch.snapshot_point;
+        replay.stop = replay.target->is_rebuilt ? NO_STOP : plan->patch.snapshot_point;
+        if (plan->lists_uses && !replay.target->is_rebuilt)
+            uses_start(replay.target);
         replay.on_stop = apply_patch;
     } else if (plan->process_count > 1) {
         turns_start();

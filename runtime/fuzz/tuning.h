@@ -50,6 +50,8 @@
  * many tries. */
 #define LATER_ENTRY_ODDS 6
 #define LATER_ENTRY_TRIES 16
+/* One stage in this many splices with an entry of another world, if one runs the same program. */
+#define OTHER_WORLD_ODDS 3
 /* One in this many runs changes a second message. */
 #define SECOND_MESSAGE_ODDS 8
 /* One run in this many drops, repeats or swaps messages instead of mutating bytes. */

@@ -89,6 +89,11 @@ static void lay(const struct binary *binary, const struct region *region, uint64
     case REGION_COUNTERS:
         if (!size)
             return;
+        if (binary->has_marks) {
+            result = memory_backend->map(start, size, READ_WRITE, MAP_SHARED, plan->marks_fd,
+                                         binary->first_counter);
+            break;
+        }
         add_counters(
             (struct counters){binary, bias, (uint8_t *)start, binary->first_counter, region->size});
         /* Counters that a rewritten file already contains stop being the program's memory. */

@@ -16,6 +16,8 @@ struct model_hooks {
     /* The program is about to observe a message. For a stream no state has changed yet, so the hook
      * may abandon the call and restart it later with model_retry. */
     void (*input)(uint32_t message);
+    /* The size or the content of a message goes into an answer. */
+    void (*look)(uint32_t message);
     /* Gets the first bytes of each write, to any descriptor. */
     void (*wrote)(struct bytes start);
     /* The run is about to end as inconclusive, since the world lacks this file. */

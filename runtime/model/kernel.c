@@ -64,6 +64,8 @@ void kernel_free_block(void *block, size_t size)
 
 struct bytes message_bytes(uint32_t index)
 {
+    if (kernel.hooks->look)
+        kernel.hooks->look(index);
     for (uint32_t i = 0; i < model_patch.count; i++)
         if (model_patch.changes[i].message == index)
             return (struct bytes){model_patch.changes[i].data, model_patch.changes[i].size};

@@ -20,6 +20,12 @@ void cursor_start(void)
     cursor = (struct cursor){.next = (const struct event *)LOG_ADDRESS};
 }
 
+void cursor_enter_recording(uint64_t start)
+{
+    cursor = (struct cursor){.next = (const struct event *)(LOG_ADDRESS + start), .start = start};
+    resident_from = ROUND_DOWN(LOG_ADDRESS + start, PAGE);
+}
+
 const struct event *log_end(void)
 {
     return (const struct event *)(LOG_ADDRESS + plan->log_size);

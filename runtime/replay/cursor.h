@@ -4,6 +4,7 @@
 
 struct cursor {
     const struct event *next;
+    uint64_t start; /* the offset of the recording that it is in */
     uint32_t process;
     uint32_t index; /* of the next event, among those of the process */
     uint64_t time;  /* of the event before it */
@@ -12,6 +13,7 @@ struct cursor {
 extern struct cursor cursor;
 
 void cursor_start(void);
+void cursor_enter_recording(uint64_t start);
 /* The process's next event, or NULL if it has no more. */
 const struct event *cursor_peek(void);
 void cursor_advance(void);

@@ -3,6 +3,7 @@
 
 #include "base/guest.h"
 #include "base/plan.h"
+#include "replay/cursor.h"
 #include "base/report.h"
 #include "base/sys.h"
 #include "intercept/local.h"
@@ -28,11 +29,14 @@ static const char *open_binary(struct elf *elf, struct bytes path)
     return (const char *)path.data;
 }
 
-const struct launch *effects_start_program(const struct event *event)
+const struct launch *effects_start_program(const struct event *event, const char *other_loader)
 {
     static struct launch launch;
     launch.program_path = open_binary(&launch.program, event_part(event, START_PROGRAM));
-    launch.loader_path = open_binary(&launch.loader, event_part(event, START_LOADER));
+    struct bytes loader = event_part(event, START_LOADER);
+    if (other_loader)
+        loader = (struct bytes){(const uint8_t *)other_loader, strlen(other_loader) + 1};
+    launch.loader_path = open_binary(&launch.loader, loader);
     launch.name = event_part(event, START_NAME);
     launch.arguments = event_part(event, START_ARGUMENTS);
     launch.environment = event_part(event, START_ENVIRONMENT);
@@ -142,7 +146,8 @@ void effects_of_note(const struct event *note, const struct event *call)
     else if (note->kind != EVENT_MEMORY)
         return;
     else if (!bytes.size)
-        bytes = (struct bytes){(const uint8_t *)LOG_ADDRESS + note->args[2], note->args[1]};
+        bytes = (struct bytes){(const uint8_t *)LOG_ADDRESS + cursor.start + note->args[2],
+                               note->args[1]};
     const struct mapping *mapping = mappings_at(address);
     int protection = mapping ? mapping->protection : 0;
     /* A page that is read-only to this process can still be changed by another. */

@@ -3,7 +3,7 @@
 #include "base/event.h"
 #include "load/launch.h"
 
-const struct launch *effects_start_program(const struct event *event);
+const struct launch *effects_start_program(const struct event *event, const char *other_loader);
 /* Fills buffers, changes mappings and shows output. False if the program's memory is not as it
  * was. note is the event's first note, or NULL. */
 bool effects_of_call(const struct call *call, const struct event *event, const struct event *note);

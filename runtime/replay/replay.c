@@ -1,9 +1,11 @@
 /* The replay loop: the log decides which thread runs next and what its call returns. */
 #include "replay/replay.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include "base/arena.h"
+#include "base/guest.h"
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
@@ -31,7 +33,11 @@ static struct {
     const struct world
         *world; /* of the process that is being replayed; NULL if the plan has none */
     uint32_t generation;
+    uint32_t position; /* of a rebuilt program */
+    bool has_diverged;
 } state;
+
+static void run_rebuilt(void);
 
 static bool is_target(void)
 {
@@ -103,13 +109,31 @@ static void take_notes(const struct event *about)
     effects_finish(about);
 }
 
+static const struct world *world_of(uint32_t process)
+{
+    for (const struct world *world = plan->worlds; world < plan->worlds + plan->world_count;
+         world++)
+        if (world->lineage[world->generations - 1] == process && world->log_start == cursor.start)
+            return world;
+    return NULL;
+}
+
 static void enter_process(uint32_t process)
 {
     cursor_enter_child(process);
-    for (const struct world *world = plan->worlds; world < plan->worlds + plan->world_count;
-         world++)
-        if (world->lineage[world->generations - 1] == process)
-            (process ? model_enter_child : model_start)(state.world = world);
+    if (world_of(process))
+        (process ? model_enter_child : model_start)(state.world = world_of(process));
+}
+
+static void become_child(const struct call *call, uint32_t child)
+{
+    state.generation++;
+    tasks_drop_others();
+    enter_process(child);
+    thread_clone(current, call);
+    thread_set_fs_base(current->fs_base);
+    current_task->has_result = true;
+    current_task->result = 0;
 }
 
 /* Replays a fork. Returns true in the child. */
@@ -122,14 +146,8 @@ static bool follow_fork(const struct call *call, uint32_t child)
         return false;
     if (!target)
         watchdog_start();
-    state.generation++;
-    tasks_drop_others();
-    enter_process(child);
-    thread_clone(current, call);
-    thread_set_fs_base(current->fs_base);
+    become_child(call, child);
     current->id = peek() ? peek()->thread : 0;
-    current_task->has_result = true;
-    current_task->result = 0;
     return true;
 }
 
@@ -214,11 +232,16 @@ static bool run_on(void)
 
 static void start_program(const struct event *event)
 {
+    bool is_rebuilt =
+        state.world && state.world->is_rebuilt && cursor.index == state.world->start_event;
     take(event, NULL);
-    const struct launch *launch = effects_start_program(event);
+    const struct launch *launch =
+        effects_start_program(event, is_rebuilt ? state.world->loader : NULL);
     if (state.world)
         model_exec(launch);
     take_notes(event);
+    if (is_rebuilt)
+        gate_run(run_rebuilt);
 }
 
 /* Serves the thread of the next event. False if more events must be applied before any resumes. */
@@ -318,12 +341,13 @@ static void start_first_process(void)
 static void start_in_model(void)
 {
     model_start(state.world = plan->worlds);
-    model_exec(effects_start_program(plan->start));
+    model_exec(effects_start_program(plan->start, NULL));
     replay.on_mismatch();
 }
 
 void replay_run(void)
 {
+    cursor_enter_recording(replay.target ? replay.target->log_start : 0);
     gate_run(plan->start ? start_in_model : start_first_process);
 }
 
@@ -345,11 +369,62 @@ static void on_relaxed_call(struct call *call)
     model_call(call);
 }
 
+static void begin_counting(void)
+{
+    state.position = state.world->loaded_at;
+    if (is_target() && replay.on_rebuilt_target)
+        replay.on_rebuilt_target();
+}
+
+/* A rebuilt ancestor of the target becomes its child at the fork with the recorded number. */
+static bool forks_towards_target(const struct call *call)
+{
+    bool is_clone = call->number == SYS_clone;
+    if (is_clone ? call->args[0] & CLONE_THREAD
+                 : call->number != SYS_fork && call->number != SYS_vfork)
+        return false;
+    uint32_t child = replay.target->lineage[state.generation + 1];
+    if (world_of(child)->birth_order != current_process->forks + 1)
+        return false;
+    become_child(call, child);
+    current->id = state.world->pid;
+    if (is_clone && call->args[0] & CLONE_CHILD_SETTID)
+        guest_copy((void *)call->args[3], &current->id, sizeof(uint32_t));
+    return true;
+}
+
+static void on_counted_call(struct call *call)
+{
+    if (is_target() && state.position == replay.stop)
+        replay.on_stop();
+    bool has_forked = !is_target() && forks_towards_target(call);
+    on_relaxed_call(call);
+    state.position++;
+    if (has_forked)
+        begin_counting();
+}
+
+static void run_rebuilt(void)
+{
+    cursor.index = state.world->loaded_at;
+    replay.on_rebuilt();
+    begin_counting();
+    gate_handlers.call = on_counted_call;
+}
+
+uint32_t replay_position(void)
+{
+    return state.position;
+}
+
 void replay_diverge(void)
 {
-    turns_abandon();
-    contain_memory();
-    model_diverge(cursor.index);
+    if (!state.has_diverged) {
+        turns_abandon();
+        contain_memory();
+        model_diverge(cursor.index);
+    }
+    state.has_diverged = true;
     gate_handlers.call = on_relaxed_call;
     gate_handlers.instruction = model_instruction;
     gate_handlers.after_instruction = NULL;

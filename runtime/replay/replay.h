@@ -15,6 +15,10 @@ struct replay {
     void (*on_end)(struct outcome outcome);
     /* Runs instead of failing when the program leaves the recording. It must diverge. */
     void (*on_mismatch)(void);
+    /* Called as the target or an ancestor starts a rebuilt program. It has to diverge. */
+    void (*on_rebuilt)(void);
+    /* Called after that, once the process is the target. May be NULL. */
+    void (*on_rebuilt_target)(void);
 };
 
 extern struct replay replay;
@@ -26,3 +30,5 @@ NORETURN void replay_run(void);
 long replay_fork(bool dies_with_parent);
 /* From now on the model answers. */
 void replay_diverge(void);
+/* The snapshot point just before the current call of a rebuilt program. */
+uint32_t replay_position(void);

@@ -115,7 +115,7 @@ def test_bad_patches(compiled):
     patch = next(Path("out/crash").iterdir()).read_bytes()
     for data, cause in (
         (patch[: patch.index(b"FuZz") + 2], "2 bytes long"),
-        (patch.replace(b"version=1", b"version=2"), "version 2"),
+        (patch.replace(b"version=2", b"version=3"), "version 3"),
         (patch.replace(b"id=#", b"id=#9"), "has no message"),
         (b"", "not a patch"),
     ):

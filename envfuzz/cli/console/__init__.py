@@ -66,7 +66,8 @@ def command(**settings: Any) -> Callable[[Function], click.Command]:
             "-o",
             "--out",
             type=PATH,
-            default="out",
+            multiple=True,
+            callback=_only_one,
             metavar="DIR",
             help="The folder of the recording and the findings.  [default: out]",
         )
@@ -84,6 +85,14 @@ def command(**settings: Any) -> Callable[[Function], click.Command]:
         return guarded
 
     return decorate
+
+
+def _only_one(context: click.Context, parameter: click.Parameter, given: tuple[Path, ...]) -> Path:
+    if len(set(given)) > 1:
+        raise click.BadParameter(
+            "a command works on one folder. record --add puts several recordings in one"
+        )
+    return given[0] if given else Path("out")
 
 
 def _prepare_streams() -> None:

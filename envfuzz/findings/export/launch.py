@@ -32,8 +32,9 @@ class Launch:
             leader = leader.parent
         assert leader.start
         self.leader, self.start, self.changed = leader, leader.start, changed
-        self.family = [each for each in session.inputs.processes if leader.number in each.lineage]
-        self.directory = session.inputs.processes[0].directory
+        self._tree = [each for each in session.inputs.processes if each.part is leader.part]
+        self.family = [each for each in self._tree if leader.number in each.lineage]
+        self.directory = self._tree[0].directory
         self.inherited: dict[int, Channel] = {}
         """The descriptors that it starts with."""
         self.offsets: Counter[Channel | None] = Counter()
@@ -73,9 +74,9 @@ class Launch:
 
     def _follow(self, session: Session) -> None:
         family = {process.number: process for process in self.family}
-        known = {process.number for process in session.inputs.processes}
+        known = {process.number for process in self._tree}
         indexes: Counter[int] = Counter()
-        for event in events(session.recording.log):
+        for event in events(session.recording.log, start=self.leader.log_start):
             if event.process not in known:
                 continue
             is_ours = event.process in family and event.offset >= self.start.offset

@@ -8,7 +8,7 @@ from envfuzz.campaign.dictionary import read_dictionary
 from envfuzz.campaign.imports import corpus_files
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.engine.tables import user_tables
-from envfuzz.store.out import RECORDING
+from envfuzz.store.out import RECORDING, Out
 from envfuzz.store.stats import Stats
 from envfuzz.world.recording import Recording
 from envfuzz.world.selection import choose_covered
@@ -40,6 +40,8 @@ def pack_subject(recording: Recording, options: FuzzOptions) -> tuple[Files, Fuz
     """What every round needs, and the options in terms of that."""
     here = recording.caller.directory
     contents = {OUT / RECORDING: recording.path.read_bytes()}
+    added = Out(recording.path.parent).added()
+    contents |= {OUT / path.relative_to(recording.path.parent): path.read_bytes() for path in added}
     contents |= {binary.place_in(OUT): binary.content() for binary in recording.manifest.binaries}
     contents |= {OUT / place: data for place, data in recording.survey.encode().items()}
     contents |= {Path(name): (here / name).read_bytes() for name in user_tables(here)}

@@ -87,12 +87,26 @@ static struct point *point_to_choose_from(struct point *point)
     return point;
 }
 
+/* Sometimes an entry of another recording or process of the same program. */
+static const struct entry *choose_donor(struct point *point)
+{
+    if (plan->world_count > 1 && point->place->is_main &&
+        random_one_in(&job->random, OTHER_WORLD_ODDS)) {
+        for (int i = 0; i < LATER_ENTRY_TRIES; i++) {
+            const struct point *other = &job->points[random_below(&job->random, job->point_count)];
+            if (other->world != point->world && other->world->program == point->world->program &&
+                other->place->is_main && other->queue->newest)
+                return queue_any(other->queue, NULL, &job->random);
+        }
+    }
+    return queue_any(point->queue, point->scanned, &job->random);
+}
+
 static void begin_stage(struct point *point)
 {
     struct point *donor_point = point_to_choose_from(point);
     struct entry *parent = queue_choose(donor_point->queue, &donor_point->scanned, &job->random);
-    point->stage = (struct stage){parent, queue_any(point->queue, point->scanned, &job->random), 0,
-                                  RUNS_PER_STAGE};
+    point->stage = (struct stage){parent, choose_donor(point), 0, RUNS_PER_STAGE};
     if (donor_point == point)
         cmplog_if_due(point, parent);
 }

@@ -87,14 +87,15 @@ void run_start(void)
 {
     runner.result = arena_shared(sizeof *runner.result);
     exits_start();
-    model_hooks = (struct model_hooks){
-        .end = on_end, .input = on_input, .wrote = plan->blackbox ? NULL : on_output};
 }
 
 void run_enter(const struct world *world, const struct snapshot_point *snapshot_point,
                enum executor_kind kind)
 {
     runner.kind = kind == EXECUTOR_PERSISTENT && !persistent_start() ? EXECUTOR_RESTORING : kind;
+    model_hooks.end = on_end, model_hooks.input = on_input;
+    model_hooks.wrote = plan->blackbox ? NULL : on_output;
+    watchdog_end_run();
     runner.world = world;
     runner.snapshot_event = snapshot_point->event;
     runner.resume = gate_serve_call;

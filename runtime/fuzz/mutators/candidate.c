@@ -91,9 +91,13 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
     uint32_t limit = limit_of(b, index, old);
     if (!random_one_in(b->random, FULL_GROWTH_ODDS))
         limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
-    uint32_t donor_index = random_one_in(b->random, 4) ? any_target(b) : index;
+    const struct world *donor_world = &plan->worlds[b->donor->patch.world];
+    uint32_t donor_index = donor_world != b->world       ? b->donor->latest_message
+                           : random_one_in(b->random, 4) ? any_target(b)
+                                                         : index;
     struct mutation mutation = {buffer, MIN(old.size, limit), limit,
-                                patched_bytes(&b->donor->patch, b->world, donor_index), b->random};
+                                patched_bytes(&b->donor->patch, donor_world, donor_index),
+                                b->random};
     memcpy(buffer, old.data, mutation.size);
     mutate(&mutation);
     *change = (struct change){buffer, index, mutation.size};

@@ -12,6 +12,7 @@
 #include "model/hooks.h"
 #include "replay/follow.h"
 #include "replay/replay.h"
+#include "replay/watchdog.h"
 
 static struct point *next_point; /* where this fork server stops next */
 static uint64_t replay_started;
@@ -144,6 +145,15 @@ static void on_early_end(struct outcome outcome)
     fail("the replay ended before event %u, where an input is to be mutated", replay.stop);
 }
 
+/* Until a snapshot point, the model runs the new build with no change. */
+static void run_rebuilt(void)
+{
+    model_hooks = (struct model_hooks){.end = on_early_end};
+    replay_diverge();
+    watchdog_start();
+    watchdog_begin_run(BASELINE_TIMEOUT);
+}
+
 static void run_fork_server(struct point *first)
 {
     replay_started = job_now();
@@ -153,7 +163,8 @@ static void run_fork_server(struct point *first)
         replay = (struct replay){.target = first->world,
                                  .stop = first->place->event,
                                  .on_stop = on_snapshot_point,
-                                 .on_end = on_early_end};
+                                 .on_end = on_early_end,
+                                 .on_rebuilt = run_rebuilt};
         replay_run();
     }
     int status = wait_for(pid);

@@ -43,6 +43,8 @@ struct binary {
     uint32_t first_counter;
     int32_t fd;
     uint32_t is_c_library;
+    uint32_t
+        has_marks; /* its counters are marks, and lie at first_counter in the plan's marks_fd */
     uint32_t has_checks; /* its overlay is mapped only if the plan has checks */
 };
 
@@ -109,9 +111,11 @@ struct plan {
     int32_t log_fd;
     int32_t report_fd;
     int32_t progress_fd;
+    int32_t marks_fd;
     uint32_t has_patch; /* with a patch, even an empty one, only its process is replayed */
     uint32_t inspects;  /* a single replay stops for Python's commands: see enum stop_reason */
     uint32_t lists_disagreements;
+    uint32_t lists_uses;
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

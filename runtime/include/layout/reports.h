@@ -33,6 +33,18 @@ enum report_kind {
     REPORT_MEMORY = 7,        /* the bytes that ORDER_READ or ORDER_WRITE could access */
     REPORT_DISAGREEMENT = 16, /* text: the model would have answered a recorded call otherwise */
     REPORT_LACKING = 17,      /* the path of a file for want of which a run is inconclusive */
+    REPORT_USE = 18,          /* a struct use */
+};
+
+enum use_kind {
+    USE_LOOK = 1, /* its size or content has had a part in an answer */
+    USE_READ = 2,
+};
+
+struct use {
+    uint32_t message;
+    uint32_t kind;
+    uint32_t position; /* for a rebuilt program, the snapshot point just before that call */
 };
 
 struct report {

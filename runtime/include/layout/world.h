@@ -176,6 +176,8 @@ struct world {
     const struct snapshot_point *snapshot_points; /* sorted by event */
     const char *directory;                        /* where it starts, and its root then */
     const char *root_directory;
+    const char *loader; /* of a rebuilt program; empty if that is static */
+    uint64_t log_start; /* the offset of its recording, since several may lie end to end */
     uint64_t start_time;
     uint64_t end_time;
     uint64_t refused_calls[8]; /* a bit for each call that has a reusable refusal */
@@ -196,5 +198,13 @@ struct world {
     uint32_t fault_node;
     uint32_t first_variable_node;
     uint32_t variable_count;
+    uint32_t program; /* the same number for worlds that end up running the same one */
+    /* If its last program has been rebuilt, the model runs that from the event start_event on. Its
+     * snapshot points then count the calls that it makes, starting at loaded_at. The same goes
+     * for the children that it forks. */
+    uint32_t is_rebuilt;
+    uint32_t birth_order; /* which child of its parent it is, from 1 */
+    uint32_t start_event;
+    uint32_t loaded_at;
     uint32_t was_preempted; /* the recorder had to preempt a thread that made no calls */
 };

@@ -17,6 +17,8 @@ uint64_t base_size(const struct inode *inode)
         return inode->known && inode->known->content ? inode->known->size
                                                      : (uint64_t)inode->status.st_size;
     uint64_t size = inode->node->size;
+    if (kernel.hooks->look && inode->node->message_count)
+        kernel.hooks->look(inode->node->first_message);
     for (uint32_t i = 0; i < model_patch.count; i++) {
         const struct change *change = &model_patch.changes[i];
         if (belongs(change, inode->node))

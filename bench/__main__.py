@@ -14,6 +14,7 @@ PARTS = (
     "scaling",
     "restoring",
     "depth",
+    "walls",
     "recording",
     "rewriting",
     "hooks",

@@ -14,8 +14,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bench.fuzzing import ENV_FUZZ, our_stats, run
-from envfuzz.store.out import Out
-from envfuzz.store.patch import read_patch
 
 SECONDS = 30
 ROUNDS = 3
@@ -23,7 +21,7 @@ SUBJECTS = Path(__file__).parent / "subjects"
 DUKTAPE = Path("/usr/share/duktape")
 
 
-def _png() -> bytes:
+def png() -> bytes:
     chunks = [
         b"IHDR" + struct.pack(">IIBBBBB", 2, 2, 8, 2, 0, 0, 0),
         b"IDAT" + zlib.compress(bytes(range(7)) * 2),
@@ -38,7 +36,7 @@ PARSERS: dict[str, tuple[list[str | Path], bytes]] = {
         [SUBJECTS / "script.c", DUKTAPE / "duktape.c", f"-I{DUKTAPE}", "-lm"],
         b'function f(a) { return a * 2 + "x".length; }\nvar b = f(21);\n',
     ),
-    "stb_image": ([SUBJECTS / "image.c", "-lm"], _png()),
+    "stb_image": ([SUBJECTS / "image.c", "-lm"], png()),
 }
 
 
@@ -54,11 +52,11 @@ def _branches(folder: Path, inputs: Iterable[bytes]) -> int:
     return sum(b["count"] > 0 for f in files for line in f["lines"] for b in line["branches"])
 
 
-def _ours(folder: Path, seed: bytes) -> Iterator[bytes]:
+def _ours(folder: Path) -> Iterator[bytes]:
     our_stats(folder, "--max-time", str(SECONDS), "--only", "stdio://stdin")
-    yield seed
-    for path in Out(folder / "out").queue():
-        yield read_patch(path).entries[0].data
+    with tempfile.TemporaryDirectory(dir=folder) as seeds:
+        run(folder, ENV_FUZZ, "corpus", "--to", seeds, "--only", "stdio://stdin")
+        yield from map(Path.read_bytes, Path(seeds).iterdir())
 
 
 def _afl(folder: Path, *options: str) -> Iterator[bytes]:
@@ -85,7 +83,7 @@ def measure() -> list[tuple[str, float, str]]:
             _prepare(folder, sources, seed)
             rounds = [
                 (
-                    _branches(folder, _ours(folder, seed)),
+                    _branches(folder, _ours(folder)),
                     _branches(folder, _afl(folder, "-c", "./cmplog")),
                 )
                 for _ in range(ROUNDS)

@@ -1,11 +1,12 @@
 """The built-in passes in one call, for one file or for many."""
 
 import gc
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from rewriter._files import read_input
 from rewriter._parallel import run_each
@@ -14,7 +15,7 @@ from rewriter.elf.marker import read_marker
 from rewriter.errors import FileAccessError, RewriteError
 from rewriter.output.overlay import write_adoption
 from rewriter.passes.accesses import check_accesses
-from rewriter.passes.compares import find_comparisons
+from rewriter.passes.compares import find_logged_comparisons
 from rewriter.passes.edges import count_edges
 from rewriter.passes.marks import mark_blocks
 from rewriter.passes.syscalls import hook_syscalls
@@ -99,7 +100,7 @@ def _build_overlay(
             table = mark_blocks(rewrite) if marks else b""
             if syscalls and marks:
                 hook_syscalls(rewrite)
-            low = (at for at in find_comparisons(rewrite) if at < 2**32) if edges else ()
-            rewrite._write_overlay(output, array("I", low).tobytes(), table)
+            comparisons = find_logged_comparisons(rewrite) if edges else np.zeros(0, np.int64)
+            rewrite._write_overlay(output, comparisons, table)
     if advanced:
         advanced(binary, 1)

@@ -231,11 +231,13 @@ class Rewrite:
         self._stage(0, 1)(1)
         return report
 
-    def _write_overlay(self, output: Path, comparisons: bytes, marks: bytes) -> None:
+    def _write_overlay(self, output: Path, comparisons: Array, marks: bytes) -> None:
         trampolines, _ = self._patch()
-        write_overlay(
-            self._image, self._listing, self._memory, trampolines, comparisons, marks, output
-        )
+        comparisons = comparisons[comparisons < 2**32]
+        copies, are_claimed = trampolines.copies(comparisons)
+        copies = np.where((copies > 0) & (copies < 2**31), copies, 0) + are_claimed * 2**31
+        tables = [*(each.astype("<u4").tobytes() for each in (comparisons, copies)), marks]
+        write_overlay(self._image, self._listing, self._memory, trampolines, tables, output)
 
     def _offset(self, site: Site) -> int:
         address = site if isinstance(site, int) else site.address

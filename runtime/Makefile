@@ -43,6 +43,7 @@ $(OUT)/tab/%: ../tab/%
 include guest/hook/hook.mk
 include guest/libfuzzer/driver.mk
 include guest/heap/heap.mk
+include guest/mutator/mutator.mk
 
 # An earlier build may have depended on a header that is gone.
 %.h: ;

@@ -62,10 +62,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     png_infop info = png_create_info_struct(png);
     png_set_read_fn(png, &source, read_bytes);
     png_set_user_limits(png, SIDE_LIMIT, SIDE_LIMIT);
-    /* No fuzzer gets far if it has to guess checksums. */
+#ifndef CHECKS_SUMS
+    /* Most fuzzers get nowhere if they have to guess checksums. */
     png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
 #ifdef PNG_IGNORE_ADLER32
     png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
 #endif
     if (!setjmp(png_jmpbuf(png)))
         decode(png, info);

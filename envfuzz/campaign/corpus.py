@@ -1,8 +1,7 @@
 """Writing the queue's inputs as plain files, which other fuzzers take as seeds."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from envfuzz.caller import Caller
@@ -10,10 +9,11 @@ from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.weights import Weights
 from envfuzz.engine import layout
 from envfuzz.errors import EnvfuzzError
+from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out, write_whole
-from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.inputs import Changes
 from envfuzz.world.nodes import Node
-from envfuzz.world.recording import open_recording
+from envfuzz.world.replayer import Replayer
 
 
 def corpus(
@@ -25,36 +25,36 @@ def corpus(
     """
     if to.exists() and not to.is_dir():
         raise EnvfuzzError(f"{to} is a file: name a folder with --to")
-    recording = open_recording(caller, out)
-    inputs = Inputs(recording)
+    recording, inputs = open_current(caller, out)
     weights = Weights(inputs, recording, FuzzOptions(only=only))
     weights.weigh(inputs.processes)
-    wanted, numbers = set(weights.main_sources), defaultdict(list)
-    for each in inputs:
-        if each.node.name in wanted:
-            numbers[each.node].append(each.number)
-
-    def content(node: Node, changes: Changes) -> bytes:
-        first = inputs.first_of(numbers[node][0])
-        return b"".join(
-            changes.data.get(
-                number,
-                message.data(recording.log)
-                if message.pieces or message.made is not None
-                else bytes(message.size),
-            )
-            for number, message in enumerate(node.messages, first)
-            if not message.flags & layout.MESSAGE_OWN
-        )
-
-    recorded = [(node, Changes(0, {})) for node in numbers]
+    main = {each.node for each in inputs if each.node.name in weights.main_sources}
+    # Decompressed data is written as a part of its outer source, unless it alone is asked for.
+    nodes = [n for n in main if n.outer not in main or n.flags & layout.NODE_DECRYPTED]
+    nodes = sorted((n for n in nodes if n.decrypted not in main), key=lambda n: n.first_number)
     queue = inputs.load_all(Out(out).queue())
-    changed = [
-        (inputs[n].node, each) for each in queue for n in each.data if inputs[n].node in numbers
-    ]
+    if any(node.messages[0].encoded for node in main - set(nodes)):
+        with Replayer(recording, inputs) as replayer:
+            queue = replayer.as_real_input(queue)
+
+    def content(node: Node, changes: Changes) -> Iterator[bytes]:
+        for number, message in enumerate(node.messages, node.first_number):
+            if not message.flags & layout.MESSAGE_OWN:
+                yield changes.data.get(
+                    number, message.data(recording.log).ljust(message.size, b"\0")
+                )
+            if message.inserted and node.inserted:
+                yield changes.data.get(node.inserted.number_of(message.inserted), b"")
+
+    wanted = set(nodes)
+    pairs = [(node, Changes(0, {})) for node in nodes]
+    for changes in queue:
+        changed = (inputs[number].node for number in changes.data)
+        owners = (n.outer if n.outer and n.outer.inserted is n else n for n in changed)
+        pairs += [(node, changes) for node in dict.fromkeys(owners) if node in wanted]
     paths: dict[Path, None] = {}
-    for node, changes in recorded + changed:
-        data = content(node, changes)
+    for node, changes in pairs:
+        data = b"".join(content(node, changes))
         if (path := to / hashlib.sha1(data).hexdigest()) not in paths:
             write_whole(path, data)
             paths[path] = None

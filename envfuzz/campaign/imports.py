@@ -48,13 +48,17 @@ def _earlier_queue(out: Out, inputs: Inputs) -> Iterator[Changes]:
 def _seeded_messages(inputs: Inputs) -> list[Input]:
     """The first takes a seed. The others are emptied, unless a peer sent them in a dialogue."""
     wanted = [each for each in inputs if each.message.weight]
-    names = sorted({each.node.name for each in wanted} - {"fault://calls"})
+    # A seed is for the source as the program reads it, or for what is sent over TLS.
+    nodes = {each.node for each in wanted}
+    inner = {n for n in nodes if n.outer in nodes and not n.flags & layout.NODE_DECRYPTED}
+    wanted = [e for e in wanted if e.node not in inner and e.node.decrypted not in nodes]
+    names = sorted({each.node.name for each in wanted} - {"fault://calls", "argv://"})
     if len(names) != 1:
         raise EnvfuzzError(
             f"a corpus seeds one source: choose it with --only, from {', '.join(names[:20])}"
         )
     first = next(each for each in wanted if each.node.name == names[0])
-    is_dialogue = any(first.node.socket)
+    is_dialogue = any((first.node.outer or first.node).socket)
     return [first] if is_dialogue else [each for each in wanted if each.node is first.node]
 
 

@@ -18,6 +18,10 @@ class FuzzOptions:
     """The most messages that one run changes."""
     blackbox: bool = False
     faults: bool = False
+    args: bool = False
+    """Also mutate the arguments."""
+    mutator: Path | None = None
+    """A shared library with AFL++'s interface for custom mutators."""
     only: Sequence[str] = ()
     ignore: Sequence[str] = ()
     cover: Sequence[str] = ()

@@ -2,30 +2,38 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from envfuzz.caller import Caller
 from envfuzz.campaign.baseline import check_baseline, left_alone, obstacles
 from envfuzz.campaign.confirming import Findings
-from envfuzz.campaign.dictionary import auto_dictionary, read_dictionary
+from envfuzz.campaign.dictionary import (
+    add_tokens,
+    add_words,
+    auto_dictionary,
+    keyword_tables,
+    options_of,
+    read_dictionary,
+)
 from envfuzz.campaign.imports import add_imports, corpus_files
 from envfuzz.campaign.instrumenting import Instrumenting
+from envfuzz.campaign.mutator import CustomMutator
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
 from envfuzz.campaign.running import Campaign, FuzzResult, Launch
 from envfuzz.campaign.weights import Weights
 from envfuzz.engine import layout
-from envfuzz.engine.plan import Plan
+from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
 from envfuzz.messages import listed, log, printable
 from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out
 from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats
-from envfuzz.world.builds import move_snapshot_points
 from envfuzz.world.checks import choose_checked
 from envfuzz.world.encode import SnapshotPoints
+from envfuzz.world.nodes import ARGUMENTS
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
@@ -50,9 +58,11 @@ def fuzz(
     corpus = corpus_files(options.corpus)
     assert folder.recording
     with folder.locked(), contextlib.ExitStack() as stack:
+        settings, mutator = _settings(options), None
+        if options.mutator:
+            mutator = CustomMutator(caller, options.mutator, options.jobs, settings["seed"], stack)
+            settings["mutator_fd"] = mutator.fd
         recording, inputs = open_current(caller, out)
-        for process in inputs.processes:
-            move_snapshot_points(process)
         processes = choose_processes(inputs.processes, options.process, recording)
         weights = Weights(inputs, recording, options)
         problems = obstacles(processes)
@@ -72,12 +82,15 @@ def fuzz(
         is_asked = options.wait_for_coverage or options.cover
         if is_asked or options.is_repeatable or options.dry_run or corpus:
             instrumenting.wait()
-        words = [
-            word
-            for binary in recording.manifest.binaries
-            if binary.path in covered
-            for word in auto_dictionary(caller, binary)
-        ]
+        binaries = {binary.path: binary for binary in recording.manifest.binaries}
+        words = [word for path in covered for word in auto_dictionary(caller, binaries[path])]
+        tables = [table for path in covered for table in keyword_tables(caller, binaries[path])]
+        programs = dict.fromkeys(
+            process.program for process in points if ARGUMENTS in weights.main_sources
+        )
+        known = (
+            options_of(read_elf(binaries[path].location) for path in programs) if programs else []
+        )
         progress = stack.enter_context(
             contextlib.closing(Progress(inputs, recording, options.jobs))
         )
@@ -92,7 +105,8 @@ def fuzz(
                         "cannot fuzz with this coverage: choose other modules with --cover"
                     )
                 folder.make_folders()
-                fields = _settings(options) | _add_tokens(engine.plan, given_tokens, words)
+                fields = settings | add_words(engine.plan, given_tokens, words, tables)
+                fields |= {"options": add_tokens(engine.plan, known), "option_count": len(known)}
                 fields |= add_imports(engine.plan, folder, inputs, corpus)
                 yield engine, fields | {"progress_fd": progress.fd}
 
@@ -102,8 +116,10 @@ def fuzz(
             "main_sources": weights.main_sources,
         }
         findings = Findings(folder, inputs, plain, options)
-        campaign = Campaign(folder, inputs, options, progress, findings, facts, on_stats, on_entry)
-        return campaign.run(prepared, instrumenting)
+        campaign = Campaign(
+            folder, recording, inputs, options, progress, findings, facts, on_stats, on_entry
+        )
+        return campaign.run(prepared, instrumenting, mutator)
 
 
 def _choose_modules(
@@ -129,9 +145,3 @@ def _settings(options: FuzzOptions) -> layout.PlanFields:
         "job_count": options.jobs,
         "only_imports": options.dry_run,
     }
-
-
-def _add_tokens(plan: Plan, given: Sequence[bytes], found: Sequence[bytes]) -> layout.PlanFields:
-    token = layout.Token
-    rows = [token.pack(data=plan.add(each, 1), size=len(each)) for each in (*given, *found)]
-    return {"tokens": plan.add_all(rows), "token_count": len(rows), "given_token_count": len(given)}

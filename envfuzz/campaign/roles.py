@@ -11,10 +11,12 @@ from envfuzz.engine import layout
 from envfuzz.world.channels import read_status
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.inputs import Input
-from envfuzz.world.nodes import Node
+from envfuzz.world.nodes import ARGUMENTS, Node
 from envfuzz.world.process import Process
 
-_SETTINGS = re.compile(r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties)|/config|/\.\w+rc)$")
+_SETTINGS = re.compile(
+    r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties|pem|crt|key)|/config|/\.\w+rc)$"
+)
 _DISPLAY = re.compile(r"unix://.*(\.X11-unix/|wayland-)")
 _SYSTEM_FOLDERS = ("/usr/", "/lib/", "/var/lib/", "/var/cache/")
 # A word of a command may be an option with its value, or a line for a shell.
@@ -26,6 +28,9 @@ class Role(enum.Enum):
     GIVEN = enum.auto()
     """Standard input, terminals, a display, local clients, and files named on a command line."""
     FAULTS = enum.auto()
+    ARGUMENTS = enum.auto()
+    CIPHERTEXT = enum.auto()
+    """A socket whose data the program gets through TLS."""
     GIVEN_SETTINGS = enum.auto()
     LOCAL_PEER = enum.auto()
     OTHER_FILE = enum.auto()
@@ -126,7 +131,16 @@ class _Judge:
         )
 
     def role(self, node: Node, process: Process) -> Role:
+        if node.outer and node.outer.decrypted is node:
+            return self._plain_role(node.outer, process)
+        if node.outer:
+            return self.role(node.outer, process)
+        return Role.CIPHERTEXT if node.decrypted else self._plain_role(node, process)
+
+    def _plain_role(self, node: Node, process: Process) -> Role:
         name = node.name
+        if name == ARGUMENTS:
+            return Role.ARGUMENTS
         if name.startswith(("ip://", "ip6://")):
             return Role.NETWORK
         if node.kind == layout.NODE_VIRTUAL:

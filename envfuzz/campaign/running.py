@@ -12,9 +12,11 @@ from typing import Any
 
 from envfuzz.campaign.confirming import Findings
 from envfuzz.campaign.instrumenting import Instrumenting
+from envfuzz.campaign.mutator import CustomMutator
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.pieces import whole_reports
 from envfuzz.campaign.progress import Progress
+from envfuzz.debug.places import Modules, Place
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report, is_fault, kill, signal_name
 from envfuzz.errors import ReplayError
@@ -24,6 +26,7 @@ from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats, write_stats
 from envfuzz.store.timeline import Timeline
 from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 
 _TICK_SECONDS = 0.02
@@ -48,6 +51,7 @@ class Campaign:
     def __init__(
         self,
         out: Out,
+        recording: Recording,
         inputs: Inputs,
         options: FuzzOptions,
         progress: Progress,
@@ -63,13 +67,16 @@ class Campaign:
         self._queue = set(out.queue())
         self._timeline = Timeline(out)
         self._lacking: dict[str, None] = {}
+        self._modules, self._walls = Modules(recording), dict[str, None]()
         self._warnings: set[str] = set()
         self._started: float | None = None
         self._seconds = self._next_stats = 0.0
 
-    def run(self, prepare: _Prepare, instrumenting: Instrumenting) -> FuzzResult:
+    def run(
+        self, prepare: _Prepare, instrumenting: Instrumenting, mutator: CustomMutator | None
+    ) -> FuzzResult:
         """The runtime starts again, from the queue, whenever more modules have counters."""
-        self._instrumenting = instrumenting
+        self._instrumenting, self._mutator = instrumenting, mutator
         with contextlib.ExitStack() as prepared, futures.ThreadPoolExecutor(2) as pool:
             launch = prepared.enter_context(prepare())
             confirming = pool.submit(self._findings.confirm_until_closed)
@@ -98,7 +105,8 @@ class Campaign:
         """One launch of the runtime. True if another is to follow."""
         engine, fields = launch
         self._progress.begin(self._instrumenting.in_use)
-        with engine.launch(fields, [self._progress.fd]) as (process, pieces):
+        fds = [self._progress.fd, *([self._mutator.fd] if self._mutator else [])]
+        with engine.launch(fields, fds) as (process, pieces):
             self._started = self._started or time.monotonic()
             receiving = pool.submit(self._receive, whole_reports(pieces))
             try:
@@ -114,6 +122,8 @@ class Campaign:
             if futures.wait([receiving], _TICK_SECONDS).done:
                 break
             self._read_clock()
+            if self._mutator:
+                self._mutator.check()
             if self._seconds >= self._next_stats:
                 start, stats = time.thread_time(), self._write_stats()
                 cost = time.thread_time() - start
@@ -158,6 +168,8 @@ class Campaign:
                 self._warn(self._describe_broken(report))
             elif report.kind == layout.REPORT_LACKING:
                 self._lacking[os.fsdecode(report.body)] = None
+            elif report.kind == layout.REPORT_WALL:
+                self._walls[self._describe_wall(report)] = None
             elif report.kind == layout.REPORT_WARNING:
                 self._warn(f"an executor was replaced: {report.text}")
             else:
@@ -167,6 +179,12 @@ class Campaign:
         if text not in self._warnings and len(self._warnings) < 10:
             self._warnings.add(text)
             log.warning(text)
+
+    def _describe_wall(self, report: Report) -> str:
+        wall = layout.Wall.unpack(report.body)
+        place = Place(self._modules[wall["binary"]], wall["address"])
+        function, file, line = place.module.sources.at(place.address)[0]
+        return f"{function} " * bool(function) + f"at {file}:{line} " * bool(line) + f"({place})"
 
     def _describe_broken(self, report: Report) -> str:
         source = next(
@@ -199,6 +217,7 @@ class Campaign:
             "blackbox": self._options.blackbox,
             **self._facts,
             "instrumenting": self._instrumenting.waiting,
+            "walls": list(self._walls),
             "lacking": list(self._lacking),
         } | self._progress.stats(self._seconds)
         write_stats(self._out, stats)

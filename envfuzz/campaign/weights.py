@@ -12,14 +12,14 @@ from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
 from envfuzz.world.encode import SnapshotPoint, SnapshotPoints
 from envfuzz.world.inputs import Input, Inputs
-from envfuzz.world.nodes import Node
+from envfuzz.world.nodes import ARGUMENTS, Node
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
 from envfuzz.world.selection import Globs
 
 _TOTAL_WEIGHT = 1 << 16
 # The largest message that the runtime's mutator takes.
-SIZE_LIMIT = 1 << 20
+SIZE_LIMIT = 16 << 20
 
 # A role gets its share however many sources have it, so a configuration file does not starve
 # behind a hundred system files.
@@ -27,6 +27,8 @@ _SHARES = {
     Role.NETWORK: 64,
     Role.GIVEN: 32,
     Role.FAULTS: 16,
+    Role.ARGUMENTS: 32,
+    Role.CIPHERTEXT: 12,
     Role.GIVEN_SETTINGS: 32,
     Role.LOCAL_PEER: 24,
     Role.OTHER_FILE: 12,
@@ -64,6 +66,7 @@ class Weights:
             if every[each.world] in chosen
             and each.message.size <= SIZE_LIMIT
             and is_wanted(each.node, every[each.world])
+            and not _is_after_handshake(each)
         ]
         present = {self._roles[each.node] for each in wanted if each.message.was_read}
         if not present:
@@ -78,7 +81,10 @@ class Weights:
             each.message.weight = min(weight, layout.WEIGHT_LIMIT)
             each.message.limit = self._options.max_len
         read = [each for each in wanted if each.message.was_read]
-        main = main | {Role.FAULTS}
+        for each in wanted if self._options.mutator else ():
+            if self._roles[each.node] in main - {Role.ARGUMENTS, Role.FAULTS, Role.CIPHERTEXT}:
+                each.message.flags |= layout.MESSAGE_CUSTOM * (not each.message.encoded)
+        main = main | {Role.FAULTS, Role.ARGUMENTS}
         self.main_sources = sorted({e.node.name for e in read if self._roles[e.node] in main})
         return self._snapshot_points(read, main)
 
@@ -87,6 +93,10 @@ class Weights:
             return False
         if node is process.faults:
             return self._options.faults
+        if node.name == ARGUMENTS:
+            return self._wants_arguments(process)
+        if node.outer:
+            return node.name in self._only or self._is_wanted(node.outer, process)
         if self._options.only:
             return node.name in self._only
         variable = node.name.removeprefix("env://")
@@ -95,6 +105,18 @@ class Weights:
         ):
             return False
         return self._roles[node] != Role.OWN and node.name not in self._never
+
+    def _wants_arguments(self, process: Process) -> bool:
+        """Those of a child are its parent's to choose, unless the user has named the child."""
+        is_asked = self._options.args or any("argv" in glob for glob in self._options.only)
+        if not is_asked or (process.parent and not self._options.process):
+            return False
+        program = read_elf(self._inputs.locations[process.program])
+        if program.is_position_independent and not program.loader:
+            raise EnvfuzzError(
+                f"cannot mutate the arguments of {process.program}: it is a static PIE"
+            )
+        return True
 
     def _snapshot_points(self, read: list[Input], main: set[Role]) -> dict[Process, SnapshotPoints]:
         """A role's share is split evenly among its sources, then among their snapshot points."""
@@ -110,9 +132,17 @@ class Weights:
             weight = _TOTAL_WEIGHT * _SHARES[role] // _SHARES[Role.NETWORK]
             point = points[process].setdefault(event, SnapshotPoint())
             point.weight += max(weight // sources_of_role[role] // points_of_source[role, name], 1)
-            point.messages += [number - process.first_message for number in numbers]
+            point.messages += [self._inputs.index_of(number) for number in numbers]
             point.is_main |= role in main
         return dict(points)
+
+
+def _is_after_handshake(each: Input) -> bool:
+    """A change of ciphertext would only end the connection."""
+    plain = each.node.decrypted
+    if each.node.outer and each.node.outer.inserted is each.node:
+        return bool(each.node.outer.decrypted)
+    return bool(plain and each.message.event >= plain.messages[0].event)
 
 
 def _mentions(program: Path, variable: str) -> bool:

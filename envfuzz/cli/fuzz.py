@@ -67,6 +67,8 @@ fuzz_options = options(
         "--cluster", metavar="ADDRESS", help="Fuzz on the workers of this Dask scheduler."
     ),
     click.option("--faults", is_flag=True, help="Also make calls and allocations fail."),
+    click.option("--args", is_flag=True, help="Also mutate the arguments."),
+    click.option("--mutator", type=PATH, metavar="LIB", help="A custom mutator, as for AFL++."),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(
         "--snapshot",

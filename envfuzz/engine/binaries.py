@@ -12,6 +12,7 @@ from envfuzz.engine.cache import cache_folder
 from envfuzz.engine.plan import Plan
 from envfuzz.messages import log
 from rewriter.elf.image import PT_INTERP, PT_LOAD, ForeignFileError, Image
+from rewriter.elf.linking import exported_values
 from rewriter.errors import RewriteError
 from rewriter.overlay import Overlay, RegionKind, cached_overlays
 
@@ -64,6 +65,8 @@ class Wanted:
     """Where to read it, if not at `path`."""
     accesses: bool = False
     marks: bool = False
+    interposed: tuple[tuple[str, int], ...] = ()
+    """The functions that are to lead to the runtime, each with its kind."""
 
     @property
     def has_counters(self) -> bool:
@@ -106,12 +109,19 @@ def add_binaries(
         }
         fields["is_c_library"] = is_c_library(each.path)
         fields["has_checks"] = each.accesses and not each.edges and not each.syscalls
+        if kinds := dict(each.interposed):
+            symbols = [
+                layout.Interposed.pack(place=place, value=value, kind=kinds[name])
+                for name, place, value in exported_values(read_elf(each.file), kinds)
+            ]
+            fields |= {"interposed": plan.add_all(symbols), "interposed_count": len(symbols)}
+        for code in read_elf(each.file).code[:1] if kinds or isinstance(overlay, Overlay) else ():
+            fields |= {"code_offset": code.offset, "code_address": code.address}
         if isinstance(overlay, Overlay):
             comparisons = overlay.comparisons if each.edges else b""
             fields["comparisons"] = plan.add(comparisons)
+            fields["copies"] = plan.add(overlay.copies if each.edges else b"")
             fields["comparison_count"] = len(comparisons) // 4
-            for code in read_elf(each.file).code[:1]:
-                fields |= {"code_offset": code.offset, "code_address": code.address}
             fields |= _add_regions(plan, overlay, each.has_counters or bool(overlay.marks))
             if overlay.marks:
                 fields |= {"has_marks": True, "first_counter": mark_count}

@@ -69,6 +69,8 @@ class Tables:
     ignored: list[str] = field(default_factory=list)
     interpreters: dict[str, list[str]] = field(default_factory=dict)
     """By a glob for the program's name, the endings of its scripts."""
+    decoders: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By a glob for the library's name and the function, its kind."""
     included: list[tuple[str, str]] = field(default_factory=list)
     """What to do with the files that a glob matches."""
 
@@ -93,8 +95,16 @@ def load_tables(directory: Path) -> Tables:
             _read(place / f"{call}.tab", _request_reader(tables, call))
         _read(place / "ignore.tab", tables.ignored.append)
         _read(place / "interpreters.tab", lambda line: _add_interpreter(tables, *line.split()))
+        _read(place / "decoders.tab", lambda line: _add_decoder(tables, line.split()))
         _read(place / "include.tab", lambda line: tables.included.append(_include_row(line)))
     return tables
+
+
+def _add_decoder(tables: Tables, words: list[str]) -> None:
+    kinds = ("read", "read_ex", "pending", "peek", "free")
+    if len(words) != 3 or words[2] not in kinds:
+        raise ValueError(f"a row is a library, a function and one of {', '.join(kinds)}")
+    tables.decoders[words[0], words[1]] = getattr(layout, f"DECODER_{words[2].upper()}")
 
 
 def _add_interpreter(tables: Tables, program: str, *endings: str) -> None:

@@ -8,15 +8,13 @@ from pathlib import Path
 from envfuzz.caller import Caller
 from envfuzz.engine import layout
 from envfuzz.errors import EnvfuzzError
+from envfuzz.record.rebuilt import open_current
 from envfuzz.store.capture import write_capture
 from envfuzz.store.out import Out, write_whole
 from envfuzz.store.patch import Patch, read_patch
 from envfuzz.store.saved import Places, encode_saved
 from envfuzz.world.events import events
-from envfuzz.world.inputs import Inputs
-from envfuzz.world.parts import Part
 from envfuzz.world.process import Process
-from envfuzz.world.recording import open_recording
 
 
 @dataclass(frozen=True)
@@ -35,14 +33,13 @@ def save(caller: Caller, patch: Path, to: Path, out: Path = Path("out")) -> Save
     if os.path.lexists(to):
         raise EnvfuzzError(f"{to} exists: choose another name with --to")
     with Out(out).reading():
-        recording = open_recording(caller, out)
-        inputs = Inputs(recording)
+        recording, inputs = open_current(caller, out)
         changes = inputs.load(patch)
     part = inputs.processes[changes.world].part
     assert part
     family = [each for each in inputs.processes if each.part is part]
     whole = inputs.to_patch(changes, read_patch(patch).fault)
-    alone = _renumbered(whole, part, family[0].first_message)
+    alone = _renumbered(whole, family[0].first_message)
     here, paths = caller.directory, [Path(each.path) for each in part.manifest.binaries]
     own = [str(path.relative_to(here)) for path in paths if path.is_relative_to(here)]
     places = Places(str(here), os.path.relpath(here, caller.absolute(to).parent), own)
@@ -59,9 +56,9 @@ def save(caller: Caller, patch: Path, to: Path, out: Path = Path("out")) -> Save
     return Saved(to, sorted(variables), sorted(files), sorted(streams))
 
 
-def _renumbered(patch: Patch, part: Part, first_message: int) -> Patch:
+def _renumbered(patch: Patch, first_message: int) -> Patch:
     entries = tuple(replace(each, message=each.message - first_message) for each in patch.entries)
-    return replace(patch, entries=entries, recording=part.manifest.identity)
+    return replace(patch, entries=entries)
 
 
 def _contents(processes: list[Process]) -> tuple[set[str], set[str]]:

@@ -14,7 +14,9 @@ from envfuzz.messages import listed, log
 from envfuzz.record.program import Program, find_libraries
 from envfuzz.store.manifest import Binary, identify
 from envfuzz.store.survey import write_survey
+from envfuzz.world.builds import move_snapshot_points
 from envfuzz.world.checkout import IN_PLACE, Checkout
+from envfuzz.world.derived import add_derived
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording, open_recording
@@ -36,8 +38,15 @@ def open_current(
     recording = recording.with_binaries(binaries)
     inputs = Inputs(recording)
     changed = sorted({path for part in recording.parts for path in recording.changed(part)})
-    if not changed:
-        return recording, inputs
+    if changed:
+        recording, inputs = _take_up_new_build(recording, inputs, changed)
+    add_derived(recording, inputs)
+    return recording, inputs
+
+
+def _take_up_new_build(
+    recording: Recording, inputs: Inputs, changed: list[str]
+) -> tuple[Recording, Inputs]:
     names = listed([Path(path).name for path in changed], _BINARIES_NAMED)
     log.info(f"changed since it was recorded: {names}. The model runs the new build")
     rebuilt = [process for process in inputs.processes if process.is_rebuilt and process.start]
@@ -49,7 +58,9 @@ def open_current(
         has_grown = True
     if has_grown:
         with contextlib.suppress(EnvfuzzError):
-            write_survey(out, recording.survey)
+            write_survey(recording.path.parent, recording.survey)
+    for process in inputs.processes:
+        move_snapshot_points(process)
     return recording, inputs
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from envfuzz.caller import Caller
 from envfuzz.engine.runtime import signal_name
 from envfuzz.messages import printable
+from envfuzz.world.derived import add_derived
 from envfuzz.world.events import events
 from envfuzz.world.inputs import Input, Inputs
 from envfuzz.world.listing import describe
@@ -22,13 +23,14 @@ class Contents:
         self._recording = open_recording(caller, out)
         self._tables, self._directory = self._recording.tables, caller.directory
         self._inputs = Inputs(self._recording)
+        add_derived(self._recording, self._inputs)
 
     def summary(self) -> dict[str, Any]:
         manifest = self._recording.manifest
         sources: dict[tuple[int, str], list[Input]] = defaultdict(list)
         others = []
         for each in self._inputs:
-            if each.node.name.startswith(("env://", "fault://")):
+            if each.node.name.startswith(("env://", "fault://", "argv://")):
                 process = self._inputs.processes[each.world].number
                 others.append({"name": each.node.name, "process": process, "message": each.number})
             elif each.message.was_read:

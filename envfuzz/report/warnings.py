@@ -42,6 +42,13 @@ def _of_reach(stats: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             "no file or stream is among the sources. Record a run that reads one, "
             "or check --only and --ignore",
         )
+    if walls := stats.get("walls"):
+        yield (
+            "a wall",
+            f"no change passes the comparison in {printable(listed(walls, _MODULES_NAMED))}, and "
+            "there is new code behind it. It may check a signature or a secret. Record a build "
+            "without the check, or give --mutator one that passes it",
+        )
     if stats["blackbox"] or stats.get("instrumenting") or runs < _ENOUGH_RUNS:
         return
     if not stats["edges"]:

@@ -1,5 +1,6 @@
 """Putting worlds into a plan."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,7 @@ def add_worlds(
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
     programs: dict[str, int] = {}
     known = KnownFiles(plan, survey, numbers)
+    firsts = itertools.accumulate((process.message_count for process in processes), initial=0)
     plan.fields["world_count"] = len(processes)
     plan.fields["worlds"] = plan.add_all(
         _world(
@@ -60,8 +62,9 @@ def add_worlds(
             numbers,
             snapshot_points.get(process, {}),
             programs.setdefault(process.program, len(programs)),
+            first,
         )
-        for process in processes
+        for process, first in zip(processes, firsts, strict=False)
     )
 
 
@@ -73,6 +76,7 @@ def _world(
     binaries: Mapping[str, int],
     snapshot_points: SnapshotPoints,
     program: int,
+    first_message: int,
 ) -> bytes:
     nodes, messages = [], []  # type: tuple[list[bytes], list[bytes]]
     for node in process.nodes:
@@ -86,7 +90,7 @@ def _world(
         node_count=len(nodes),
         messages=plan.add_all(messages),
         message_count=len(messages),
-        first_message=process.first_message,
+        first_message=first_message,
         root=root,
         child_changes=plan.add_all(changes),
         child_change_count=len(changes),
@@ -127,6 +131,9 @@ def _world(
         fault_node=process.faults.index,
         first_variable_node=process.first_variable_node,
         variable_count=process.variable_count,
+        argument_message=process.argument_message,
+        first_decrypted_node=process.first_decrypted_node,
+        decrypted_count=process.decrypted_count,
         log_start=process.log_start,
         program=program,
         birth_order=process.birth_order,
@@ -187,6 +194,10 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
         weight=message.weight,
         limit=size_limit(node, message) if message.weight else 0,
         flags=message.flags,
+        encoded=plan.add(message.encoded) if message.encoded else 0,
+        inserted=message.inserted,
+        first_decoded=message.first_decoded,
+        next_decoded=message.next_decoded,
     )
 
 

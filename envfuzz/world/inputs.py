@@ -2,8 +2,9 @@
 
 import bisect
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from envfuzz.messages import log
 from envfuzz.store.patch import Entry, Patch, read_patch
 from envfuzz.world.build import build_worlds
 from envfuzz.world.builds import apply_changes
-from envfuzz.world.names import lineage_of, messages_by_source, same_source
+from envfuzz.world.names import is_derived, lineage_of, messages_by_source, same_source
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
@@ -43,11 +44,14 @@ class Changes:
 
 class Inputs:
     def __init__(self, recording: Recording) -> None:
-        self.identity = recording.manifest.identity
+        self._parts = {part.manifest.identity: part for part in recording.parts}
+        self.is_decrypted = False
+        """Whether replays have to stand in for the functions of TLS libraries."""
         self.locations = {binary.path: binary.location for binary in recording.manifest.binaries}
         binaries = {binary.path: binary for binary in recording.manifest.binaries}
         self.processes: list[Process] = []
         self._nodes: list[tuple[int, int, Node]] = []
+        self._by_world: dict[int, list[Node]] = defaultdict(list)
         self.count = 0
         for part in recording.parts:
             with recording.interpreted():
@@ -55,18 +59,27 @@ class Inputs:
                     recording.log, recording.tables, recording.survey, part, self.count
                 )
             changed = recording.changed(part)
-            for world, process in enumerate(own, len(self.processes)):
+            self.processes += own
+            for world, process in enumerate(own, len(self.processes) - len(own)):
                 for node in filter(lambda node: node.messages, process.nodes):
-                    self._nodes.append((self.count, world, node))
-                    self.count += len(node.messages)
+                    self.add(world, node)
                 if changed:
                     apply_changes(process, changed, binaries)
-            self.processes += own
         self._sources = functools.cache(messages_by_source)
 
-    def first_of(self, number: int) -> int:
-        """The number of the first message of the same node."""
-        return self._nodes[bisect.bisect(self._nodes, number, key=lambda n: n[0]) - 1][0]
+    def add(self, world: int, node: Node) -> None:
+        """Numbers the messages of the world's next node that has any."""
+        process = self.processes[world]
+        node.first_index, node.first_number = process.message_count, self.count
+        self._nodes.append((self.count, world, node))
+        self._by_world[world].append(node)
+        process.message_count += len(node.messages)
+        self.count += len(node.messages)
+
+    def index_of(self, number: int) -> int:
+        """Among the messages of its world, as the runtime counts them."""
+        node = self[number].node
+        return node.first_index + number - node.first_number
 
     def __getitem__(self, number: int) -> Input:
         first, world, node = self._nodes[bisect.bisect(self._nodes, number, key=lambda n: n[0]) - 1]
@@ -96,8 +109,8 @@ class Inputs:
     def load(self, path: Path, by_name: bool = False) -> Changes:
         """With `by_name`, a patch of another recording is taken too, if its messages are there."""
         patch = read_patch(path)
-        if patch.recording in (None, self.identity):
-            changes = self._by_number(path, patch)
+        if patch.recording is None or patch.recording in self._parts:
+            changes = self._by_number(path, self._renumbered(patch))
             obstacle = self.processes[changes.world].obstacle
             # A later recording may have that process, as the new build runs it.
             usable = self._by_name(self.to_patch(changes)) if obstacle else changes
@@ -120,16 +133,34 @@ class Inputs:
 
     def _by_name(self, patch: Patch) -> Changes | None:
         for world, process in reversed(list(enumerate(self.processes))):
-            if process.obstacle or lineage_of(process) != patch.lineage:
-                continue
-            sources, data = self._sources(process), {}
-            for entry in patch.entries:
-                numbers = sources.get(same_source(entry.source, sources) or "", [])
-                if entry.occurrence is not None and entry.occurrence < len(numbers):
-                    data[numbers[entry.occurrence]] = entry.data
-            if len(data) == len(patch.entries):
-                return Changes(world, data)
+            if not process.obstacle and lineage_of(process) == patch.lineage:
+                data = {self._named(process, entry): entry.data for entry in patch.entries}
+                if -1 not in data:
+                    return Changes(world, data)
         return None
+
+    def _named(self, process: Process, entry: Entry) -> int:
+        """Its number, or -1."""
+        sources = self._sources(process)
+        numbers = sources.get(same_source(entry.source, sources) or "", [])
+        occurrence = entry.occurrence if entry.occurrence is not None else len(numbers)
+        return numbers[occurrence] if occurrence < len(numbers) else -1
+
+    def _renumbered(self, patch: Patch) -> Patch:
+        """The numbers of derived sources may have moved, as when a recording is added."""
+        if not patch.lineage or not any(is_derived(entry.source) for entry in patch.entries):
+            return patch
+        part = self._parts.get(patch.recording or "")
+        for process in self.processes:
+            if process.part is part and lineage_of(process) == patch.lineage:
+                numbers = (
+                    self._named(process, e) if is_derived(e.source) else -1 for e in patch.entries
+                )
+                pairs = zip(patch.entries, numbers, strict=True)
+                return replace(
+                    patch, entries=tuple(e if n < 0 else replace(e, message=n) for e, n in pairs)
+                )
+        return patch
 
     def _by_number(self, path: Path, patch: Patch) -> Changes:
         for entry in patch.entries:
@@ -146,8 +177,11 @@ class Inputs:
         return Changes(worlds.pop(), {entry.message: entry.data for entry in patch.entries})
 
     def from_runtime(self, world: int, data: Mapping[int, bytes]) -> Changes:
-        first = self.processes[world].first_message
-        return Changes(world, {first + number: content for number, content in data.items()})
+        nodes, numbered = self._by_world[world], {}
+        for index, content in data.items():
+            node = nodes[bisect.bisect(nodes, index, key=lambda each: each.first_index) - 1]
+            numbered[node.number_of(index)] = content
+        return Changes(world, numbered)
 
     def to_patch(self, changes: Changes, fault: str | None = None) -> Patch:
         entries, process = [], self.processes[changes.world]
@@ -157,7 +191,8 @@ class Inputs:
             entries.append(
                 Entry(number, node.channel.port if node.channel else 0, node.name, data, occurrence)
             )
-        return Patch(tuple(entries), self.identity, lineage_of(process), fault)
+        assert process.part
+        return Patch(tuple(entries), process.part.manifest.identity, lineage_of(process), fault)
 
     def first_message(self, changes: Changes) -> int:
         return min(changes.data, key=lambda number: (self[number].message.snapshot_point, number))
@@ -170,10 +205,11 @@ class Inputs:
 
     def encode(self, plan: Plan, changes: Changes, is_seed: bool = False) -> bytes:
         """A struct patch."""
-        first = self.processes[changes.world].first_message
         return layout.Patch.pack(
             changes=plan.add_all(
-                layout.Change.pack(data=plan.add(data), message=number - first, size=len(data))
+                layout.Change.pack(
+                    data=plan.add(data), message=self.index_of(number), size=len(data)
+                )
                 for number, data in sorted(changes.data.items())
             ),
             count=len(changes.data),

@@ -7,10 +7,14 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 
+from envfuzz.world.compressed import SCHEMES
+from envfuzz.world.nodes import ARGUMENTS, INSERTED, TLS
 from envfuzz.world.process import Process
 
 # Their names hold a port, an inode or a process id, which may differ in another recording.
-_VARYING = ("ip://", "ip6://", "unix://", "pipe://", "memfd://")
+_VARYING = ("ip://", "ip6://", "unix://", "pipe://", "memfd://", TLS)
+# These are followed by the name of another source.
+_WRAPPING = (INSERTED, *SCHEMES)
 
 
 def lineage_of(process: Process) -> str:
@@ -20,13 +24,16 @@ def lineage_of(process: Process) -> str:
 
 def messages_by_source(process: Process) -> dict[str, list[int]]:
     """The numbers of its inputs, in their order."""
-    sources, number = defaultdict(list), process.first_message
+    sources = defaultdict(list)
     for node in process.nodes:
-        for message in node.messages:
+        for number, message in enumerate(node.messages, node.first_number):
             if message.is_input:
                 sources[node.name].append(number)
-            number += 1
     return dict(sources)
+
+
+def is_derived(name: str) -> bool:
+    return name.startswith((ARGUMENTS, TLS, *_WRAPPING))
 
 
 def same_source(name: str, among: Iterable[str]) -> str | None:
@@ -37,11 +44,9 @@ def same_source(name: str, among: Iterable[str]) -> str | None:
 
 
 def _kind(name: str) -> str:
-    scheme = name.partition("://")[0]
-    return (
-        scheme
-        if name.startswith(_VARYING)
-        else posixpath.basename(name)
-        if name[:1] == "/"
-        else name
-    )
+    scheme, _, rest = name.partition("://")
+    if name.startswith(_WRAPPING):
+        return f"{scheme}://{_kind(rest)}"
+    if name.startswith(_VARYING):
+        return scheme
+    return posixpath.basename(name) if name.startswith("/") else name

@@ -9,6 +9,8 @@ from envfuzz.world.events import Event, Log
 # Adjoining reads are one message up to this size, and a longer read is several.
 MESSAGE_SIZE = 64 * 1024
 
+ARGUMENTS, INSERTED, TLS = "argv://", "inserted://", "tls://"
+
 
 @dataclass(slots=True)
 class Message:
@@ -31,6 +33,10 @@ class Message:
     weight: int = 0
     limit: int | None = None
     """The size that the user lets it grow to."""
+    encoded: bytes = b""
+    inserted: int = 0
+    first_decoded: int = 0
+    next_decoded: int = 0
 
     def data(self, log: Log) -> bytes:
         if self.made is not None:
@@ -65,6 +71,18 @@ class Node:
     bind_result: int = 0
     connect_result: int = 0
     messages: list[Message] = field(default_factory=list)
+    first_index: int = 0
+    """Of its first message, among those of its world."""
+    first_number: int = 0
+    """The same, among those of all."""
+    outer: "Node | None" = None
+    """The source that it is decoded from, or inserted into."""
+    decrypted: "Node | None" = None
+    inserted: "Node | None" = None
+
+    def number_of(self, index: int) -> int:
+        """From the index that one of its messages has in the world."""
+        return self.first_number + index - self.first_index
 
     @property
     def can_grow(self) -> bool:

@@ -1,6 +1,7 @@
 """A recording made ready for the runtime, to be replayed any number of times."""
 
 import contextlib
+import fnmatch
 import os
 import signal
 import subprocess
@@ -22,6 +23,11 @@ from envfuzz.world.recording import Recording
 from envfuzz.world.uses import Uses
 
 
+def _decoders_in(recording: Recording, path: str) -> tuple[tuple[str, int], ...]:
+    name, rows = os.path.basename(path), recording.tables.decoders.items()
+    return tuple((function, kind) for (glob, function), kind in rows if fnmatch.fnmatch(name, glob))
+
+
 class Replayer:
     """Without `inputs` there is no model, and only a faithful replay is possible."""
 
@@ -38,7 +44,7 @@ class Replayer:
         self.recording, self._inputs, covered = recording, inputs, covered or ()
         self.disagreements: list[str] = []
         """Of the replays that have asked for them."""
-        self._uses = Uses()
+        self._uses, self._plaintexts = Uses(), list[bytes]()
         self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
         self._fds = [recording.file.fileno()]
@@ -53,6 +59,9 @@ class Replayer:
                     b.location,
                     accesses=b.path in checked,
                     marks=b.path in marked,
+                    interposed=_decoders_in(recording, b.path)
+                    if inputs and inputs.is_decrypted
+                    else (),
                 )
                 for b in binaries
             ]
@@ -139,6 +148,30 @@ class Replayer:
         fields["emulation"] = layout.EMULATION_SILENT
         return self.replay(changes, **fields), self._uses
 
+    def list_plaintext(self, changes: Changes, timeout_ms: int) -> list[bytes]:
+        self._plaintexts = []
+        fields: layout.PlanFields = {"lists_plaintext": True, "timeout_ms": timeout_ms}
+        fields["emulation"] = layout.EMULATION_SILENT
+        self.replay(changes, **fields)
+        return self._plaintexts
+
+    def as_real_input(self, every: Sequence[Changes]) -> list[Changes]:
+        """Each change of decompressed data becomes one of the bytes that the program reads."""
+        inputs = self._inputs
+        assert inputs
+        if not any(inputs[number].message.encoded for each in every for number in each.data):
+            return list(every)
+        queue = self.plan.add_all(inputs.encode(self.plan, each) for each in every)
+        fields = self.replay_fields(None, encodes_queue=True, queue=queue, queue_count=len(every))
+        with self.launch(fields) as (_, reports):
+            encoded = [inputs.from_runtime(each.world, each.changes()) for each in reports]
+        return [
+            Changes(
+                each.world, {n: d for n, d in each.data.items() if not inputs[n].message.encoded}
+            )
+            for each in encoded
+        ]
+
     def replay(
         self,
         changes: Changes | None = None,
@@ -154,6 +187,8 @@ class Replayer:
                     log.warning(report.text)
                 elif report.kind == layout.REPORT_DISAGREEMENT:
                     self.disagreements.append(report.text)
+                elif report.kind == layout.REPORT_PLAINTEXT:
+                    self._plaintexts.append(report.body)
                 elif report.kind == layout.REPORT_USE:
                     self._uses.add(report.body)
                 elif report.kind == layout.REPORT_LACKING:

@@ -5,7 +5,7 @@ These are flat arrays. Unpacking them directly takes less time than importing li
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from rewriter.elf.image import DT_STRTAB, Image, string_at
@@ -68,6 +68,13 @@ def dynamic_names(image: Image, defined: bool) -> set[str]:
 def find_dynamic_symbol(image: Image, symbols: list[Symbol], name: bytes) -> Symbol | None:
     names, name = image.view(image.tags.get(DT_STRTAB, 0)), name + b"\0"
     return next((it for it in symbols if names[it.name : it.name + len(name)] == name), None)
+
+
+def exported_values(image: Image, names: Container[str]) -> Iterator[tuple[str, int, int]]:
+    """Each of these that it defines, with the address of the symbol's value, and that value."""
+    for index, symbol in enumerate(dynamic_symbols(image)):
+        if symbol.section and (name := string_at(image.dynamic_strings, symbol.name)) in names:
+            yield name, image.tags[_DT_SYMTAB] + index * _SYMBOL.size + _WORD.size, symbol.value
 
 
 def word_at(image: Image, address: int) -> int:

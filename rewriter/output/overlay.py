@@ -1,6 +1,7 @@
 """Writing an overlay file: the pages that a runtime maps, then the table of its regions."""
 
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 
 from rewriter._files import publish
@@ -28,10 +29,8 @@ class _Contents:
         if address:
             self.regions.append(Region(kind, address, size, 0, 0))
 
-    def write(
-        self, image: Image, output: Path, comparisons: bytes = b"", marks: bytes = b""
-    ) -> None:
-        data = encode_overlay(output, bytes(self.data), self.regions, comparisons, marks)
+    def write(self, image: Image, output: Path, tables: Sequence[bytes] = (b"",) * 3) -> None:
+        data = encode_overlay(output, bytes(self.data), self.regions, tables)
         publish(image.path, output, [(0, data)], 0o644)
 
 
@@ -53,8 +52,7 @@ def write_overlay(
     listing: Listing,
     memory: Memory,
     trampolines: Trampolines,
-    comparisons: bytes,
-    marks: bytes,
+    tables: Sequence[bytes],
     output: Path,
 ) -> None:
     contents = _Contents()
@@ -73,7 +71,7 @@ def write_overlay(
             contents.declare(RegionKind.DATA, area.address, align_up(len(area.data)))
     contents.declare(RegionKind.HOOK_SLOT, memory.hook_slot, 8)
     contents.store(RegionKind.TRAPS, 0, trap_table(trampolines))
-    contents.write(image, output, comparisons, marks)
+    contents.write(image, output, tables)
 
 
 def write_adoption(image: Image, marker: Marker, output: Path) -> None:

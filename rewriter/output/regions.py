@@ -2,6 +2,7 @@
 
 import enum
 import hashlib
+import itertools
 import struct
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -11,9 +12,9 @@ from rewriter._files import read_input
 from rewriter.errors import FileAccessError
 
 _REGION = struct.Struct("<5Q")
-# The sizes of the comparisons and the marks, and the number of regions. A SHA-256 of the entry's
-# name and all its other bytes follows.
-_COUNT = struct.Struct("<QQQ")
+# The sizes of an overlay's three tables, and the number of regions. A SHA-256 of the entry's name
+# and all its other bytes follows.
+_COUNT = struct.Struct("<4Q")
 _DIGEST_SIZE = 32
 
 
@@ -49,7 +50,9 @@ class Overlay:
     path: Path
     regions: tuple[Region, ...]
     comparisons: bytes = b""
-    """With counters: those addresses of `find_comparisons` that fit in 32 bits, as such words."""
+    """With counters: the addresses of `find_comparisons` and more like them, as 32-bit words."""
+    copies: bytes = b""
+    """Private: for each of those, where it runs."""
     marks: bytes = b""
     """Private: what each of its marks stands for, if its counters are marks."""
 
@@ -61,16 +64,10 @@ def _digest(path: Path, body: bytes | memoryview) -> bytes:
 
 
 def encode_overlay(
-    path: Path, pages: bytes, regions: Sequence[Region], comparisons: bytes, marks: bytes
+    path: Path, pages: bytes, regions: Sequence[Region], tables: Sequence[bytes]
 ) -> bytes:
     table = b"".join(_REGION.pack(*astuple(region)) for region in regions)
-    body = (
-        pages
-        + comparisons
-        + marks
-        + table
-        + _COUNT.pack(len(comparisons), len(marks), len(regions))
-    )
+    body = b"".join([pages, *tables, table, _COUNT.pack(*map(len, tables), len(regions))])
     return body + _digest(path, body)
 
 
@@ -84,9 +81,9 @@ def load_overlay(path: Path) -> Overlay | None:
     if _digest(path, body) != content[-_DIGEST_SIZE:]:
         return None
     end = len(body) - _COUNT.size
-    size, marks_size, count = _COUNT.unpack_from(body, end)
+    *sizes, count = _COUNT.unpack_from(body, end)
     start = end - count * _REGION.size
     rows = _REGION.iter_unpack(body[start:end])
     regions = tuple(Region(RegionKind(kind), *rest) for kind, *rest in rows)
-    middle = start - marks_size
-    return Overlay(path, regions, bytes(body[middle - size : middle]), bytes(body[middle:start]))
+    ends = itertools.accumulate(sizes, initial=start - sum(sizes))
+    return Overlay(path, regions, *(bytes(body[a:b]) for a, b in itertools.pairwise(ends)))

@@ -6,6 +6,7 @@ did. So a window of overwritten instructions has a jump at its start and no land
 
 from typing import NamedTuple
 
+from rewriter._arrays import Array, view
 from rewriter.analysis.listing import Listing
 from rewriter.x86.decode import BRANCH
 from rewriter.x86.relocate import INT3, JUMP_SIZE, SHORT_JUMP_SIZE
@@ -34,6 +35,9 @@ class Space:
         if self._claimed[at] == _OVERWRITTEN:
             return True
         return self._claimed[at - 1] == _OVERWRITTEN and not self.listing.landing[at]
+
+    def are_claimed(self, at: Array) -> Array:
+        return view(self._claimed)[at] != 0
 
     def is_overwritten(self, at: int) -> bool:
         return self._claimed[at] == _OVERWRITTEN

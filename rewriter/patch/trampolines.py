@@ -30,6 +30,7 @@ class Trampolines:
     traps: list[tuple[int, int]]  # (address of an int3, address to continue at)
     origins: Callable[[], Array]  # see `Layout.origins`
     unbalances_calls: bool  # whether a shadow stack would reject them
+    copies: Callable[[Array], tuple[Array, Array]]  # see `_Writer.copies`
 
 
 def write_trampolines(listing: Listing, hooks: Hooks, plan: Plan, address: int) -> Trampolines:
@@ -123,7 +124,16 @@ class _Writer:
             depth for _, _, depth in self.special
         )
         text = self._patch_text()
-        return Trampolines(self.address, code, text, [*pairs], layout.origins, bool(unbalances))
+        return Trampolines(
+            self.address, code, text, [*pairs], layout.origins, bool(unbalances), self.copies
+        )
+
+    def copies(self, addresses: Array) -> tuple[Array, Array]:
+        """Where each instruction is in a trampoline, or 0; and whether a jump needs its bytes."""
+        at = addresses - self.listing.address
+        has_copy = self.has_label[at] & ~np.isin(at, self.at[self.is_head])
+        copies = self.address + self.layout.positions(Places(_key(at, _BODY)))
+        return copies * has_copy, self.plan.space.are_claimed(at)
 
     def _has_label(self, at: Array) -> Array:
         return (at >= 0) & self.has_label[np.clip(at, 0, self.listing.size)]

@@ -38,6 +38,18 @@ void report_write(const void *data, size_t size)
     }
 }
 
+void report_patch(struct report report, struct patch patch)
+{
+    report.world = patch.world, report.snapshot_point = patch.snapshot_point;
+    for (uint32_t i = 0; i < patch.count; i++)
+        report.size += sizeof patch.changes[i] + patch.changes[i].size;
+    report_write(&report, sizeof report);
+    for (uint32_t i = 0; i < patch.count; i++) {
+        report_write(&patch.changes[i], sizeof patch.changes[i]);
+        report_write(patch.changes[i].data, patch.changes[i].size);
+    }
+}
+
 void report_text(enum report_kind kind, struct bytes text)
 {
     struct report report = {.kind = kind, .size = text.size};

@@ -8,6 +8,8 @@ void report_redirect(void (*deliver)(enum report_kind kind, struct bytes text));
  * atomic writes, each tagged with its sender number. */
 void report_in_pieces(uint32_t sender);
 void report_write(const void *data, size_t size);
+/* Fills in its size and its world. */
+void report_patch(struct report report, struct patch patch);
 void report_text(enum report_kind kind, struct bytes text);
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 NORETURN void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

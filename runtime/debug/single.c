@@ -8,7 +8,9 @@
 #include "model/model.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
+#include "debug/decoded.h"
 #include "debug/inspect.h"
+#include "model/decoded/encoding.h"
 #include "debug/uses.h"
 #include "replay/mismatch.h"
 #include "replay/replay.h"
@@ -65,7 +67,7 @@ static void diverge(void)
 
 static void apply_patch(void)
 {
-    model_patch = plan->patch;
+    model_use_patch(plan->patch);
     diverge();
     if (plan->emulation != EMULATION_SILENT) {
         relaxed_call = gate_handlers.call;
@@ -76,13 +78,15 @@ static void apply_patch(void)
 
 static void enter_rebuilt_target(void)
 {
-    model_patch = plan->patch;
+    model_use_patch(plan->patch);
     if (plan->lists_uses)
         uses_start(replay.target);
 }
 
 void replay_single(int plan_fd)
 {
+    if (plan->lists_plaintext)
+        decoded_list_plaintext();
     model_hooks =
         (struct model_hooks){.end = on_end, .output = effects_show, .lacks = report_lacking};
     replay.on_end = on_end;
@@ -94,6 +98,8 @@ void replay_single(int plan_fd)
     if (plan->inspects)
         gate_catch(INSPECT_SIGNAL, SA_RESTART);
     replay_prepare(plan_fd);
+    if (plan->encodes_queue)
+        decoded_encode_queue();
     if (plan->inspects)
         inspect_start(plan_fd);
     if (plan->has_patch) {

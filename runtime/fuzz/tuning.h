@@ -56,11 +56,13 @@
 #define SECOND_MESSAGE_ODDS 8
 /* One run in this many drops, repeats or swaps messages instead of mutating bytes. */
 #define REARRANGING_ODDS 64
+/* And one in this many inserts a message after that of a peer. */
+#define INSERTING_ODDS 24
 /* How many of the messages that a run read are remembered as targets for mutation. */
 #define TARGET_LIMIT 64
 /* The most messages that --depth can allow. */
 #define CHANGE_LIMIT 64
-#define MESSAGE_SIZE_LIMIT (1024 * 1024UL)
+#define MESSAGE_SIZE_LIMIT (16UL << 20)
 #define QUEUE_SPACE (4UL << 30)
 /* To measure stability, each new corpus entry is run again, as is one in this many other runs. */
 #define REPEAT_ODDS 4096
@@ -90,14 +92,40 @@
 /* Trying the replacements may use 1/REPLACEMENT_SHARE of the time. */
 #define REPLACEMENT_SHARE 4
 #define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
+/* Beyond this many, only operands of four bytes or more are found, and only once. */
+#define INDEXED_BYTES (256 * 1024UL)
 /* A cmplog run is cut off after this much work, counted in input positions examined. */
 #define STEP_LIMIT 20000000
 #define STEPS_PER_COMPARISON 1000
+
+/* The most comparisons that can be suspected of being checksums, and the most hits that a run logs.
+ */
+#define CHECKSUM_LIMIT 1024
+#define OBSERVATION_LIMIT 128
+/* After a cmplog run, this many bytes of input may be searched for the values of suspects. */
+#define NOMINATION_BYTES (8L << 20)
+/* A comparison of two random values is a suspect too, if a run has this few hits of it. */
+#define DIGEST_HITS 2
+/* A suspect is dropped after this many hits, unless so many runs have given it a new value. */
+#define TRIAL_HITS 2048
+#define NEW_VALUES_TO_PROVE 8
+#define CHECKSUM_HITS_PER_RUN 2048
+/* One run in this many forces no checksum. One that was never repaired is forced in only half. */
+#define UNFORCED_ODDS 8
+#define REPAIR_RUNS 6
+/* A checksum that has never been repaired is given up, and reported, after this many failures. */
+#define FAILURES_AT_WALL 16
+
+/* One mutation in this many swaps a keyword or changes a record, if the message has one. */
+#define STRUCTURE_ODDS 6
+#define KEYWORD_TRIES 4
 
 /* How many bytes of a run's output are examined, and how many corpus entries a snapshot point may
  * keep only because their output is new. */
 #define OUTPUT_LIMIT 512
 #define OUTPUT_FIND_LIMIT 128
+/* How many of a run's replies to its peers count as states. */
+#define STATE_LIMIT 32
 
 /* Large inputs are slow and hard to mutate well, so most runs let a message grow only a little. */
 #define USUAL_GROWTH 32

@@ -30,6 +30,9 @@
 #define SECOND 1000000000UL
 #define PATH_LIMIT 4096
 
+#define INT3 0xcc
+#define TRAP_FLAG 0x100
+
 struct bytes {
     const uint8_t *data;
     size_t size;
@@ -38,6 +41,11 @@ struct bytes {
 static inline bool is_error(long result)
 {
     return (unsigned long)result > -4096UL;
+}
+
+static inline bool is_power_of_two(uint64_t value)
+{
+    return !(value & (value - 1));
 }
 
 static inline uint64_t hash_step(uint64_t hash, uint64_t value)

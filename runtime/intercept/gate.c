@@ -10,6 +10,7 @@
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
+#include "intercept/breakpoints.h"
 #include "load/overlay.h"
 
 #define KERNEL_SA_RESTORER 0x04000000
@@ -90,7 +91,8 @@ static void on_signal(int number, siginfo_t *info, ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;
     uint64_t place = registers[REG_RIP], target;
-    if (number == SIGTRAP && gate_handlers.trap && gate_handlers.trap(interrupted))
+    if (number == SIGTRAP && ((gate_handlers.trap && gate_handlers.trap(interrupted)) ||
+                              breakpoints_on_trap(interrupted)))
         return;
     if (!(TRAP_SIGNALS & SIGNAL_BIT(number)) || info->si_code <= 0 ||
         (number == SIGTRAP && info->si_code == TRAP_TRACE)) {

@@ -9,7 +9,6 @@
 
 #define GATE_STACK_SIZE (256 * 1024UL)
 #define SYSCALL_SIZE 2
-#define TRAP_FLAG 0x100
 #define SIGNAL_BIT(number) (1UL << ((number) - 1))
 /* The runtime needs these signals, so they are never blocked in the kernel. */
 #define TRAP_SIGNALS                                                                               \

@@ -3,6 +3,7 @@
 
 #include "base/plan.h"
 #include "base/report.h"
+#include "load/interposing.h"
 #include "load/memory.h"
 
 struct traps {
@@ -54,10 +55,12 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
     if (binary - plan->binaries < OBJECT_LIMIT)
         codes[binary - plan->binaries] =
             (struct code){mapping.start, mapping.end - mapping.start, offset};
-    if (!binary->region_count || (binary->has_checks && !plan->checks) ||
-        binary->code_offset - offset >= mapping.end - mapping.start)
+    if (binary->code_offset - offset >= mapping.end - mapping.start)
         return result;
     uint64_t bias = mapping.start + (binary->code_offset - offset) - binary->code_address;
+    interposing_note(binary, bias);
+    if (!binary->region_count || (binary->has_checks && !plan->checks))
+        return result;
     /* An object that found no slot has no room for trampolines. */
     if (!bias || (bias >= SLOTS_START && bias < SLOTS_END)) {
         overlays.due = binary;
@@ -118,6 +121,7 @@ static void lay(const struct binary *binary, const struct region *region, uint64
 void overlay_settle(void)
 {
     const struct binary *binary = overlays.due;
+    interposing_settle();
     if (!binary)
         return;
     overlays.due = NULL;
@@ -129,6 +133,7 @@ void overlay_settle(void)
 
 void overlay_forget(void)
 {
+    interposing_forget();
     overlays.due = NULL;
     overlays.counters_count = overlays.traps_count = 0;
     memset(codes, 0, MIN(plan->binary_count, OBJECT_LIMIT) * sizeof *codes);

@@ -19,13 +19,13 @@ struct model_hooks {
     /* The size or the content of a message goes into an answer. */
     void (*look)(uint32_t message);
     /* Gets the first bytes of each write, to any descriptor. */
-    void (*wrote)(struct bytes start);
+    void (*wrote)(struct bytes start, bool is_to_socket);
     /* The run is about to end as inconclusive, since the world lacks this file. */
     void (*lacks)(const char *path);
 };
 
 extern struct model_hooks model_hooks;
-/* The changed messages. Set it before the model diverges. */
+/* The changed messages. model_use_patch sets it, before the model diverges. */
 extern struct patch model_patch;
 
 /* A message's bytes, as the patch has them. */

@@ -77,4 +77,7 @@ void message_was_read(uint32_t index)
     kernel.stalls = 0;
     if (kernel.hooks->input)
         kernel.hooks->input(index);
+    for (uint32_t inner = kernel.world->messages[index].first_decoded; inner;
+         inner = kernel.world->messages[inner].next_decoded)
+        message_was_read(inner);
 }

@@ -174,8 +174,8 @@ void model_call(struct call *call)
 {
     if (!kernel.has_begun) {
         kernel.has_begun = true;
-        variables_apply();
         faults_begin();
+        variables_apply();
     }
     if (model_hooks.call)
         model_hooks.call(call);

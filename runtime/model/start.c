@@ -1,6 +1,7 @@
 /* Setting the kernel up in a world. */
 #include "model/model.h"
 
+#include "model/decoded/plaintext.h"
 #include "model/fs/descriptors.h"
 #include "model/fs/lookup.h"
 #include "model/fs/open.h"
@@ -51,6 +52,7 @@ void model_start(const struct world *world)
 {
     static const struct model_hooks none;
     kernel.hooks = &none;
+    plaintext_start();
     kernel_attempt(enter, world);
 }
 

@@ -34,6 +34,7 @@ static struct {
         *world; /* of the process that is being replayed; NULL if the plan has none */
     uint32_t generation;
     uint32_t position; /* of a rebuilt program */
+    uint32_t last_call;
     bool has_diverged;
 } state;
 
@@ -258,6 +259,7 @@ static bool step(void)
     struct call call = thread_call();
     if (is_target() && cursor.index == replay.stop)
         replay.on_stop();
+    state.last_call = event->kind == EVENT_CALL ? cursor.index : state.last_call;
     if (event->kind == EVENT_START && (call.number == SYS_execve || call.number == SYS_execveat)) {
         start_program(event);
     } else if (event->kind == EVENT_SIGNAL) {
@@ -399,7 +401,7 @@ static void on_counted_call(struct call *call)
         replay.on_stop();
     bool has_forked = !is_target() && forks_towards_target(call);
     on_relaxed_call(call);
-    state.position++;
+    state.last_call = state.position++;
     if (has_forked)
         begin_counting();
 }
@@ -415,6 +417,11 @@ static void run_rebuilt(void)
 uint32_t replay_position(void)
 {
     return state.position;
+}
+
+uint32_t replay_last_call(void)
+{
+    return state.last_call;
 }
 
 void replay_diverge(void)

@@ -32,3 +32,5 @@ long replay_fork(bool dies_with_parent);
 void replay_diverge(void);
 /* The snapshot point just before the current call of a rebuilt program. */
 uint32_t replay_position(void);
+/* The one at the last call that has returned, whether or not the program is rebuilt. */
+uint32_t replay_last_call(void);

@@ -24,9 +24,9 @@ def contents(folder):
 def test_what_adds_coverage_is_kept_and_what_crashes_is_a_finding(compiled):
     env_fuzz("record", compiled("runtime/fuzz/byte_chain.c"), input=b"012345")
     write({"afl/id:000000": b"FuZ...", "afl/id:000001": b"FuZ....", "afl/empty": b""})
-    write({"afl/.state/hidden": b"FuZz..", "more/deep/crash": b"FuZz!\x99"})
+    write({"afl/.state/hidden": b"FuZz-+", "more/deep/crash": b"FuZz!\x99"})
     fuzz("--corpus", "afl", "--corpus", "more", "--only", "stdin", "--max-execs", 1)
-    assert {b"FuZ...", b"FuZ....", b"FuZz.."} & set(contents("queue")) == {b"FuZ..."}
+    assert {b"FuZ...", b"FuZ....", b"FuZz-+"} & set(contents("queue")) == {b"FuZ..."}
     assert contents("crash") == [b"FuZz!\x99"]
 
 

@@ -102,6 +102,9 @@ class Conversation:
             due = time.monotonic() + _MEET + max(step.get("pause", 0) - _PAUSE, 0)
             program.wait(lambda: peer.meet() or (time.monotonic() > due and program.is_asleep()))
             self.missed += [step["peer"]] * (not program.end and not peer.meet())
+        elif step["do"] == "start TLS":
+            if isinstance(peer, peers.Connection) and peer.meet():
+                peer.start_tls(step, self._export / "peer.pem")
         elif peer and peer.meet() and step["do"] == "send":
             peer.has_reply = False
             peer.send((self._export / step["file"]).read_bytes(), step)

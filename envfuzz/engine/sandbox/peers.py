@@ -13,16 +13,21 @@ import select
 import socket
 import struct
 import termios
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from . import procfs
 from .program import Program
+
+if TYPE_CHECKING:
+    from .tls import Tls
 
 Fields = dict[str, Any]
 
 # Seconds for the program to take a message, or to repeat a request.
 _TAKE, _ASK = 20, 1
 _SCREEN_SHOWN = 2000
+_LONGEST_HELLO = 1 << 16
 _CONTROLS = re.compile(rb"(\x1b\[[0-?]*[@-~]|\x1b\(?.|\s)+")
 
 
@@ -173,6 +178,28 @@ class Connection(Peer):
     def __init__(self, program: Program, fields: Fields) -> None:
         super().__init__(program, fields)
         self._socket: socket.socket | None = None
+        self._tls: Tls | None = None
+        self._hello = b""
+        """The start of a handshake, if the program has sent one."""
+
+    def _hear(self, fd: int) -> bytes:
+        data = super()._hear(fd)
+        if self._tls:
+            self._send_raw(self._tls.hear(data))
+        elif len(self._hello) < _LONGEST_HELLO and (self._hello or data.startswith(b"\x16\x03")):
+            self._hello += data
+        return data
+
+    def start_tls(self, step: Fields, certificate: Path) -> None:
+        from .tls import Tls
+
+        self._tls = tls = Tls(step, certificate if isinstance(self, Server) else None)
+        self._send_raw(tls.hear(self._hello))
+        self.program.wait(lambda: tls.is_ready or tls.has_failed, _TAKE)
+
+    def _send_raw(self, data: bytes) -> None:
+        if self._socket and data:
+            self._write_all(self._socket.fileno(), data)
 
     def _take(self, connected: socket.socket) -> None:
         self._socket = connected
@@ -182,12 +209,13 @@ class Connection(Peer):
 
     def send(self, data: bytes, step: Fields) -> None:
         if self._socket and self._socket.type == socket.SOCK_STREAM:
-            self._write_all(self._socket.fileno(), data)
+            self._send_raw(self._tls.encrypt(data) if self._tls else data)
         elif self._socket:
             self._socket.send(data)
 
     def end(self) -> None:
         if self._socket and self._socket.type != socket.SOCK_DGRAM:
+            self._send_raw(self._tls.close() if self._tls else b"")
             self._socket.shutdown(socket.SHUT_WR)
 
     def reset(self) -> None:

@@ -9,17 +9,21 @@ import socket
 import stat
 import termios
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from envfuzz.debug.inspection import Progress
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import FAULTS
 from envfuzz.findings.export.files import is_kernels
-from envfuzz.findings.export.launch import Launch
+from envfuzz.findings.export.launch import Launch, Sending
+from envfuzz.findings.export.tls import settings_of
 from envfuzz.findings.session import Session
 from envfuzz.world.channels import Channel, internet_address
+from envfuzz.world.decrypted import HANDSHAKE, handshake_at
 from envfuzz.world.events import Event, event_at
 from envfuzz.world.filesystem import normalise
+from envfuzz.world.inputs import Changes
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.transfers import transfers
 
@@ -57,8 +61,8 @@ def _identity(channel: Channel) -> tuple[int, int]:
 
 
 class Conversation:
-    def __init__(self, session: Session, launch: Launch) -> None:
-        self._session, self._launch = session, launch
+    def __init__(self, session: Session, launch: Launch, changes: Changes) -> None:
+        self._session, self._launch, self._changes = session, launch, changes
         self.peers: dict[str, dict[str, Any]] = {}
         self.steps: list[Step] = []
         self.nodes: set[Node] = set()
@@ -141,7 +145,7 @@ class Conversation:
         self.peers[peer]["hangs_up"] = bool(node.flags & layout.NODE_HANGS_UP)
         sendings = self._launch.sendings.get(node.channel.serial, []) if node.channel else []
         sent, previous = [each.event for each in sendings], None
-        for message in self._messages(node):
+        for message in self._through_tls(peer, node, sendings):
             fields: dict[str, Any] = {"do": "send", "peer": peer}
             if bisect.bisect(sent, previous.event if previous else 0) < bisect.bisect(
                 sent, message.event
@@ -158,7 +162,34 @@ class Conversation:
             self.steps.append(
                 Step(message.event, fields, message if fields["do"] == "send" else None)
             )
+            self._add_inserted(node, message, {"do": "send", "peer": peer})
             previous = message
+
+    def _add_inserted(self, node: Node, message: Message, fields: dict[str, Any]) -> None:
+        if not node.inserted or not message.inserted:
+            return
+        self.nodes.add(node.inserted)
+        number = node.inserted.number_of(message.inserted)
+        if self._changes.data.get(number):
+            self.steps.append(Step(message.event, fields, self._session.inputs[number].message))
+
+    def _through_tls(self, peer: str, node: Node, sendings: list[Sending]) -> Iterator[Message]:
+        """Its messages, with the plaintext in place of TLS. Changed ciphertext is sent as it is."""
+        log, plain = self._session.recording.log, node.decrypted
+        if not plain or node in self._launch.changed or (at := handshake_at(node, log)) is None:
+            yield from self._messages(node)
+            return
+        yield from node.messages[:at]
+        hello = node.messages[at].data(log) + b"".join(
+            m.data(log) for m in node.messages[at + 1 :][:2]
+        )
+        if node.channel and node.channel.connects:
+            hello = next((each.data for each in sendings if each.data.startswith(HANDSHAKE)), b"")
+        fields = {"do": "start TLS", "peer": peer} | settings_of(hello, plain.messages[0].data(log))
+        self.steps.append(Step(node.messages[at].event, fields))
+        self.nodes.add(plain)
+        yield from plain.messages
+        yield from (each for each in node.messages if each.flags & layout.MESSAGE_END)
 
     def _add_terminal(self, nodes: list[Node]) -> None:
         inherited = self._launch.inherited
@@ -311,6 +342,7 @@ class Conversation:
             if any(each.event > previous.get(name, 0) for each in sendings):
                 fields["after_reply"] = True
             if self.peers[name]["role"] == "server":
-                fields["requests"] = [each.head.hex() for each in sendings]
+                fields["requests"] = [each.data[:2].hex() for each in sendings]
             previous[name] = message.event
             self.steps.append(Step(message.event, fields, message))
+            self._add_inserted(node, message, dict(fields))

@@ -169,6 +169,9 @@ class Files:
                 file.seek(end)
             file.truncate()
 
+    def change(self, message: Message, data: bytes) -> None:
+        self._changed[id(message)] = data
+
     def data(self, message: Message) -> bytes:
         if id(message) in self._changed:
             return self._changed[id(message)]

@@ -9,6 +9,7 @@ from envfuzz.engine import layout
 from envfuzz.findings.export.paths import Paths
 from envfuzz.findings.session import Session
 from envfuzz.world.channels import Channel, Descriptors
+from envfuzz.world.decrypted import HANDSHAKE
 from envfuzz.world.events import FORKS, Event, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.nodes import Node
@@ -19,8 +20,8 @@ class Sending(NamedTuple):
     event: int
     """Its offset in the log, which orders it among all else."""
     peer: bytes
-    head: bytes
-    """The first two bytes."""
+    data: bytes
+    """The first two bytes, or all of a TLS handshake."""
 
 
 class Launch:
@@ -121,7 +122,8 @@ class Launch:
         elif call.name in WRITES and is_ours and (channel := self._descriptors.channel(event)):
             for offset, size, peer in transfers(event, call.name) if channel.domain else ():
                 head = event.log[offset : offset + min(size, 2)]
-                self.sendings[channel.serial].append(Sending(event.offset, peer, head))
+                data = event.log[offset : offset + size] if head == HANDSHAKE else head
+                self.sendings[channel.serial].append(Sending(event.offset, peer, data))
         elif call.name in ("read", "lseek") and event.offset < self.start.offset:
             channel = self._descriptors.channel(event)
             self.offsets[channel] = event.result + self.offsets[channel] * (call.name == "read")

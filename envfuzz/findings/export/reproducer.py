@@ -1,6 +1,7 @@
 """A finding as real inputs: the folder that run.sh works from."""
 
 import json
+import os
 import shutil
 import struct
 from collections.abc import Iterable
@@ -15,11 +16,12 @@ from envfuzz.findings.export.files import Files
 from envfuzz.findings.export.launch import Launch
 from envfuzz.findings.export.refusals import reason
 from envfuzz.findings.export.script import script
+from envfuzz.findings.export.tls import CERTIFICATE, trust_stores, write_certificate
 from envfuzz.findings.faults import Fault
 from envfuzz.findings.minimizing import gives_same_fault
 from envfuzz.findings.session import Session
 from envfuzz.world.inputs import Changes
-from envfuzz.world.nodes import Message
+from envfuzz.world.nodes import ARGUMENTS, Message, Node
 
 
 class NotNativeError(EnvfuzzError):
@@ -35,16 +37,23 @@ def reproducer_of(session: Session, changes: Changes, fault: Fault | None) -> "R
     if native.data and fault and gives_same_fault(session, native, fault):
         return Reproducer(session, native, fault)
     node = session.inputs[foreign[0]].node
-    raise NotNativeError(f"with {node.name}, {reason(node)}")
+    raise NotNativeError(f"with {node.name}, {reason(node.outer or node)}")
 
 
 class Reproducer:
     def __init__(self, session: Session, changes: Changes, fault: Fault | None) -> None:
         self._session, self.changes, self._fault = session, changes, fault
-        changed = {session.inputs[number].node for number in changes.data}
+        inputs, process = session.inputs, session.inputs.processes[changes.world]
+        (self._real,) = session.examiner.replayer.as_real_input([changes])
+        changed = {inputs[number].node for number in self._real.data}
+        self._servers = [
+            n for n in process.nodes if n.decrypted and n.channel and n.channel.connects
+        ]
+        self._trust = trust_stores(session, process) if self._servers else {}
+        changed |= {inputs[number].node for number in self._trust}
         self.launch = Launch(session, changes.world, changed)
-        self._talk = Conversation(session, self.launch)
-        self._files = Files(session, self.launch, changes)
+        self._talk = Conversation(session, self.launch, self._real)
+        self._files = Files(session, self.launch, self._real)
 
     @property
     def ends(self) -> bool:
@@ -53,17 +62,38 @@ class Reproducer:
     def foreign_messages(self) -> list[int]:
         """The changed ones that nothing in the export brings."""
         native = self._files.nodes | self._talk.nodes
-        nodes = {number: self._session.inputs[number].node for number in self.changes.data}
-        return [n for n, at in nodes.items() if at not in native and at.name[:6] != "env://"]
+
+        def is_native(node: Node) -> bool:
+            if node.outer and node.messages[0].encoded:
+                return is_native(node.outer)
+            return node in native or node.name.startswith(("env://", ARGUMENTS))
+
+        return [n for n in self.changes.data if not is_native(self._session.inputs[n].node)]
+
+    def _trust_the_peer(self, folder: Path) -> None:
+        """Its certificate is added to those that the program reads."""
+        names = {step.fields.get("server_name") for step in self._talk.steps} - {None}
+        certificate = write_certificate(folder / CERTIFICATE, set(map(str, names)), self._servers)
+        for number, data in self._trust.items():
+            data = self._real.data.get(number, data)
+            self._files.change(self._session.inputs[number].message, data + b"\n" + certificate)
+
+    def _arguments(self) -> list[str]:
+        for number, data in self.changes.data.items():
+            if self._session.inputs[number].node.name == ARGUMENTS:
+                return list(map(os.fsdecode, data.removesuffix(b"\0").split(b"\0"))) if data else []
+        return self.launch.arguments[1:]
 
     def write(self, folder: Path) -> Path:
         """Into a folder that exists. Returns run.sh."""
+        if self._servers:
+            self._trust_the_peer(folder)
         _write_json(folder / "files.json", files=self._files.write(folder / "files"))
         self._write_conversation(folder)
         tools = Path(sandbox.__file__).parent
         shutil.copytree(tools, folder / "sandbox", ignore=shutil.ignore_patterns("__pycache__"))
         variables = environment_of(self._session, self.launch, self.changes, self._fault)
-        (folder / "run.sh").write_text(script(self.launch, variables))
+        (folder / "run.sh").write_text(script(self.launch, self._arguments(), variables))
         (folder / "run.sh").chmod(0o755)
         return folder / "run.sh"
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from envfuzz.findings.export.launch import Launch
 
@@ -39,11 +39,11 @@ def quoted(text: str) -> str:
     return "".join(words) or "''"
 
 
-def script(launch: Launch, variables: Mapping[str, str]) -> str:
+def script(launch: Launch, arguments: Sequence[str], variables: Mapping[str, str]) -> str:
     lines = [_SANDBOX, f"--chdir {quoted(launch.directory)}", '${TIMEOUT:+--timeout "$TIMEOUT"}']
     lines += [f"--stack {launch.stack_size}"] * (launch.stack_size < _UNLIMITED)
     lines += [quoted(f"--env={name}={value}") for name, value in variables.items()]
-    lines.append(" ".join(['--tool $# -- "$@" "$program"', *map(quoted, launch.arguments[1:])]))
+    lines.append(" ".join(['--tool $# -- "$@" "$program"', *map(quoted, arguments)]))
     body = f'program=${{PROGRAM:-}}\n[ -n "$program" ] || program={quoted(launch.program)}\n\n'
     body += " \\\n    ".join(lines) + "\n"
     return _HEAD + "nl='\n'\n" * ('"$nl"' in body) + body

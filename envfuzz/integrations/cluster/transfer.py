@@ -15,6 +15,7 @@ from envfuzz.world.selection import choose_covered
 
 OUT = Path("out")
 CORPUS = Path("corpus")
+_MUTATOR = Path("mutator.so")
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,12 @@ def pack_subject(recording: Recording, options: FuzzOptions) -> tuple[Files, Fuz
     for name, path in zip(dictionaries, options.dictionaries, strict=True):
         read_dictionary(path)
         contents[name] = path.read_bytes()
+    if options.mutator:
+        contents[_MUTATOR] = options.mutator.read_bytes()
     return Files({str(path): data for path, data in contents.items()}), replace(
         options,
         dictionaries=dictionaries,
+        mutator=options.mutator and _MUTATOR,
         corpus=(),
         verify=False,
         wait_for_coverage=True,

@@ -9,7 +9,7 @@ from typing import Any
 from envfuzz.messages import log
 
 LAST_FLAG = "-ignore_remaining_args=1"
-INPUT_LIMIT = 1 << 20
+INPUT_LIMIT = 16 << 20
 
 
 def _flag(default: int | str, meaning: str) -> Any:

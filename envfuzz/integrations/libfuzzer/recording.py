@@ -23,7 +23,7 @@ _SANITIZER_OPTIONS = (
     ":handle_abort=0:handle_sigill=0:log_path=stderr:allocator_release_to_os_interval_ms=-1"
     ":malloc_context_size=0:quarantine_size_mb=16"
 )
-_PIPE_SIZE = 1 << 16
+_PIPE_SIZE, _LARGEST_PIPE = 1 << 16, 1 << 20
 _LAST_LINES = 5
 
 
@@ -38,6 +38,7 @@ def record_harness(
     with open(read_end, "rb") as stdin:
         # All of it waits in the pipe, so that one read takes it and it is one message.
         with open(write_end, "wb") as pipe:
+            data = data[:_LARGEST_PIPE]
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, max(len(data), _PIPE_SIZE))
             pipe.write(data)
         with lifeline.started(

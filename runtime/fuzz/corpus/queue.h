@@ -13,7 +13,7 @@ struct entry {
     uint64_t time_spent, size;
     uint32_t owned_edges; /* edges for which this is the smallest entry */
     uint32_t rarest_edge;
-    bool has_cmplog; /* it has had its cmplog run */
+    bool has_cmplog, has_vocabulary; /* it has had those stages */
 };
 
 struct queue {

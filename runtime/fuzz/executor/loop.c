@@ -3,9 +3,10 @@
 
 #include "base/plan.h"
 #include "base/sys.h"
+#include "fuzz/executor/attempt.h"
 #include "fuzz/executor/profile.h"
+#include "fuzz/executor/vocabulary.h"
 #include "fuzz/mutators/candidate.h"
-#include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/feedback.h"
 #include "replay/watchdog.h"
 
@@ -108,19 +109,7 @@ static void begin_stage(struct point *point)
     struct entry *parent = queue_choose(donor_point->queue, &donor_point->scanned, &job->random);
     point->stage = (struct stage){parent, choose_donor(point), 0, RUNS_PER_STAGE};
     if (donor_point == point)
-        cmplog_if_due(point, parent);
-}
-
-/* A run that takes a new path before its exit point is made again, to its end. */
-static const struct run *run_candidate(const struct point *point, struct patch patch, bool may_exit)
-{
-    if (!point->exits_early || !may_exit)
-        return run_once(patch, point->timeout);
-    const struct run *result = run_to_exit_point(patch, point->timeout);
-    if (!result->has_exited_early || !coverage_is_new() || !run_is_possible())
-        return result;
-    coverage_keep_partial();
-    return run_once(patch, point->timeout);
+        vocabulary_begin(point, parent), cmplog_if_due(point, parent);
 }
 
 static void try_replacement(struct point *point, const struct parents *parents)
@@ -131,17 +120,15 @@ static void try_replacement(struct point *point, const struct parents *parents)
     own.parent = point->replacements->entry;
     if (!candidate_from_replacement(&candidate, &own, replacement))
         return;
-    const struct run *result = run_candidate(point, candidate.patch, !replacement->needs_whole_run);
-    if (result->outcome.kind == OUTCOME_TIMEOUT)
+    if (attempt(point, &candidate, !replacement->needs_whole_run) == OUTCOME_TIMEOUT)
         replacements_give_up(replacement);
-    feedback_evaluate(point, &candidate, result);
 }
 
 static void try_mutation(struct point *point, const struct parents *parents)
 {
     struct candidate candidate;
     candidate_make(&candidate, parents);
-    feedback_evaluate(point, &candidate, run_candidate(point, candidate.patch, true));
+    attempt(point, &candidate, true);
 }
 
 /* A cached time, at most a few runs or one watchdog tick old. */
@@ -154,17 +141,15 @@ static uint64_t coarse_now(const struct point *point)
     return now;
 }
 
-static bool replacement_is_due(const struct point *point, uint64_t now)
+static bool has_time_for_replacements(uint64_t now)
 {
-    return point->replacements && replacements_are_left(point->replacements) &&
-           job->replacement_time <= (now - job->start) / REPLACEMENT_SHARE + CMPLOG_ADVANCE;
+    return job->replacement_time <= (now - job->start) / REPLACEMENT_SHARE + CMPLOG_ADVANCE;
 }
 
 /* The replacements of an unusually slow entry are cut short, so that they hold up no others. */
 static void charge_replacement(struct point *point, uint64_t time)
 {
     struct replacements *replacements = point->replacements;
-    job->replacement_time += time;
     replacements->time_used += time;
     if (point->run_time &&
         replacements->time_used > MAX(REPLACEMENT_LIMIT * point->run_time, CMPLOG_ADVANCE))
@@ -179,14 +164,19 @@ static void run_stage(struct point *point, uint64_t deadline)
     for (uint64_t before = coarse_now(point), now;
          stage->parent && point_batch_goes_on(point, before, deadline); before = now) {
         finish_trimming(point);
-        bool has_replacement = replacement_is_due(point, before);
-        stage->runs_left -= !has_replacement && stage->runs_left;
-        (has_replacement ? try_replacement : try_mutation)(point, &parents);
+        bool is_due = has_time_for_replacements(before);
+        bool has_word = is_due && vocabulary_is_due(point);
+        bool has_replacement = is_due && !has_word && point->replacements &&
+                               replacements_are_left(point->replacements);
+        bool is_havoc = !has_replacement && !has_word;
+        stage->runs_left -= is_havoc && stage->runs_left;
+        (is_havoc          ? try_mutation
+         : has_replacement ? try_replacement
+                           : vocabulary_try)(point, &parents);
         now = coarse_now(point);
+        *(is_havoc ? &stage->time_used : &job->replacement_time) += now - before;
         if (has_replacement)
             charge_replacement(point, now - before);
-        else
-            stage->time_used += now - before;
         if (!stage->runs_left || stage->time_used >= STAGE_TIME) {
             stage->parent->time_spent += MAX(stage->time_used, MICROSECOND);
             stage->parent = NULL;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/arena.h"
+#include "base/bytes.h"
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
@@ -12,12 +13,15 @@
 #include "fuzz/executor/profile.h"
 #include "fuzz/feedback/coverage.h"
 #include "snapshot/snapshot.h"
+#include "model/decoded/encoding.h"
 #include "model/model.h"
 #include "model/mm/paging.h"
 #include "model/proc/exit.h"
 #include "model/sched/tasks.h"
 #include "replay/replay.h"
 #include "replay/watchdog.h"
+
+#define STATE_BYTES 16
 
 static struct {
     struct run *result; /* in shared memory */
@@ -72,10 +76,31 @@ static void on_input(uint32_t index)
         run->targets[slot] = index;
 }
 
+/* Its first word, with no digits, and any status code in the first two words. 0 if it is not text.
+ */
+static uint32_t state_of(struct bytes reply)
+{
+    uint64_t hash = 1;
+    size_t size = MIN(bytes_span(reply, is_in_text), STATE_BYTES), words = 0;
+    for (size_t at = 0; at < size && words < 2 && reply.data[at] >= ' '; at++) {
+        size_t digits = bytes_span(bytes_from(reply, at), is_digit);
+        if (digits == 3 && (!at || reply.data[at - 1] == ' '))
+            hash = hash_step(hash,
+                             reply.data[at] << 16 | reply.data[at + 1] << 8 | reply.data[at + 2]);
+        else if (!digits && !words)
+            hash = hash_step(hash, reply.data[at]);
+        words += reply.data[at] == ' ';
+        at += digits - !!digits;
+    }
+    return size >= MIN(reply.size, 4) ? hash | 1 : 0;
+}
+
 /* Once the buffer is full, later writes overwrite its second half. */
-static void on_output(struct bytes start)
+static void on_output(struct bytes start, bool is_to_socket)
 {
     struct run *run = runner.result;
+    if (is_to_socket && run->state_count < STATE_LIMIT)
+        run->state_count += (run->states[run->state_count] = state_of(start)) != 0;
     if (run->output_size + start.size >= OUTPUT_LIMIT)
         run->output[OUTPUT_LIMIT / 2] = OUTPUT_CUT, run->output_size = OUTPUT_LIMIT / 2 + 1;
     memcpy(run->output + run->output_size, start.data, start.size);
@@ -194,7 +219,7 @@ static __attribute__((noinline)) void run_until_back(uint64_t timeout)
 
 bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t timeout)
 {
-    model_patch = patch;
+    model_use_patch(patch);
     runner.stop_message = message;
     runner.is_past = arena_private(runner.world->message_count);
     model_hooks.input = on_input_on_the_way;
@@ -237,7 +262,7 @@ static void note_exit_point(const struct call *call)
 
 void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(void))
 {
-    model_patch = patch;
+    model_use_patch(patch);
     watch_calls(note_exit_point);
     fork_and_run(timeout, prepare);
     watch_calls(NULL);
@@ -258,10 +283,11 @@ static void run_in_place(uint64_t timeout)
 
 const struct run *run_once(struct patch patch, uint64_t timeout)
 {
-    model_patch = patch;
+    model_use_patch(patch);
     runner.last_input = UINT32_MAX;
     runner.result->has_exited_early = false;
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
+    runner.result->state_count = 0;
     (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);
     return runner.result;
 }

@@ -18,6 +18,7 @@ struct run {
     /* A sample of the messages that the run read and that can be mutated from this snapshot. */
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];
+    uint32_t state_count, states[STATE_LIMIT]; /* a hash of how each reply in text begins */
     uint32_t output_size;
     uint8_t output[OUTPUT_LIMIT]; /* the start of each write */
 };

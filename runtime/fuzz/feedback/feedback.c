@@ -87,20 +87,25 @@ void feedback_trim(struct point *point)
         trim->latest_message = fewer[patch.count - 1].message;
 }
 
-static bool has_new_output(struct point *point, struct patch patch, const struct run *result)
+static bool has_new_output(const struct point *point, struct patch patch, const struct run *result)
 {
-    if (point->queue->output_finds >= OUTPUT_FIND_LIMIT || !outputs_are_new(result, patch))
-        return false;
-    point->queue->output_finds++;
-    return true;
+    return point->queue->output_finds < OUTPUT_FIND_LIMIT && outputs_are_new(result, patch);
 }
 
-void feedback_evaluate(struct point *point, const struct candidate *candidate,
-                       const struct run *result)
+bool feedback_wants(const struct point *point, const struct candidate *candidate,
+                    const struct run *result)
+{
+    if (result->has_exited_early || result->outcome.kind == OUTCOME_INCONCLUSIVE)
+        return false;
+    return !ended_well(result->outcome) || coverage_is_new() ||
+           has_new_output(point, candidate->patch, result);
+}
+
+void feedback_count(struct point *point, const struct candidate *candidate,
+                    const struct run *result)
 {
     struct progress *progress = job->progress;
     struct outcome outcome = result->outcome;
-    struct patch patch = candidate->patch;
     progress->execs++;
     point->efforts[candidate->mutated_message].execs++;
     point->runs++;
@@ -112,6 +117,15 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();
+}
+
+void feedback_evaluate(struct point *point, const struct candidate *candidate,
+                       const struct run *result)
+{
+    struct progress *progress = job->progress;
+    struct outcome outcome = result->outcome;
+    struct patch patch = candidate->patch;
+    feedback_count(point, candidate, result);
     if (result->has_exited_early) {
         progress->early_exits++;
     } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {
@@ -126,7 +140,9 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
                queue_copy(&patch)) {
         point->trim =
             (struct trim){patch, coverage_hash_of_new(), candidate->mutated_message, patch.count};
-    } else if (!plan->blackbox && (coverage_is_new() || has_new_output(point, patch, result))) {
+    } else if (!plan->blackbox && (coverage_is_new() || candidate->is_wanted ||
+                                   has_new_output(point, patch, result))) {
+        point->queue->output_finds += !coverage_is_new() && !candidate->is_wanted;
         accept(point, patch, candidate->mutated_message, result);
     } else if (progress->execs % REPEAT_ODDS == 1) {
         measure_stability(point, patch, outcome, false);

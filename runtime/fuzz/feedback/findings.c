@@ -44,15 +44,7 @@ bool outcome_is_fault(struct outcome outcome)
 
 void findings_report(enum report_kind kind, struct patch patch, struct outcome outcome)
 {
-    struct report report = {kind,   0, patch.world, patch.snapshot_point, coverage_hash(false),
-                            outcome};
-    for (uint32_t i = 0; i < patch.count; i++)
-        report.size += sizeof patch.changes[i] + patch.changes[i].size;
-    report_write(&report, sizeof report);
-    for (uint32_t i = 0; i < patch.count; i++) {
-        report_write(&patch.changes[i], sizeof patch.changes[i]);
-        report_write(patch.changes[i].data, patch.changes[i].size);
-    }
+    report_patch((struct report){kind, .edges = coverage_hash(false), outcome}, patch);
 }
 
 /* Quadratic back-off. It never blocks for good, so a dropped crash can be reported later. */
@@ -98,7 +90,7 @@ static bool is_worth_reporting(struct patch patch, struct outcome outcome)
         return true;
     }
     /* Repeats are sampled: the first may not reproduce, and two bugs can share a stack. */
-    bool is_sample = ++stack->hits <= REPORTS_PER_FAULT || !(stack->hits & (stack->hits - 1));
+    bool is_sample = ++stack->hits <= REPORTS_PER_FAULT || is_power_of_two(stack->hits);
     if (!(is_sample || size < stack->smallest) || !passes(&place->repeats))
         return false;
     stack->smallest = MIN(stack->smallest, size);

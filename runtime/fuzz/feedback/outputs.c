@@ -1,7 +1,8 @@
-/* A set of the hashes of words, shared by all jobs. */
+/* A set of the hashes of words, endings and changes of state, shared by all jobs. */
 #include "fuzz/feedback/outputs.h"
 
 #include "base/arena.h"
+#include "base/bytes.h"
 
 #define SLOTS (1UL << 20)
 #define SHORTEST_WORD 3
@@ -17,11 +18,6 @@ void outputs_start(void)
 static uint8_t folded(uint8_t c)
 {
     return c | ' ';
-}
-
-static bool is_letter(uint8_t c)
-{
-    return (uint8_t)(folded(c) - 'a') < 26;
 }
 
 /* Moves past the next word and returns its slot, or NULL at the end. */
@@ -58,11 +54,19 @@ static bool *slot_of_end(const struct run *run)
     return &seen[hash_step(run->outcome.kind + 1, run->outcome.code << 8) % SLOTS];
 }
 
+static bool *slot_of_transition(const struct run *run, uint32_t i)
+{
+    return &seen[hash_step(hash_step(1, i ? run->states[i - 1] : 0), run->states[i]) % SLOTS];
+}
+
 bool outputs_are_new(const struct run *run, struct patch patch)
 {
     uint32_t at = 0, searches = 0;
     for (bool *slot; (slot = next_word(run, &at));)
         if (!*slot && searches++ < SEARCH_LIMIT && !is_echo(run->output + at, patch))
+            return true;
+    for (uint32_t i = 0; i < run->state_count; i++)
+        if (!*slot_of_transition(run, i))
             return true;
     return !*slot_of_end(run);
 }
@@ -72,5 +76,7 @@ void outputs_keep(const struct run *run)
     uint32_t at = 0;
     for (bool *slot; (slot = next_word(run, &at));)
         *slot = true;
+    for (uint32_t i = 0; i < run->state_count; i++)
+        *slot_of_transition(run, i) = true;
     *slot_of_end(run) = true;
 }

@@ -3,16 +3,22 @@
 
 #include "base/arena.h"
 #include "base/plan.h"
+#include "fuzz/mutators/arguments.h"
+#include "fuzz/mutators/custom.h"
 #include "fuzz/mutators/input_to_state.h"
 #include "fuzz/mutators/havoc.h"
+#include "fuzz/mutators/keywords.h"
+#include "fuzz/mutators/lengths.h"
+#include "include/layout/mutator.h"
 
 #define WEIGHT_TRIES 4
+#define BUFFER_COUNT 2
 
 static uint8_t (*buffers)[MESSAGE_SIZE_LIMIT];
 
 void candidate_start(void)
 {
-    buffers = arena_private(2 * sizeof *buffers);
+    buffers = arena_private(BUFFER_COUNT * sizeof *buffers);
 }
 
 /* A message of this snapshot point. Prefers one that the parent read, as in a large file. */
@@ -77,6 +83,17 @@ static uint32_t limit_of(const struct parents *b, uint32_t index, struct bytes o
     return MIN(MAX(b->world->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
 }
 
+static void edit(struct bytes old, struct mutation *m)
+{
+    bool is_lasting = (size_t)(old.data - *buffers) >= BUFFER_COUNT * sizeof *buffers;
+    if (is_lasting && old.size && !below(m, STRUCTURE_ODDS) &&
+        (below(m, 2) ? keywords_swap(old, m) : lengths_change_record(old, m)))
+        return;
+    mutate(m);
+    if (is_lasting && below(m, 2))
+        lengths_repair(old, m);
+}
+
 static void mutate_message(struct candidate *candidate, const struct parents *b, uint32_t index,
                            uint8_t *buffer)
 {
@@ -89,7 +106,9 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
         return;
     }
     uint32_t limit = limit_of(b, index, old);
-    if (!random_one_in(b->random, FULL_GROWTH_ODDS))
+    bool is_custom = b->world->messages[index].flags & MESSAGE_CUSTOM;
+    bool is_arguments = index == b->world->argument_message && plan->option_count;
+    if (!is_custom && !is_arguments && !random_one_in(b->random, FULL_GROWTH_ODDS))
         limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
     const struct world *donor_world = &plan->worlds[b->donor->patch.world];
     uint32_t donor_index = donor_world != b->world       ? b->donor->latest_message
@@ -99,15 +118,25 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
                                 patched_bytes(&b->donor->patch, donor_world, donor_index),
                                 b->random};
     memcpy(buffer, old.data, mutation.size);
-    mutate(&mutation);
+    if (is_arguments && !random_one_in(b->random, 4)) {
+        arguments_mutate(&mutation);
+    } else if (!is_custom) {
+        edit(old, &mutation);
+    } else if (random_one_in(b->random, 2) && custom_offers(MUTATOR_FUZZ)) {
+        custom_mutate(&mutation, MUTATOR_FUZZ | MUTATOR_POST_PROCESS);
+    } else {
+        edit(old, &mutation);
+        custom_mutate(&mutation, MUTATOR_HAVOC | MUTATOR_POST_PROCESS);
+    }
     *change = (struct change){buffer, index, mutation.size};
 }
 
-static void set_bytes(struct candidate *candidate, uint32_t index, struct bytes bytes)
+bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes)
 {
     struct change *change = change_for(candidate, index);
     if (change)
         *change = (struct change){bytes.data, index, bytes.size};
+    return change;
 }
 
 /* Drops a message of a socket or pipe, or gives the next one the same bytes, or swaps the two. */
@@ -122,20 +151,49 @@ static bool rearrange(struct candidate *candidate, const struct parents *b, uint
     struct bytes first = patched_bytes(&candidate->patch, b->world, index);
     struct bytes second = patched_bytes(&candidate->patch, b->world, index + 1);
     uint32_t choice = random_below(b->random, 3);
-    set_bytes(candidate, index,
-              choice == 0   ? (struct bytes){first.data, 0}
-              : choice == 1 ? first
-                            : second);
+    candidate_set(candidate, index,
+                  choice == 0   ? (struct bytes){first.data, 0}
+                  : choice == 1 ? first
+                                : second);
     if (choice)
-        set_bytes(candidate, index + 1, first);
+        candidate_set(candidate, index + 1, first);
     candidate->mutated_message = index;
+    return true;
+}
+
+/* Has the peer send one of its messages once more, after this one. Where the world has no place for
+ * that, the two are joined. */
+static bool insert_message(struct candidate *candidate, const struct parents *b, uint32_t index)
+{
+    const struct message *message = &b->world->messages[index];
+    const struct node *node = &b->world->nodes[message->node];
+    bool has_place = message->inserted && b->world->messages[message->inserted].weight;
+    if (!has_place && node->kind != NODE_STREAM && !(node->flags & NODE_DECRYPTED))
+        return false;
+    uint32_t other = random_one_in(b->random, 2) ? any_target(b) : index;
+    const struct patch *patch =
+        b->donor->patch.world == candidate->patch.world ? &b->donor->patch : &candidate->patch;
+    struct bytes old = patched_bytes(&candidate->patch, b->world, index),
+                 new = patched_bytes(patch, b->world, other);
+    candidate->mutated_message = has_place ? message->inserted : index;
+    if (!new.size ||
+        (has_place ? 0 : old.size) + new.size > limit_of(b, candidate->mutated_message, old))
+        return false;
+    if (!has_place) {
+        memcpy((uint8_t *)memcpy(buffers[0], old.data, old.size) + old.size, new.data, new.size);
+        return candidate_set(candidate, index, (struct bytes){buffers[0], old.size + new.size});
+    }
+    if (!candidate_set(candidate, message->inserted, new))
+        return false;
+    if (random_one_in(b->random, 2))
+        mutate_message(candidate, b, message->inserted, buffers[0]);
     return true;
 }
 
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
     candidate->patch = *parent;
-    candidate->patch.is_seed = false;
+    candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
 }
@@ -145,6 +203,9 @@ void candidate_make(struct candidate *candidate, const struct parents *parents)
     copy_parent(candidate, &parents->parent->patch);
     if (!parents->is_incremental && random_one_in(parents->random, REARRANGING_ODDS) &&
         rearrange(candidate, parents, choose_message(parents)))
+        return;
+    if (!parents->is_incremental && random_one_in(parents->random, INSERTING_ODDS) &&
+        insert_message(candidate, parents, choose_message(parents)))
         return;
     if (random_one_in(parents->random, SECOND_MESSAGE_ODDS))
         mutate_message(candidate, parents, any_target(parents), buffers[1]);
@@ -156,15 +217,15 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
 {
     copy_parent(candidate, &parents->parent->patch);
     struct bytes old = patched_bytes(&candidate->patch, parents->world, replacement->message);
-    size_t size = old.size - replacement->old_size + replacement->size,
-           rest = replacement->offset + replacement->old_size;
-    struct change *change = change_for(candidate, replacement->message);
-    if (!change || size > limit_of(parents, replacement->message, old))
+    struct mutation m = {buffers[0], old.size, limit_of(parents, replacement->message, old),
+                         .random = parents->random};
+    memcpy(m.data, old.data, old.size);
+    if (!resize(&m, replacement->offset, replacement->old_size, replacement->size))
         return false;
-    memcpy(buffers[0], old.data, replacement->offset);
-    memcpy(buffers[0] + replacement->offset, replacement->bytes, replacement->size);
-    memcpy(buffers[0] + replacement->offset + replacement->size, old.data + rest, old.size - rest);
-    *change = (struct change){buffers[0], replacement->message, size};
-    candidate->mutated_message = replacement->message;
-    return true;
+    memcpy(m.data + replacement->offset, replacement->bytes, replacement->size);
+    lengths_repair_edit(old, &m, replacement->offset, replacement->old_size);
+    if (parents->world->messages[replacement->message].flags & MESSAGE_CUSTOM)
+        custom_mutate(&m, MUTATOR_POST_PROCESS);
+    candidate->mutated_message = replacement->message, candidate->is_replacement = true;
+    return candidate_set(candidate, replacement->message, (struct bytes){m.data, m.size});
 }

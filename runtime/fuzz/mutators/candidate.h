@@ -5,6 +5,8 @@
 struct candidate {
     struct patch patch;
     uint32_t mutated_message;
+    bool is_replacement;
+    bool is_wanted; /* in the corpus, even with no new coverage */
     struct change changes[CHANGE_LIMIT];
 };
 
@@ -20,6 +22,8 @@ struct replacement;
 
 void candidate_start(void);
 void candidate_make(struct candidate *candidate, const struct parents *parents);
+/* False if --depth forbids another change. */
+bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes);
 /* False if the replacement would make a patch that is not allowed. */
 bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
                                 const struct replacement *replacement);

@@ -6,28 +6,12 @@
 
 #define LARGEST_STEP 35
 
-static uint32_t below(struct mutation *m, uint32_t limit)
-{
-    return random_below(m->random, limit);
-}
-
 /* A random size, usually small, between 1 and limit. limit must not be 0. */
 static uint32_t block_size(struct mutation *m, uint32_t limit)
 {
     static const uint32_t scales[] = {2, 4, 4, 8, 8, 16, 32, 32, 128, 1024};
     uint32_t scale = scales[below(m, COUNT(scales))];
     return 1 + below(m, MIN(limit, scale));
-}
-
-/* Replaces old_size bytes with room for new_size. False if the message would not fit. */
-static bool resize(struct mutation *m, uint32_t at, uint32_t old_size, uint32_t new_size)
-{
-    uint32_t size = m->size - old_size + new_size;
-    if (!size || size > m->limit)
-        return false;
-    memmove(m->data + at + new_size, m->data + at + old_size, m->size - at - old_size);
-    m->size = size;
-    return true;
 }
 
 static void flip_bit(struct mutation *m)
@@ -70,11 +54,6 @@ static void change_integer(struct mutation *m)
         value += (1L + below(m, LARGEST_STEP)) * (below(m, 2) ? 1 : -1);
     for (uint32_t i = 0; i < size; i++)
         place[big_endian ? size - 1 - i : i] = value >> 8 * i;
-}
-
-static bool is_digit(uint8_t c)
-{
-    return c >= '0' && c <= '9';
 }
 
 static void change_number_in_text(struct mutation *m)
@@ -156,11 +135,6 @@ static void insert_byte(struct mutation *m)
     uint32_t at = below(m, m->size + 1);
     if (resize(m, at, 0, 1))
         m->data[at] = below(m, 256);
-}
-
-static bool is_in_word(uint8_t c)
-{
-    return is_digit(c) || c == '_' || c == '-' || (uint8_t)((c | ' ') - 'a') < 26;
 }
 
 /* Inserts a dictionary token. Half the time it replaces a whole word, to keep text well-formed. */

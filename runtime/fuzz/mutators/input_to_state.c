@@ -2,13 +2,16 @@
 #include "fuzz/mutators/input_to_state.h"
 
 #include "base/arena.h"
+#include "base/guest.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "fuzz/feedback/checksums.h"
 #include "load/mappings.h"
 
 #define TRIED_SLOTS (1UL << 22)
 #define NEVER_AGAIN UINT16_MAX
-#define SEARCHED_MESSAGES (TARGET_LIMIT + 1)
+#define SEARCHED_MESSAGES 512
+#define QUAD_SLOTS (2 * SEARCHED_BYTES)
 #define PAIRS 65536
 
 /* For each comparison and replacement: the last cmplog run that proposed it, and how many did. */
@@ -35,7 +38,14 @@ static struct search {
     struct bytes bytes[SEARCHED_MESSAGES];
     /* An index of the input: the occurrences of each byte pair, then of each single byte. */
     const struct occurrence *first[PAIRS + 256];
-    struct occurrence occurrences[2 * SEARCHED_BYTES];
+    bool has_pair[PAIRS];
+    struct occurrence occurrences[2 * INDEXED_BYTES];
+    /* Of what lies beyond INDEXED_BYTES only the first place of each four bytes is kept, by hash.
+     */
+    uint32_t quad_slots;
+    struct quad {
+        uint32_t message : 16, is_set : 1, offset;
+    } quads[QUAD_SLOTS];
 } *search;
 
 void replacements_start(void)
@@ -61,7 +71,7 @@ static bool is_worth_trying(uint32_t slot)
     if (tried->round != search->round && tried->count < NEVER_AGAIN)
         tried->round = search->round, tried->count++;
     /* A replacement can fail for unrelated reasons, so it is retried with exponential back-off. */
-    return !(tried->count & (tried->count - 1));
+    return is_power_of_two(tried->count);
 }
 
 static uint32_t key_of(const uint8_t *bytes, size_t size)
@@ -69,11 +79,29 @@ static uint32_t key_of(const uint8_t *bytes, size_t size)
     return size > 1 ? bytes[0] << 8 | bytes[1] : PAIRS + bytes[0];
 }
 
+static struct quad *quad_of(const uint8_t *bytes)
+{
+    uint32_t four;
+    memcpy(&four, bytes, sizeof four);
+    return &search->quads[hash_step(0, four) & (search->quad_slots - 1)];
+}
+
+/* Its list, with any occurrence in the rest of a large input put first. */
+static const struct occurrence *occurrences_of(struct bytes pattern, struct occurrence *far)
+{
+    const struct occurrence *near = search->first[key_of(pattern.data, pattern.size)];
+    const struct quad *quad =
+        search->quad_slots && pattern.size >= 4 ? quad_of(pattern.data) : NULL;
+    if (!quad || !quad->is_set)
+        return near;
+    return *far = (struct occurrence){near, quad->message, quad->offset}, far;
+}
+
 /* The length of the longest prefix of a pattern whose byte pairs all occur in the input. */
 static size_t plausible_size(struct bytes pattern)
 {
     size_t size = MIN(pattern.size, 1);
-    while (size < pattern.size && search->first[key_of(pattern.data + size - 1, 2)])
+    while (size < pattern.size && search->has_pair[key_of(pattern.data + size - 1, 2)])
         size++;
     return size;
 }
@@ -86,7 +114,8 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
         return false;
     struct replacements *replacements = search->replacements;
     uint32_t slot = hash_bytes(place, new_bytes) % TRIED_SLOTS;
-    for (const struct occurrence *at = search->first[key_of(pattern.data, pattern.size)];
+    struct occurrence far;
+    for (const struct occurrence *at = occurrences_of(pattern, &far);
          at && found < PLACES_PER_REPLACEMENT; at = at->next, search->steps++) {
         struct bytes bytes = search->bytes[at->message];
         size_t left = bytes.size - at->offset;
@@ -114,17 +143,13 @@ static bool replace_number_in_text(uint64_t place, int64_t old, int64_t new)
                    (struct bytes){(uint8_t *)new_bytes.data, new_bytes.size});
 }
 
-static bool fits(int64_t value, unsigned size)
-{
-    int64_t above = size < 8 ? value >> 8 * size : 0;
-    return !above || above == -1;
-}
-
 static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned size)
 {
-    /* The program may have widened a narrower field. Single bytes are left to havoc. */
+    /* The program may have widened a narrower field. Single bytes have their own rule. */
     bool found = false;
-    for (; size >= 2 && fits(old, size) && fits(new, size) && !found && !fits(new, 1); size /= 2) {
+    for (; size >= 2 && integer_fits(old, size) && integer_fits(new, size) && !found &&
+           !integer_fits(new, 1);
+         size /= 2) {
         uint64_t little[] = {old, new};
         uint64_t big[] = {__builtin_bswap64(old) >> (64 - 8 * size),
                           __builtin_bswap64(new) >> (64 - 8 * size)};
@@ -136,22 +161,39 @@ static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned s
     return found;
 }
 
+/* Small numbers are compared all the time. So this takes only a test for equality with a constant,
+ * and only if the bytes after it or its rarity show where the byte is from. */
+static void use_byte(const struct comparison *comparison)
+{
+    const uint8_t *next = (const uint8_t *)comparison->place + comparison->length;
+    uint8_t context[3];
+    struct bytes old = {comparison->operands[0], 1}, new = {comparison->operands[1], 1};
+    if (comparison->form != COMPARES_WITH_IMMEDIATE || *old.data == *new.data ||
+        ((next[0] | 1) != 0x75 && (next[0] != 0x0f || (next[1] | 1) != 0x85)))
+        return;
+    if (old.size == comparison->sizes[0] && mappings_at((uint64_t)comparison->homes[0]) &&
+        guest_copy(context, comparison->homes[0], sizeof context) &&
+        replace(comparison->place, (struct bytes){context, sizeof context}, 1, new))
+        return;
+    const struct occurrence *at = search->first[key_of(old.data, 1)];
+    for (int i = 0; i < PLACES_PER_REPLACEMENT && at; i++)
+        at = at->next;
+    if (!at && (comparison->sizes[0] == 1 || (*old.data >= ' ' && *new.data >= ' ')))
+        replace(comparison->place, old, 1, new);
+}
+
 static bool use_integers(const struct comparison *comparison, int side)
 {
-    int64_t values[2] = {0};
-    unsigned unused_bits = 64 - 8 * comparison->size;
-    for (int i = 0; i < 2; i++) {
-        memcpy(&values[i], comparison->operands[i], comparison->size);
-        values[i] = (int64_t)((uint64_t)values[i] << unused_bits) >> unused_bits;
-    }
-    int64_t old = values[side], new = values[!side];
-    /* Addresses and small counts are compared all the time, and are not input. */
-    if (old == new || mappings_at(new) || (fits(old, 1) && fits(new, 1)))
+    int64_t old = operand_value(comparison, side), new = operand_value(comparison, !side);
+    bool is_small = integer_fits(old, 1) && integer_fits(new, 1);
+    if (is_small && !side)
+        use_byte(comparison);
+    if (old == new || is_small || mappings_at(new))
         return false;
     bool found = false;
     for (int64_t step = 0; step < 3 && (found || !step); step++) {
         int64_t near = (uint64_t)new + (step == 2 ? -1 : step);
-        found = replace_integer(comparison->place, old, near, comparison->size);
+        found = replace_integer(comparison->place, old, near, comparison->sizes[0]);
         found |= replace_number_in_text(comparison->place, old, near);
     }
     return found;
@@ -168,7 +210,7 @@ static struct bytes as_string(const struct comparison *comparison, int side)
 static bool use_memory(const struct comparison *comparison, int side)
 {
     struct bytes old = as_string(comparison, side), new = as_string(comparison, !side);
-    uint64_t place = comparison->place, counted = comparison->third_argument;
+    uint64_t place = comparison->place, counted = comparison->counted;
     bool found = false;
     if (counted >= 2 && counted <= MIN(comparison->sizes[0], comparison->sizes[1]) &&
         memcmp(old.data, new.data, counted)) {
@@ -189,8 +231,8 @@ static bool on_comparison(const struct comparison *comparison)
     search->steps += STEPS_PER_COMPARISON;
     if (search->steps > STEP_LIMIT || search->replacements->count == REPLACEMENT_LIMIT)
         sys_exit(0);
-    __auto_type use = comparison->size ? use_integers : use_memory;
-    bool found = use(comparison, 0);
+    __auto_type use = comparison_is_of_integers(comparison) ? use_integers : use_memory;
+    bool found = checksums_note(comparison) | use(comparison, 0);
     return use(comparison, 1) || found;
 }
 
@@ -211,14 +253,25 @@ static void add_input(uint32_t index)
 static void index_input(void)
 {
     struct occurrence *next = search->occurrences;
-    for (uint32_t m = search->count; m--;)
-        for (uint32_t at = search->bytes[m].size; at--;)
-            for (uint32_t size = 1; size <= MIN(2, search->bytes[m].size - at); size++, next++) {
-                const struct occurrence **first =
-                    &search->first[key_of(search->bytes[m].data + at, size)];
+    uint32_t position = search->size;
+    if (position > INDEXED_BYTES)
+        search->quad_slots = 2U << (31 - __builtin_clz(position));
+    for (uint32_t m = search->count; m--;) {
+        struct bytes bytes = search->bytes[m];
+        for (uint32_t at = bytes.size; at--;) {
+            size_t left = bytes.size - at;
+            bool is_near = --position < INDEXED_BYTES;
+            if (left >= 2)
+                search->has_pair[key_of(bytes.data + at, 2)] = true;
+            if (!is_near && left >= 4)
+                *quad_of(bytes.data + at) = (struct quad){m, true, at};
+            for (uint32_t size = 1; is_near && size <= MIN(2, left); size++, next++) {
+                const struct occurrence **first = &search->first[key_of(bytes.data + at, size)];
                 *next = (struct occurrence){*first, m, at};
                 *first = next;
             }
+        }
+    }
 }
 
 /* For the unchanged run, later messages are not searched: their own snapshot points do that, with
@@ -237,6 +290,10 @@ static void begin_search(void)
         if (target->snapshot_point == search->snapshot_point->event || is_later_input)
             add_input(entry->targets[i]);
     }
+    /* The targets are only a sample. The end of a file is the likeliest to matter. */
+    for (uint32_t i = search->snapshot_point->message_count;
+         entry->target_count == TARGET_LIMIT && i--;)
+        add_input(search->snapshot_point->messages[i]);
     index_input();
     cmplog_start(on_comparison);
 }
@@ -251,6 +308,7 @@ void replacements_gather(struct replacements *replacements, const struct world *
     search->snapshot_point = snapshot_point, search->entry = entry;
     search->round = ++history->round;
     run_in_scratch_fork(entry->patch, timeout * CMPLOG_SLOWDOWN, begin_search);
+    checksums_nominate(entry);
 }
 
 bool replacements_are_left(struct replacements *replacements)

@@ -9,7 +9,11 @@
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
+#include "fuzz/executor/attempt.h"
+#include "fuzz/executor/vocabulary.h"
+#include "fuzz/feedback/checksums.h"
 #include "fuzz/mutators/candidate.h"
+#include "fuzz/mutators/custom.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
@@ -35,7 +39,11 @@ static long start_job(uint32_t number, uint64_t seed, int plan_fd)
     job_start(number, seed);
     coverage_start_job();
     candidate_start();
+    custom_start_job(number);
     replacements_start_job();
+    checksums_start_job();
+    vocabulary_start_job();
+    attempt_start_job();
     run_start();
     replay_prepare(plan_fd);
     rounds_run();
@@ -50,6 +58,8 @@ void campaign_run(int plan_fd)
     queue_start();
     findings_start();
     replacements_start();
+    checksums_start();
+    vocabulary_start();
     struct random seeds = {plan->seed};
     long *pids = arena_private(plan->job_count * sizeof *pids), pid;
     for (uint32_t i = 0; i < plan->job_count; i++)

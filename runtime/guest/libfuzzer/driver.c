@@ -25,7 +25,7 @@ extern "C" {
 
 #define WEAK __attribute__((weak))
 /* The largest message that env-fuzz makes. */
-#define INPUT_LIMIT (1 << 20)
+#define INPUT_LIMIT (16 << 20)
 /* In a run, brk is free and mmap is a real syscall. Larger blocks are still better mapped, since
  * every heap page that a run touches has to be put back. */
 #define MMAP_THRESHOLD (1 << 20)

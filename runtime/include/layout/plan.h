@@ -32,14 +32,38 @@ struct region {
     uint64_t source_offset; /* of the original of REGION_TEXT, in the object's file */
 };
 
+#define COMPARISON_OVERWRITTEN 0x80000000
+#define KEYWORD_LIMIT 32
+
+/* The kinds of tab/decoders.tab. */
+enum decoder_kind {
+    DECODER_READ = 0,
+    DECODER_READ_EX = 1,
+    DECODER_PENDING = 2,
+    DECODER_PEEK = 3,
+    DECODER_FREE = 4,
+};
+
+/* A dynamic symbol that is to lead to the runtime. */
+struct interposed {
+    uint64_t place; /* of its value, as linked */
+    uint64_t value;
+    uint64_t kind;
+};
+
 struct binary {
     const char *path;
     const struct region *regions;
     const uint32_t *comparisons; /* sorted link-time addresses */
-    uint64_t code_offset;        /* of an executable segment, in the file and as linked */
+    /* For each comparison: its address in a trampoline or 0, perhaps with COMPARISON_OVERWRITTEN.
+     */
+    const uint32_t *copies;
+    const struct interposed *interposed;
+    uint64_t code_offset; /* of an executable segment, in the file and as linked */
     uint64_t code_address;
     uint32_t region_count;
     uint32_t comparison_count;
+    uint32_t interposed_count;
     uint32_t first_counter;
     int32_t fd;
     uint32_t is_c_library;
@@ -67,6 +91,14 @@ struct token {
     uint64_t size;
 };
 
+/* A word of a string table. Those of one table lie side by side. */
+struct keyword {
+    const uint8_t *data;
+    uint32_t size;
+    uint32_t table; /* the index of its first word */
+    uint64_t table_size;
+};
+
 enum emulation {
     EMULATION_FATAL = 0,
     EMULATION_WARN = 1,
@@ -85,9 +117,12 @@ struct plan {
     const struct request_row *requests; /* sorted by call, then value */
     const char *const *errors; /* ERROR_LIMIT of them: "ENOENT (No such file or directory)" */
     const struct binary *binaries;
-    const struct world *worlds; /* needed only where the model may have to answer */
-    const struct patch *queue;  /* to be run first; sorted by world, then snapshot point */
-    const struct token *tokens; /* the user's dictionary, then the auto dictionary */
+    const struct world *worlds;  /* needed only where the model may have to answer */
+    const struct patch *queue;   /* to be run first; sorted by world, then snapshot point */
+    const struct token *tokens;  /* the user's dictionary, then the auto dictionary */
+    const struct token *options; /* of the program's command line */
+    const struct keyword *keywords;
+    const uint32_t *keyword_order; /* their indexes, sorted by their bytes with bit 5 set */
     const char *program;
     const struct event *start;         /* of a program that is to run in the model alone, or NULL */
     const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
@@ -106,16 +141,21 @@ struct plan {
     uint32_t queue_count;
     uint32_t given_token_count;
     uint32_t token_count;
+    uint32_t option_count;
+    uint32_t keyword_count;
     uint32_t counter_count;
     int32_t runtime_fd;
     int32_t log_fd;
     int32_t report_fd;
     int32_t progress_fd;
     int32_t marks_fd;
+    int32_t mutator_fd; /* or 0 */
     uint32_t has_patch; /* with a patch, even an empty one, only its process is replayed */
     uint32_t inspects;  /* a single replay stops for Python's commands: see enum stop_reason */
     uint32_t lists_disagreements;
     uint32_t lists_uses;
+    uint32_t lists_plaintext;
+    uint32_t encodes_queue; /* and runs nothing */
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

@@ -34,6 +34,22 @@ enum report_kind {
     REPORT_DISAGREEMENT = 16, /* text: the model would have answered a recorded call otherwise */
     REPORT_LACKING = 17,      /* the path of a file for want of which a run is inconclusive */
     REPORT_USE = 18,          /* a struct use */
+    REPORT_WALL = 19,         /* a struct wall */
+    REPORT_PLAINTEXT = 20,    /* a struct plaintext, then the bytes */
+};
+
+struct plaintext {
+    uint64_t connection;
+    uint32_t kind;
+    uint32_t call; /* the snapshot point of the last call before it */
+    uint64_t has_filled_buffer;
+};
+
+/* A comparison that has new code behind it, and that no change of the input could be made to pass.
+ */
+struct wall {
+    uint32_t binary;
+    uint32_t address; /* as linked */
 };
 
 enum use_kind {

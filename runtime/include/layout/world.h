@@ -5,6 +5,15 @@
 #define WEIGHT_LIMIT 256
 #define NO_NODE 0xffffffff
 
+enum number_format {
+    NUMBER_BIG_ENDIAN = 0,
+    NUMBER_LITTLE_ENDIAN = 1,
+    NUMBER_DECIMAL = 2,
+    NUMBER_HEX = 3,
+    NUMBER_UPPER_HEX = 4,
+    NUMBER_OCTAL = 5,
+};
+
 enum node_kind {
     NODE_FILE = 0,
     NODE_DIRECTORY = 1,
@@ -32,6 +41,7 @@ enum node_flag {
     NODE_SHARED = 64,     /* a child has inherited it */
     NODE_WRITTEN_BY_CHILD = 128,
     NODE_NEVER_OPENED = 256, /* only its status is known */
+    NODE_DECRYPTED = 512,    /* what a TLS library makes of a socket */
 };
 
 enum message_flag {
@@ -40,14 +50,36 @@ enum message_flag {
     MESSAGE_END = 4,     /* end of file, or the error in value */
     MESSAGE_HOLE = 8,    /* a range of a file that the recording does not hold */
     MESSAGE_OWN = 16,    /* a datagram or a connection that the process sent to itself */
+    MESSAGE_CUSTOM = 32, /* a custom mutator is meant for it */
+};
+
+enum compression {
+    COMPRESSION_DEFLATE = 0,
+    COMPRESSION_ZLIB = 1,
+    COMPRESSION_GZIP = 2,
+    COMPRESSION_ZSTD = 3,
+    COMPRESSION_XZ = 4,
+    COMPRESSION_BZIP2 = 5,
+};
+
+/* Where a compressed stream lies: from an offset in one message to an offset in the same or a
+ * later. */
+struct encoded {
+    uint32_t format;
+    uint32_t first, start, last, end;
+    uint32_t size;
+    uint32_t length_distance; /* how far before it a field holds that size, or 0 */
+    uint32_t length_width;
+    uint32_t length_format;
 };
 
 /* One input: a chunk of a file or stream, a datagram, a connection or a signal. */
 struct message {
     const uint8_t *data;
-    const struct event *event; /* the call that received it; NULL in a file */
-    int64_t value;             /* a file offset, a connection's node, an error, a pid, or the index
- of the event that describes the first descriptor passed with it */
+    const struct event *event;     /* the call that received it; NULL in a file */
+    const struct encoded *encoded; /* NULL unless it is decompressed. Such messages come last */
+    int64_t value; /* a file offset, a connection's node, an error, a pid, or the index
+of the event that describes the first descriptor passed with it */
     uint64_t size;
     uint64_t time;   /* when it was received */
     uint64_t prompt; /* how many bytes the program had written to the socket when it came */
@@ -57,6 +89,9 @@ struct message {
     uint32_t index;          /* which message of recvmmsg */
     uint32_t weight;         /* its share of the mutations, out of WEIGHT_LIMIT; 0: never mutated */
     uint32_t limit;          /* the largest size that it could have had */
+    /* Other messages, or 0: the one that a patch may insert after it, and a list of those that are
+     * decompressed from it. */
+    uint32_t inserted, first_decoded, next_decoded;
     uint32_t flags;
 };
 
@@ -188,7 +223,7 @@ struct world {
     uint32_t inherited_count;
     uint32_t generations;
     uint32_t snapshot_point_count;
-    uint32_t first_message; /* the number that the user sees for message 0 */
+    uint32_t first_message; /* how many the worlds before it have */
     uint32_t pid;
     uint32_t node_count;
     uint32_t message_count;
@@ -198,6 +233,9 @@ struct world {
     uint32_t fault_node;
     uint32_t first_variable_node;
     uint32_t variable_count;
+    uint32_t argument_message; /* or 0 */
+    uint32_t first_decrypted_node;
+    uint32_t decrypted_count;
     uint32_t program; /* the same number for worlds that end up running the same one */
     /* If its last program has been rebuilt, the model runs that from the event start_event on. Its
      * snapshot points then count the calls that it makes, starting at loaded_at. The same goes

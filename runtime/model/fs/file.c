@@ -62,12 +62,12 @@ long file_read(struct file *file, struct transfer *transfer)
     return result;
 }
 
-static void show_start(const struct transfer *transfer)
+static void show_start(const struct file *file, const struct transfer *transfer)
 {
     uint8_t start[MODEL_START_SHOWN];
     size_t size = MIN(transfer->size, sizeof start);
     transfer_fetch(transfer, 0, start, size);
-    kernel.hooks->wrote((struct bytes){start, size});
+    kernel.hooks->wrote((struct bytes){start, size}, inode_is(file->inode, S_IFSOCK));
 }
 
 long file_write(struct file *file, struct transfer *transfer)
@@ -80,7 +80,7 @@ long file_write(struct file *file, struct transfer *transfer)
         return result;
     kernel.stalls = 0;
     if (kernel.hooks->wrote && !transfer->is_kernels)
-        show_start(transfer);
+        show_start(file, transfer);
     notify(file->inode, file_dentry(file), IN_MODIFY);
     return result;
 }

@@ -59,6 +59,8 @@ static bool has_come(const struct stream *stream, const struct message *message)
 static const struct message *next_message(struct stream *stream)
 {
     const struct message *message;
+    if (stream->inserted)
+        return stream->inserted;
     for (; (message = message_at(stream, stream->next)); stream->next++) {
         if (message->flags & MESSAGE_OWN)
             continue;
@@ -67,6 +69,13 @@ static const struct message *next_message(struct stream *stream)
         stream->early = has_come(stream, message) ? message + 1 : NULL;
     }
     return message;
+}
+
+static void move_past(struct stream *stream, const struct message *message)
+{
+    bool inserts = message->inserted && message_bytes(message->inserted).size;
+    stream->inserted = inserts ? &kernel.world->messages[message->inserted] : NULL;
+    stream->next += !inserts, stream->insertions += inserts, stream->offset = 0;
 }
 
 const struct message *stream_peek(struct stream *stream)
@@ -102,7 +111,8 @@ static long read_packet(struct stream *stream, const struct message *message,
     size_t size = MIN(bytes.size, transfer->size);
     transfer_store(transfer, 0, bytes.data, size);
     *full_size = bytes.size;
-    stream->next += !(transfer->flags & MSG_PEEK);
+    if (!(transfer->flags & MSG_PEEK))
+        move_past(stream, message);
     return transfer->flags & MSG_TRUNC ? bytes.size : size;
 }
 
@@ -118,7 +128,7 @@ static size_t read_bytes(struct stream *stream, const struct transfer *transfer)
         done += size;
         stream->offset += transfer->flags & MSG_PEEK ? 0 : size;
         if (stream->offset == bytes.size)
-            stream->next++, stream->offset = 0;
+            move_past(stream, message);
         if (!wants_all)
             break;
     }
@@ -181,7 +191,8 @@ struct readiness stream_readiness(struct stream *stream, uint32_t wanted)
         wait_for_message(message);
     }
     uint32_t events = come > stream->next && !(ends && first->flags & MESSAGE_END) ? READABLE : 0;
-    return (struct readiness){events | (ends ? POLLHUP : 0), come * 2UL + ends};
+    return (struct readiness){events | (ends ? POLLHUP : 0),
+                              (come + stream->insertions) * 2UL + ends};
 }
 
 long stream_read_random(struct stream *stream, const struct transfer *transfer)

@@ -4,11 +4,12 @@
 #include "model/fs/file.h"
 
 struct stream {
-    const struct node *node;     /* NULL if the recording has nothing for it */
-    const struct message *early; /* a message that arrived early, in place of a dropped one */
-    uint64_t offset;             /* in the next message */
+    const struct node *node;        /* NULL if the recording has nothing for it */
+    const struct message *early;    /* a message that arrived early, in place of a dropped one */
+    const struct message *inserted; /* one that a patch has put after the message `next` */
+    uint64_t offset;                /* in the next message */
     uint64_t bytes_sent;
-    uint32_t next;
+    uint32_t next, insertions;
 };
 
 /* What one read has taken. */

@@ -1,0 +1,80 @@
+"""The processes that run the user's custom mutator, one for each job."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+from envfuzz.caller import Caller
+from envfuzz.engine import NATIVE, layout, lifeline
+from envfuzz.engine.binaries import NotAProgramError, read_elf
+from envfuzz.engine.runtime import signal_name
+from envfuzz.errors import BadFileError, EnvfuzzError
+from envfuzz.messages import log
+from rewriter.elf.linking import dynamic_names
+
+_CALLED = {"init", "deinit", "fuzz", "post_process"}
+_CALLED |= {"havoc_mutation", "havoc_mutation_probability"}
+_DEINIT_SECONDS = 1
+
+
+class CustomMutator:
+    """It runs natively, with the user's rights, and ends with the stack."""
+
+    def __init__(
+        self, caller: Caller, library: Path, jobs: int, seed: int, stack: contextlib.ExitStack
+    ) -> None:
+        self._library = library
+        try:
+            names = dynamic_names(read_elf(library), defined=True)
+        except (NotAProgramError, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not a shared library"
+            raise BadFileError(f"cannot load the mutator {library}: {cause}") from None
+        offered = {name for name in names if name.startswith("afl_custom_")}
+        if unused := sorted(offered - {f"afl_custom_{name}" for name in _CALLED}):
+            log.warning(f"env-fuzz does not call {', '.join(unused)} of {library}")
+        self.fd = os.memfd_create("envfuzz-mutator")
+        stack.callback(os.close, self.fd)
+        os.ftruncate(self.fd, jobs * layout.EXCHANGE_SIZE)
+        self._hosts = [self._start(caller, job, seed + job, stack) for job in range(jobs)]
+
+    def _start(
+        self, caller: Caller, job: int, seed: int, stack: contextlib.ExitStack
+    ) -> subprocess.Popen[bytes]:
+        ours, theirs = os.pipe()
+        numbers = seed % 2**32, self.fd, job * layout.EXCHANGE_SIZE, theirs
+        with open(ours, "rb") as ready:
+            with open(theirs, "wb"):
+                host = stack.enter_context(
+                    lifeline.started(
+                        [
+                            NATIVE / "envfuzz-mutator",
+                            caller.absolute(self._library),
+                            *map(str, numbers),
+                        ],
+                        pass_fds=[self.fd, theirs],
+                        env=caller.environment,
+                        stdin=subprocess.DEVNULL,
+                        start_new_session=True,
+                    )
+                )
+            if problem := os.fsdecode(ready.read()):
+                raise BadFileError(f"cannot load the mutator {self._library}: {problem}")
+        stack.callback(_end, host)
+        return host
+
+    def check(self) -> None:
+        for status in (host.poll() for host in self._hosts):
+            if status is not None:
+                ending = (
+                    f"died of {signal_name(-status)}" if status < 0 else f"exited with {status}"
+                )
+                raise EnvfuzzError(
+                    f"the mutator {self._library} {ending}. All that was found is kept"
+                )
+
+
+def _end(host: subprocess.Popen[bytes]) -> None:
+    host.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        host.wait(_DEINIT_SECONDS)

@@ -1,0 +1,8 @@
+/* Running one candidate, and giving its result to the feedback. */
+#pragma once
+#include "fuzz/mutators/candidate.h"
+#include "fuzz/scheduler/job.h"
+
+void attempt_start_job(void);
+/* With may_exit, the run may end at an exit point. Returns how it ended. */
+enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool may_exit);

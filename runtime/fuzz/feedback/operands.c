@@ -1,0 +1,142 @@
+/* Decoding the instructions that rewriter/passes/compares.py finds. */
+#include "fuzz/feedback/operands.h"
+
+#include "base/guest.h"
+
+#define VECTOR_SIZE 16
+#define ARITHMETIC_FLAGS 0x8d5
+#define FLAGS_OF_ZERO 0x44
+
+struct decoder {
+    const uint8_t *code;
+    uint8_t rex;
+    unsigned size;
+    ucontext_t *interrupted;
+};
+
+static greg_t *general_register(const struct decoder *decoder, unsigned number)
+{
+    static const uint8_t places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX,
+                                     REG_RSP, REG_RBP, REG_RSI, REG_RDI};
+    greg_t *registers = decoder->interrupted->uc_mcontext.gregs;
+    return &registers[number < 8 ? places[number] : REG_R8 + number - 8];
+}
+
+static void *register_operand(const struct decoder *decoder, unsigned number)
+{
+    if (decoder->size == VECTOR_SIZE)
+        return &decoder->interrupted->uc_mcontext.fpregs->_xmm[number];
+    bool is_second_byte = decoder->size == 1 && !decoder->rex && number >= 4;
+    return (uint8_t *)general_register(decoder, number - 4 * is_second_byte) + is_second_byte;
+}
+
+static int64_t take_signed(struct decoder *decoder, unsigned size)
+{
+    int32_t wide = 0;
+    memcpy(&wide, decoder->code, size);
+    decoder->code += size;
+    return size == 1 ? (int8_t)wide : size == 2 ? (int16_t)wide : wide;
+}
+
+/* The register or memory operand that starts at a ModRM byte, which it moves past. */
+static void *modrm_operand(struct decoder *d, unsigned immediate_size)
+{
+    uint8_t modrm = *d->code++, mode = modrm >> 6, base = modrm & 7;
+    uint64_t address = 0;
+    if (mode == 3)
+        return register_operand(d, base | (d->rex & 1) << 3);
+    bool has_index = base == 4;
+    if (has_index) {
+        uint8_t sib = *d->code++, index = (sib >> 3 & 7) | (d->rex & 2) << 2;
+        address = index == 4 ? 0 : (uint64_t)*general_register(d, index) << (sib >> 6);
+        base = sib & 7;
+    }
+    bool has_base = mode || base != 5;
+    address += has_base ? *general_register(d, base | (d->rex & 1) << 3) : 0;
+    address += mode == 1 ? take_signed(d, 1) : mode == 2 || !has_base ? take_signed(d, 4) : 0;
+    if (!has_base && !has_index)
+        address += (uint64_t)d->code + immediate_size;
+    return (void *)address;
+}
+
+/* False if it is a call. */
+static bool decode(struct comparison *comparison, ucontext_t *interrupted)
+{
+    struct decoder d = {(const uint8_t *)comparison->place, 0, 4, interrupted};
+    d.size = *d.code == 0x66 ? (d.code++, 2) : 4;
+    d.rex = (*d.code & 0xf0) == 0x40 ? *d.code++ : 0;
+    uint8_t opcode = *d.code++;
+    /* pcmpeqb and pxor; then cmp and xor, in both directions and for bytes too. */
+    bool is_vector = d.size == 2 && opcode == 0x0f && (*d.code == 0x74 || *d.code == 0xef);
+    bool has_register = is_vector || (opcode & 0xf4) == 0x30;
+    comparison->result = is_vector ? 0 : (opcode & 0xfc) == 0x30 ? !(opcode & 2) : -1;
+    comparison->result_byte = is_vector && *d.code == 0x74 ? 0xff : 0;
+    d.code += is_vector;
+    d.size = is_vector ? VECTOR_SIZE : !(opcode & 1) ? 1 : d.rex & 8 ? 8 : d.size;
+    if (has_register) {
+        comparison->form = is_vector ? COMPARES_VECTORS : COMPARES_INTEGERS;
+        comparison->homes[0] = register_operand(&d, (*d.code >> 3 & 7) | (d.rex & 4) << 1);
+        comparison->homes[1] = modrm_operand(&d, 0);
+    } else if ((opcode | 1) == 0x3d || (opcode | 1) == 0x81 || opcode == 0x83) {
+        unsigned immediate_size = opcode == 0x83 ? 1 : MIN(d.size, 4);
+        comparison->form = COMPARES_WITH_IMMEDIATE;
+        comparison->homes[0] =
+            opcode < 0x80 ? general_register(&d, 0) : modrm_operand(&d, immediate_size);
+        int64_t immediate = take_signed(&d, immediate_size);
+        comparison->homes[1] = memcpy(comparison->operands[1], &immediate, sizeof immediate);
+    } else {
+        return false;
+    }
+    comparison->length = (uint64_t)d.code - comparison->place;
+    comparison->counted = comparison->sizes[0] = comparison->sizes[1] = d.size;
+    return true;
+}
+
+bool operands_read(struct comparison *comparison, ucontext_t *interrupted, size_t limit)
+{
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    comparison->place = registers[REG_RIP];
+    if (!decode(comparison, interrupted)) {
+        comparison->form = COMPARES_ARGUMENTS;
+        comparison->counted = registers[REG_RDX];
+        for (int i = 0; i < 2; i++) {
+            uint64_t address = registers[i ? REG_RSI : REG_RDI];
+            if (!mappings_at(address))
+                return false;
+            comparison->homes[i] = (void *)address;
+            comparison->sizes[i] =
+                MIN(limit, mappings_at(address + limit) ? PAGE : PAGE - address % PAGE);
+        }
+    }
+    return guest_copy(comparison->operands[0], comparison->homes[0], comparison->sizes[0]) &&
+           guest_copy(comparison->operands[1], comparison->homes[1], comparison->sizes[1]);
+}
+
+/* Doing an instruction's work here saves the trap of a single step. */
+void operands_take_as_equal(const struct comparison *c, size_t size, ucontext_t *interrupted)
+{
+    greg_t *registers = interrupted->uc_mcontext.gregs;
+    uint8_t result[VECTOR_SIZE];
+    if (c->form == COMPARES_ARGUMENTS) {
+        if (memcmp(c->operands[0], c->operands[1], size) &&
+            !guest_copy(c->homes[0], c->operands[1], size))
+            guest_copy(c->homes[1], c->operands[0], size);
+        return;
+    }
+    if (c->result >= 0) {
+        bool is_register = (size_t)((greg_t *)c->homes[c->result] - registers) < NGREG;
+        guest_copy(c->homes[c->result], memset(result, c->result_byte, sizeof result),
+                   is_register && c->sizes[0] == 4 ? 8 : c->sizes[0]);
+    }
+    if (c->form != COMPARES_VECTORS)
+        registers[REG_EFL] = (registers[REG_EFL] & ~ARITHMETIC_FLAGS) | FLAGS_OF_ZERO;
+    registers[REG_RIP] += c->length;
+}
+
+int64_t operand_value(const struct comparison *comparison, int side)
+{
+    uint64_t value = 0;
+    unsigned unused_bits = 64 - 8 * comparison->sizes[side];
+    memcpy(&value, comparison->operands[side], comparison->sizes[side]);
+    return (int64_t)(value << unused_bits) >> unused_bits;
+}

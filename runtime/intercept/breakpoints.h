@@ -1,0 +1,16 @@
+/* Breakpoints that the runtime sets in the program's code for itself. No snapshot undoes them. */
+#pragma once
+#include <ucontext.h>
+
+#include "include/basics.h"
+
+/* Runs in signal context, before the instruction, which it may skip. Returns whether the breakpoint
+ * stays. */
+typedef bool breakpoint_handler(void *context, ucontext_t *interrupted);
+
+/* Does nothing if there is one already, or no room for another. */
+void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context);
+/* Sets again one whose instruction faulted while it was stepped over. */
+void breakpoints_settle(void);
+/* True if the SIGTRAP was for one of these. */
+bool breakpoints_on_trap(ucontext_t *interrupted);

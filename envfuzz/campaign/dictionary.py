@@ -13,7 +13,6 @@ from envfuzz.engine.plan import Plan
 from envfuzz.errors import BadFileError
 from envfuzz.store.manifest import Binary
 from rewriter.elf.image import Image
-from rewriter.elf.string_tables import string_tables
 
 TOKEN_LIMIT = 128
 
@@ -37,9 +36,16 @@ def auto_dictionary(caller: Caller, binary: Binary) -> list[bytes]:
     return cached(caller, f"{binary.sha256[:40]}.words", search).splitlines()
 
 
+def _string_tables(image: Image) -> list[list[bytes]]:
+    """numpy is slow to import, and a campaign whose modules are cached needs none."""
+    from rewriter.elf.string_tables import string_tables
+
+    return string_tables(image)
+
+
 def keyword_tables(caller: Caller, binary: Binary) -> list[list[bytes]]:
     def search() -> bytes:
-        return b"\n".join(map(b" ".join, string_tables(read_elf(binary.location))))
+        return b"\n".join(map(b" ".join, _string_tables(read_elf(binary.location))))
 
     lines = cached(caller, f"{binary.sha256[:40]}.tables", search).splitlines()
     return [line.split() for line in lines]
@@ -52,7 +58,7 @@ def options_of(images: Iterable[Image]) -> list[bytes]:
         text = image.contents(image.section(".rodata")) or bytes(image.data)
         options += _OPTION.findall(text)
         # The linker makes one string the end of another, so only a pointer shows where it starts.
-        names = [word for table in string_tables(image) for word in table]
+        names = [word for table in _string_tables(image) for word in table]
         options += (b"--" + word for word in names + _NAME.findall(text) if _NAME.fullmatch(word))
     return list(dict.fromkeys(options))
 

@@ -119,6 +119,10 @@
 /* One mutation in this many swaps a keyword or changes a record, if the message has one. */
 #define STRUCTURE_ODDS 6
 #define KEYWORD_TRIES 4
+/* An operator that finds nothing keeps one in this many of its runs. Its record fades by half
+ * whenever any has made so many. */
+#define LEAST_OPERATOR_SHARE 6
+#define OPERATOR_MEMORY 65536
 
 /* How many bytes of a run's output are examined, and how many corpus entries a snapshot point may
  * keep only because their output is new. */

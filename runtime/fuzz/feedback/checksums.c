@@ -253,6 +253,8 @@ static bool on_comparison(void *context, ucontext_t *interrupted)
             operands_take_as_equal(&comparison, size, interrupted);
             own->was_forced |= differs;
         }
+        if (interrupted->uc_mcontext.gregs[REG_RIP] == (greg_t)comparison.place)
+            operands_emulate(&comparison, interrupted);
     }
     return is_armed(checksum);
 }

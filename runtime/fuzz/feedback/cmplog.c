@@ -57,7 +57,12 @@ static bool on_trap(ucontext_t *interrupted)
     comparison.hits = breakpoint->hits;
     bool is_read = operands_read(&comparison, interrupted, OPERAND_LIMIT);
     breakpoint->misses = is_read && cmplog.seen(&comparison) ? 0 : breakpoint->misses + 1;
-    if (++breakpoint->hits < HITS_PER_COMPARISON && breakpoint->misses < MISSES_PER_COMPARISON) {
+    if (++breakpoint->hits >= HITS_PER_COMPARISON || breakpoint->misses >= MISSES_PER_COMPARISON)
+        return true;
+    if ((is_read || comparison.form == COMPARES_ARGUMENTS) &&
+        operands_emulate(&comparison, interrupted)) {
+        *(uint8_t *)comparison.place = INT3;
+    } else {
         cmplog.stepping_over = (uint8_t *)comparison.place;
         registers[REG_EFL] |= TRAP_FLAG;
     }

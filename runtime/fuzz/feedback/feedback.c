@@ -109,6 +109,8 @@ void feedback_count(struct point *point, const struct candidate *candidate,
     progress->execs++;
     point->efforts[candidate->mutated_message].execs++;
     point->runs++;
+    operator_note_run(candidate->kind,
+                      !result->has_exited_early && ended_well(outcome) && coverage_is_new());
     if (plan->repeatable) {
         progress->digest = hash_step(progress->digest, run_hash(outcome));
         job->nominal_time += outcome.kind == OUTCOME_TIMEOUT

@@ -71,6 +71,7 @@ static bool decode(struct comparison *comparison, ucontext_t *interrupted)
     bool has_register = is_vector || (opcode & 0xf4) == 0x30;
     comparison->result = is_vector ? 0 : (opcode & 0xfc) == 0x30 ? !(opcode & 2) : -1;
     comparison->result_byte = is_vector && *d.code == 0x74 ? 0xff : 0;
+    comparison->is_reversed = has_register && !(opcode & 2);
     d.code += is_vector;
     d.size = is_vector ? VECTOR_SIZE : !(opcode & 1) ? 1 : d.rex & 8 ? 8 : d.size;
     if (has_register) {
@@ -112,7 +113,40 @@ bool operands_read(struct comparison *comparison, ucontext_t *interrupted, size_
            guest_copy(comparison->operands[1], comparison->homes[1], comparison->sizes[1]);
 }
 
-/* Doing an instruction's work here saves the trap of a single step. */
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
+
+static bool emulate_call(const uint8_t *code, greg_t *registers)
+{
+    uint64_t next = (uint64_t)code + CALL_SIZE;
+    int32_t distance;
+    if (*code != CALL_OPCODE || !guest_copy((void *)registers[REG_RSP] - 8, &next, sizeof next))
+        return false;
+    memcpy(&distance, code + 1, sizeof distance);
+    registers[REG_RSP] -= 8, registers[REG_RIP] = next + distance;
+    return true;
+}
+
+bool operands_emulate(const struct comparison *c, ucontext_t *interrupted)
+{
+    greg_t *registers = interrupted->uc_mcontext.gregs;
+    if (c->form == COMPARES_ARGUMENTS)
+        return emulate_call((const uint8_t *)c->place, registers);
+    if (c->result >= 0)
+        return false;
+    /* With the operands in the top bits, one subtraction serves for all sizes. */
+    unsigned shift = 64 - 8 * c->sizes[0];
+    uint64_t left = (uint64_t)operand_value(c, c->is_reversed) << shift;
+    uint64_t right = (uint64_t)operand_value(c, !c->is_reversed) << shift;
+    int64_t difference;
+    bool overflows = __builtin_sub_overflow((int64_t)left, (int64_t)right, &difference);
+    registers[REG_EFL] = (registers[REG_EFL] & ~ARITHMETIC_FLAGS) | (left < right) |
+                         !__builtin_parity((uint8_t)((uint64_t)difference >> shift)) << 2 |
+                         !difference << 6 | (difference < 0) << 7 | overflows << 11;
+    registers[REG_RIP] += c->length;
+    return true;
+}
+
 void operands_take_as_equal(const struct comparison *c, size_t size, ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;

@@ -25,6 +25,7 @@ struct comparison {
     uint64_t counted; /* the size of vectors, or a call's third argument */
     int result;       /* the side that xor or pcmpeqb writes to, or -1 */
     uint8_t result_byte;
+    bool is_reversed; /* the instruction subtracts the first from the second */
     /* Which of a binary's comparisons it is, and how often the run has met it before. */
     const struct binary *binary;
     uint32_t index, hits;
@@ -32,6 +33,9 @@ struct comparison {
 
 /* Of the instruction at rip. Of memory it takes up to `limit` bytes. */
 bool operands_read(struct comparison *comparison, ucontext_t *interrupted, size_t limit);
+/* Does the work of a `cmp` or a direct call, which saves the trap of a single step. False for
+ * others. */
+bool operands_emulate(const struct comparison *comparison, ucontext_t *interrupted);
 /* Goes on as if they were equal. For a call, `size` bytes of one are overwritten. */
 void operands_take_as_equal(const struct comparison *comparison, size_t size,
                             ucontext_t *interrupted);

@@ -10,6 +10,7 @@
 #include "fuzz/mutators/keywords.h"
 #include "fuzz/mutators/lengths.h"
 #include "include/layout/mutator.h"
+#include "model/decoded/encoding.h"
 
 #define WEIGHT_TRIES 4
 #define BUFFER_COUNT 2
@@ -18,6 +19,7 @@ static uint8_t (*buffers)[MESSAGE_SIZE_LIMIT];
 
 void candidate_start(void)
 {
+    operators_start_job();
     buffers = arena_private(BUFFER_COUNT * sizeof *buffers);
 }
 
@@ -83,20 +85,29 @@ static uint32_t limit_of(const struct parents *b, uint32_t index, struct bytes o
     return MIN(MAX(b->world->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
 }
 
-static void edit(struct bytes old, struct mutation *m)
+static enum operator_kind edit(struct bytes old, struct mutation *m)
 {
     bool is_lasting = (size_t)(old.data - *buffers) >= BUFFER_COUNT * sizeof *buffers;
-    if (is_lasting && old.size && !below(m, STRUCTURE_ODDS) &&
-        (below(m, 2) ? keywords_swap(old, m) : lengths_change_record(old, m)))
-        return;
+    if (is_lasting && old.size && !below(m, STRUCTURE_ODDS)) {
+        enum operator_kind kind = below(m, 2) ? OPERATOR_KEYWORD : OPERATOR_RECORD;
+        if (operator_is_worth(kind, m->random) &&
+            (kind == OPERATOR_KEYWORD ? keywords_swap : lengths_change_record)(old, m))
+            return kind;
+    }
     mutate(m);
-    if (is_lasting && below(m, 2))
-        lengths_repair(old, m);
+    bool repairs = is_lasting && m->size != old.size && below(m, 2) &&
+                   operator_is_worth(OPERATOR_LENGTHS, m->random);
+    return repairs && lengths_repair(old, m) ? OPERATOR_LENGTHS : OPERATOR_HAVOC;
 }
 
 static void mutate_message(struct candidate *candidate, const struct parents *b, uint32_t index,
                            uint8_t *buffer)
 {
+    const struct encoded *encoded = b->world->messages[index].encoded;
+    if (encoded && b->world->messages[encoded->first].weight &&
+        !(operator_is_worth(OPERATOR_DECOMPRESSED, b->random) &&
+          encoding_is_intact(candidate->patch, index)))
+        return mutate_message(candidate, b, encoded->first, buffer);
     struct bytes old = patched_bytes(&candidate->patch, b->world, index);
     struct change *change = change_for(candidate, index);
     candidate->mutated_message = index;
@@ -121,7 +132,8 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
     if (is_arguments && !random_one_in(b->random, 4)) {
         arguments_mutate(&mutation);
     } else if (!is_custom) {
-        edit(old, &mutation);
+        enum operator_kind kind = edit(old, &mutation);
+        candidate->kind = encoded ? OPERATOR_DECOMPRESSED : kind;
     } else if (random_one_in(b->random, 2) && custom_offers(MUTATOR_FUZZ)) {
         custom_mutate(&mutation, MUTATOR_FUZZ | MUTATOR_POST_PROCESS);
     } else {
@@ -168,7 +180,7 @@ static bool insert_message(struct candidate *candidate, const struct parents *b,
     const struct message *message = &b->world->messages[index];
     const struct node *node = &b->world->nodes[message->node];
     bool has_place = message->inserted && b->world->messages[message->inserted].weight;
-    if (!has_place && node->kind != NODE_STREAM && !(node->flags & NODE_DECRYPTED))
+    if (!has_place && !(node->flags & (NODE_DECRYPTED | NODE_TERMINAL)))
         return false;
     uint32_t other = random_one_in(b->random, 2) ? any_target(b) : index;
     const struct patch *patch =
@@ -192,7 +204,7 @@ static bool insert_message(struct candidate *candidate, const struct parents *b,
 
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
-    candidate->patch = *parent;
+    candidate->patch = *parent, candidate->kind = OPERATOR_OTHER;
     candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
@@ -205,8 +217,11 @@ void candidate_make(struct candidate *candidate, const struct parents *parents)
         rearrange(candidate, parents, choose_message(parents)))
         return;
     if (!parents->is_incremental && random_one_in(parents->random, INSERTING_ODDS) &&
-        insert_message(candidate, parents, choose_message(parents)))
+        operator_is_worth(OPERATOR_INSERTION, parents->random) &&
+        insert_message(candidate, parents, choose_message(parents))) {
+        candidate->kind = OPERATOR_INSERTION;
         return;
+    }
     if (random_one_in(parents->random, SECOND_MESSAGE_ODDS))
         mutate_message(candidate, parents, any_target(parents), buffers[1]);
     mutate_message(candidate, parents, choose_message(parents), buffers[0]);

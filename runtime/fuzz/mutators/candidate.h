@@ -1,10 +1,12 @@
 /* The next patch to try: an entry of the queue, with one or two of its messages mutated. */
 #pragma once
 #include "fuzz/corpus/queue.h"
+#include "fuzz/mutators/operators.h"
 
 struct candidate {
     struct patch patch;
     uint32_t mutated_message;
+    enum operator_kind kind;
     bool is_replacement;
     bool is_wanted; /* in the corpus, even with no new coverage */
     struct change changes[CHANGE_LIMIT];

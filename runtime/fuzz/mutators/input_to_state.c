@@ -161,8 +161,8 @@ static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned s
     return found;
 }
 
-/* Small numbers are compared all the time. So this takes only a test for equality with a constant,
- * and only if the bytes after it or its rarity show where the byte is from. */
+/* Small numbers are compared all the time. So this takes only a test for equality with a constant.
+ * The bytes that follow it in memory, or its rarity, have to show where in the input it is from. */
 static void use_byte(const struct comparison *comparison)
 {
     const uint8_t *next = (const uint8_t *)comparison->place + comparison->length;

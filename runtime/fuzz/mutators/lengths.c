@@ -189,11 +189,12 @@ static const struct fields *fields_of(struct bytes message)
 
 /* `records` is how many the edit has added. The later fields come first, since one in text may
  * change its own size. */
-static void repair(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size,
+static bool repair(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size,
                    int records)
 {
     const struct fields *fields = fields_of(old);
     long added = (long)m->size - old.size;
+    bool has_any = false;
     for (const struct field *f = fields->list; f < fields->list + fields->count; f++) {
         uint8_t number[NUMBER_LIMIT];
         if (at < f->start || at + old_size > f->end || (records && at == f->end))
@@ -202,8 +203,9 @@ static void repair(struct bytes old, struct mutation *m, uint32_t at, uint32_t o
         size_t size = number_write(number, f->format, number_is_binary(f->format) ? f->width : 0,
                                    MAX(value, 0));
         if (value != f->value && resize(m, f->at, f->width, size))
-            memcpy(m->data + f->at, number, size), added += (long)size - f->width;
+            memcpy(m->data + f->at, number, size), added += (long)size - f->width, has_any = true;
     }
+    return has_any;
 }
 
 void lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size)
@@ -212,16 +214,16 @@ void lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint
         repair(old, m, at, old_size, 0);
 }
 
-void lengths_repair(struct bytes old, struct mutation *m)
+bool lengths_repair(struct bytes old, struct mutation *m)
 {
     uint32_t shorter = MIN(old.size, m->size), head = 0, tail = 0;
     if (m->size == old.size || !fields_of(old)->count)
-        return;
+        return false;
     while (head < shorter && old.data[head] == m->data[head])
         head++;
     while (head + tail < shorter && old.data[old.size - 1 - tail] == m->data[m->size - 1 - tail])
         tail++;
-    repair(old, m, head, old.size - head - tail, 0);
+    return repair(old, m, head, old.size - head - tail, 0);
 }
 
 bool lengths_change_record(struct bytes old, struct mutation *m)

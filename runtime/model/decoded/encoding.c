@@ -96,6 +96,21 @@ static void encode_change(struct change change, const struct encoded *e)
         set(index, (struct bytes){start, 0});
 }
 
+static void take_changes(struct patch patch)
+{
+    encoding.messages = plan->worlds[patch.world].messages;
+    model_patch = patch;
+    model_patch.changes =
+        memcpy(encoding.changes, patch.changes, patch.count * sizeof *patch.changes);
+}
+
+bool encoding_is_intact(struct patch patch, uint32_t message)
+{
+    struct bytes before, after;
+    take_changes(patch);
+    return find_stream(encoding.messages[message].encoded, &before, &after);
+}
+
 /* A stream within a stream has the higher number, so the last comes first. */
 void model_use_patch(struct patch patch)
 {
@@ -103,10 +118,8 @@ void model_use_patch(struct patch patch)
     if (!patch.count || patch.count > CHANGE_ROOM ||
         !plan->worlds[patch.world].messages[patch.changes[patch.count - 1].message].encoded)
         return;
-    encoding.messages = plan->worlds[patch.world].messages;
+    take_changes(patch);
     encoding.next = encoding.bytes = encoding.bytes ?: arena_private(BYTE_ROOM);
-    model_patch.changes =
-        memcpy(encoding.changes, patch.changes, patch.count * sizeof *patch.changes);
     for (uint32_t done = UINT32_MAX; encoding.changes->message < done;) {
         struct change change = first_change_from(done)[-1];
         if (!encoding.messages[done = change.message].encoded)

@@ -116,8 +116,6 @@ static void start_with_arguments(void)
 static size_t read_message(uint32_t index)
 {
     const struct message *message = &kernel.world->messages[index];
-    if (message->snapshot_point != kernel.horizon)
-        return 0;
     message_was_read(index);
     struct bytes bytes = message_bytes(index);
     return bytes.data != message->data || bytes.size != message->size ? bytes.size + 1 : 0;
@@ -126,6 +124,8 @@ static size_t read_message(uint32_t index)
 void variables_apply(void)
 {
     const struct world *world = kernel.world;
+    if (kernel.horizon != world->loaded_at)
+        return;
     size_t arguments = world->argument_message ? read_message(world->argument_message) : 0;
     size_t added = arguments;
     for (uint32_t i = 0; i < world->variable_count; i++)

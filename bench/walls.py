@@ -17,11 +17,11 @@ SECONDS = 60
 NGINX_HEADERS = """Host Connection If-Modified-Since If-Unmodified-Since If-Match If-None-Match
 User-Agent Referer Content-Length Content-Range Content-Type Range If-Range Transfer-Encoding TE
 Expect Upgrade Accept-Encoding Via Authorization Keep-Alive Cookie"""
-_NGINX = """daemon off; master_process off; pid pid; error_log stderr; events {}
+NGINX = """daemon off; master_process off; pid pid; error_log stderr; events {}
 http { access_log off; server { listen 8080 %s; root .;
     ssl_certificate cert.pem; ssl_certificate_key key.pem; } }
 """
-_CERTIFICATE = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+CERTIFICATE = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
 
 Figures = Iterator[tuple[str, float, str]]
 
@@ -49,11 +49,11 @@ def _redis(folder: Path) -> Figures:
 
 
 def _nginx(folder: Path) -> Figures:
-    run(folder, "openssl", *_CERTIFICATE.split())
+    run(folder, "openssl", *CERTIFICATE.split())
     (folder / "index.html").write_text("hello\n")
     server, edges = ["/usr/sbin/nginx", "-p", ".", "-c", "nginx.conf"], {}
     for scheme, setting in {"http": "", "https": "ssl"}.items():
-        (folder / "nginx.conf").write_text(_NGINX % setting)
+        (folder / "nginx.conf").write_text(NGINX % setting)
         client = f"curl -ks {scheme}://localhost:8080/index.html"
         run(folder, ENV_FUZZ, "record", "--client", client, "--", *server)
         edges[scheme] = _edges(folder, "--cover", "nginx", "--only", "ip://*")

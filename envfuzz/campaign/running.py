@@ -184,7 +184,11 @@ class Campaign:
         wall = layout.Wall.unpack(report.body)
         place = Place(self._modules[wall["binary"]], wall["address"])
         function, file, line = place.module.sources.at(place.address)[0]
-        return f"{function} " * bool(function) + f"at {file}:{line} " * bool(line) + f"({place})"
+        return (
+            f"{function} " + f"at {file}:{line} " * bool(line) + f"({place})"
+            if function
+            else str(place)
+        )
 
     def _describe_broken(self, report: Report) -> str:
         source = next(

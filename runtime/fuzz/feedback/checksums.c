@@ -31,6 +31,8 @@ struct checksum {
     uint32_t index;
     enum standing standing;
     enum access access;
+    bool is_wide;     /* too wide to be passed by luck, or to be a hash table's */
+    bool is_frequent; /* some run has had more hits of it than a digest would have */
     uint32_t hits, repairs, failures;
     uint32_t new_values[2]; /* runs in which this side alone had a value that was never seen */
 };
@@ -234,6 +236,10 @@ static void observe(struct checksum *checksum, const struct comparison *c, size_
         append(&last->values[i], c->operands[i], size);
     }
     last->differs |= differs;
+    size_t least = c->form == COMPARES_WITH_IMMEDIATE ? FEWEST_BYTES : 2 * FEWEST_BYTES;
+    checksum->is_wide |=
+        last->values->size >= least && is_random((struct bytes){last->values->bytes, least});
+    checksum->is_frequent |= own->count > DIGEST_HITS && last[-DIGEST_HITS].checksum == checksum;
 }
 
 static bool on_comparison(void *context, ucontext_t *interrupted)
@@ -342,5 +348,6 @@ void checksum_note_repair(struct checksum *checksum, bool has_worked)
     checksum->standing = WALL;
     struct wall wall = {checksum->binary - plan->binaries,
                         checksum->binary->comparisons[checksum->index]};
-    report_text(REPORT_WALL, (struct bytes){(uint8_t *)&wall, sizeof wall});
+    if (checksum->is_wide && !checksum->is_frequent)
+        report_text(REPORT_WALL, (struct bytes){(uint8_t *)&wall, sizeof wall});
 }

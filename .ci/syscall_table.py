@@ -13,7 +13,7 @@ WIDTH = 100
 INTRODUCTION = f"""\
 # Syscalls
 
-This is how the [model of the kernel](architecture.md#the-model-of-the-kernel) answers each syscall
+This is how the [model of the kernel](model.md) answers each syscall
 once a run has left its recording. `.ci/syscall_table.py` writes this page from
 [`{TABLE}`](tables.md#syscalltab), so edit the table and then run the script."""
 

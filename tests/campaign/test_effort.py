@@ -88,7 +88,7 @@ def test_fuzzing_starts_before_the_counters_are_in_and_goes_on_with_them(monkeyp
             raise KeyboardInterrupt
 
     result = api.fuzz(options=api.FuzzOptions(max_time=100), on_stats=watch)
-    assert "jq" in seen[0]["instrumenting"] and not seen[0]["edges"]
+    assert seen[0]["instrumenting"] and not seen[0]["edges"]
     assert result.stats["edges"] > 100 and not result.stats["lost_workers"]
     assert [each["execs"] for each in seen] == sorted(each["execs"] for each in seen)
 

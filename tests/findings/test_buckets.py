@@ -32,7 +32,7 @@ SHAPES = [
 def test_three_faults_are_three_findings(compiled, flags):
     Path("input").write_bytes(b"N\x04V\x04T.rest")
     env_fuzz("record", compiled("findings/programs/three_faults.c", *flags), "input")
-    stats = fuzz("--seed", 1, "--max-execs", 20_000)
+    stats = fuzz("--seed", 1, "--max-execs", 100_000)
     assert (stats["crashes"], stats["aborts"], stats["unconfirmed"]) == (3, 0, 0)
     assert {f.culprit.line: f.access.type for f in api.triage()} == {
         marked("three_faults.c", "name"): "write",

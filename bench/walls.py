@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from envfuzz.store.out import Out
 from envfuzz.store.patch import read_patch
 
 SECONDS = 60
+ROUNDS = 3
 # Those of ngx_http_headers_in, which nginx has whatever modules it is built with.
 NGINX_HEADERS = """Host Connection If-Modified-Since If-Unmodified-Since If-Match If-None-Match
 User-Agent Referer Content-Length Content-Range Content-Type Range If-Range Transfer-Encoding TE
@@ -69,8 +71,11 @@ def _libpng(folder: Path) -> Figures:
         subprocess.run(
             ["gcc", "-O2", *flags, *sources, "-lpng", "-o", "png"], cwd=folder, check=True
         )
-        run(folder, ENV_FUZZ, "record", "./png", stdin=png())
-        edges[state] = _edges(folder, "--cover", "libpng*")
+        rounds = []
+        for _ in range(ROUNDS):
+            run(folder, ENV_FUZZ, "record", "./png", stdin=png())
+            rounds.append(_edges(folder, "--cover", "libpng*"))
+        edges[state] = statistics.median(rounds)
         yield f"libpng with checksums {state}: edges", edges[state], ""
     yield "libpng: checksums on / off", edges["on"] / edges["off"], "at least 0.9"
 

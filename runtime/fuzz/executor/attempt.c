@@ -5,6 +5,7 @@
 #include "fuzz/feedback/checksums.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/feedback.h"
+#include "fuzz/mutators/input_to_state.h"
 
 #define BUFFER_COUNT 4
 
@@ -119,6 +120,30 @@ static const struct run *repair(const struct point *point, struct candidate *can
     return was_forced ? NULL : result;
 }
 
+/* A forced comparison may be no checksum, and its repair may spoil what the mutation had found.
+ * The input then gets a run as it was. */
+static const struct run *run_for_real(const struct point *point, struct candidate *candidate,
+                                      const struct run *forced)
+{
+    struct candidate mutated = *candidate;
+    const struct run *repaired = repair(point, candidate, forced);
+    if (!run_is_possible() || (repaired && feedback_wants(point, candidate, repaired)))
+        return repaired;
+    *candidate = mutated;
+    return run_once(candidate->patch, point->timeout);
+}
+
+bool attempt_needs_force(const struct point *point, const struct entry *entry)
+{
+    bool was_forced = false;
+    checksums_choose(NULL);
+    if (checksums_are_suspected() && run_is_possible())
+        run_forced(point,
+                   &(struct candidate){entry->patch, .mutated_message = entry->latest_message},
+                   false, &was_forced);
+    return was_forced;
+}
+
 enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool may_exit)
 {
     bool was_forced;
@@ -128,8 +153,12 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
     enum outcome_kind kind = result->outcome.kind;
     const struct run *real = !was_forced ? result
                              : feedback_wants(point, candidate, result)
-                                 ? repair(point, candidate, result)
+                                 ? run_for_real(point, candidate, result)
                                  : NULL;
+    /* The operands of a replacement are from a run with no force, which may take another path. */
+    if (!real && candidate->is_replacement && point->replacements->entry_needs_force &&
+        run_is_possible())
+        real = run_once(candidate->patch, point->timeout);
     if (real)
         feedback_evaluate(point, candidate, real);
     else

@@ -4,5 +4,7 @@
 #include "fuzz/scheduler/job.h"
 
 void attempt_start_job(void);
+/* Whether the entry fails a comparison that may be a checksum. */
+bool attempt_needs_force(const struct point *point, const struct entry *entry);
 /* With may_exit, the run may end at an exit point. Returns how it ended. */
 enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool may_exit);

@@ -68,6 +68,7 @@ static void cmplog_if_due(struct point *point, struct entry *entry)
         return;
     entry->has_cmplog = true;
     replacements_gather(point->replacements, point->world, point->place, entry, point->timeout);
+    point->replacements->entry_needs_force = attempt_needs_force(point, entry);
     job->cmplog_time += plan->repeatable ? NOMINAL_CMPLOG_RUN : sys_now() - start;
 }
 

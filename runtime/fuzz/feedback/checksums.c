@@ -123,6 +123,17 @@ static bool is_result_used(const struct comparison *call)
     return false;
 }
 
+/* Whether the next instruction asks which side is greater, as a check of bounds does. */
+static bool is_ordering(const struct comparison *c)
+{
+    const uint8_t *next = (const uint8_t *)c->place + c->length;
+    next += (*next & 0xf0) == 0x40;
+    uint8_t opcode = *next == 0x0f ? next[1] : *next, row = opcode & 0xf0;
+    /* cmovcc, jcc and setcc end in their condition, and 4 and 5 are "equal" and "not equal". */
+    bool is_conditional = *next == 0x0f ? row == 0x40 || row == 0x80 || row == 0x90 : row == 0x70;
+    return is_conditional && (opcode & 0x0e) != 4;
+}
+
 /* Whether it may compare a digest with one that the input does not hold. */
 static bool looks_random(const struct comparison *c, enum access access, size_t size)
 {
@@ -153,7 +164,7 @@ bool checksums_note(const struct comparison *c)
         bool is_random = looks_random(c, access, size);
         bool is_variable = c->form != COMPARES_WITH_IMMEDIATE && c->homes[0] != c->homes[1];
         if (!size || !(is_random || (is_variable && !differs)) ||
-            (c->form == COMPARES_ARGUMENTS && !is_result_used(c)))
+            (c->form == COMPARES_ARGUMENTS ? !is_result_used(c) : is_ordering(c)))
             return false;
         *note = (struct note){{c->binary, c->index, .access = access}, .looks_random = is_random};
         note->value.is_integer = comparison_is_of_integers(c) && access == AS_IS;
@@ -217,6 +228,14 @@ void checksums_nominate(const struct entry *entry)
 static bool is_armed(const struct checksum *checksum)
 {
     return checksum->standing == ON_TRIAL || checksum->standing == PROVEN;
+}
+
+bool checksums_are_suspected(void)
+{
+    for (uint32_t i = 0; i < MIN(shared->count, CHECKSUM_LIMIT); i++)
+        if (is_armed(&shared->list[i]))
+            return true;
+    return false;
 }
 
 static void observe(struct checksum *checksum, const struct comparison *c, size_t size,

@@ -18,6 +18,7 @@ void checksums_start_job(void);
 bool checksums_note(const struct comparison *comparison);
 /* After that run: puts those that may be checksums on trial. */
 void checksums_nominate(const struct entry *entry);
+bool checksums_are_suspected(void);
 
 /* Decides which ones the next runs force: with no `random`, all. */
 void checksums_choose(struct random *random);

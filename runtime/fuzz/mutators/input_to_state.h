@@ -15,6 +15,7 @@ struct replacement {
 /* The replacements that are waiting to be tried. */
 struct replacements {
     const struct entry *entry;
+    bool entry_needs_force;
     uint64_t time_used;
     uint32_t count, taken;
     struct replacement list[REPLACEMENT_LIMIT];

@@ -1,6 +1,7 @@
 """Faults behind checksums are found, with inputs that pass them for real."""
 
 import hashlib
+import struct
 import subprocess
 import zlib
 from pathlib import Path
@@ -80,3 +81,13 @@ def test_wall_is_named_and_hides_no_false_finding():
     assert "a wall: no change passes the comparison in " in said and f"sealed.c:{line} " in said
     stats = fuzz("--seed", 2, "--max-execs", 20_000, "--cover", "sealed")
     assert (len(stats["walls"]), stats["crashes"], stats["unconfirmed"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("relation", ["<", "!="])
+def test_comparison_that_only_looks_like_a_checksum(relation):
+    source = SOURCE.with_name("bounded.c")
+    command = ["gcc", "-O1", f"-DRELATION={relation}", source, "-o", "sealed"]
+    subprocess.run(command, check=True)
+    env_fuzz("record", "./sealed", input=struct.pack("<3I", 0x1234 * 0x4321, 0x1234, 0x4321) * 4)
+    length, width, height = struct.unpack("<3I", find_and_export()[:12])
+    assert length != width * height % 2**32

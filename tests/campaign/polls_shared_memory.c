@@ -18,7 +18,8 @@ int main(void)
     int seen = 0;
     /* The child starts only now, after the fork has been logged. */
     shared[1] = 1;
-    for (long turn = 0; turn < 3000000000 && !seen; turn++)
+    /* Short enough that a slow machine ends it before a replay counts as stalled. */
+    for (long turn = 0; turn < 400000000 && !seen; turn++)
         seen = shared[0];
     return write(1, seen ? "seen" : "missed", seen ? 4 : 6) < 0;
 }

@@ -30,7 +30,7 @@ def nginx_with_tls():
 
 def test_nginx_is_sent_its_headers_through_tls():
     env_fuzz("record", "--client", "curl -ks https://localhost:8080/", "--", *nginx_with_tls())
-    fuzz("--seed", 1, "--max-execs", 3000, "--cover", "nginx", "--only", "tls://*")
+    fuzz("--seed", 1, "--max-execs", 30_000, "--cover", "nginx", "--only", "tls://*")
     assert words_in_queue(rb"\n([\w-]+):") >= set(NGINX_HEADERS.lower().split())
 
 

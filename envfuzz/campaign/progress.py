@@ -30,6 +30,7 @@ class Progress:
         self._tables = recording.tables
         self._modules = [binary.path for binary in recording.manifest.binaries]
         self._covered: Collection[str] = ()
+        self._earlier_edges = 0
         self._sources: dict[str, list[range]] = defaultdict(list)
         firsts = [0, *itertools.accumulate(each.message_count for each in inputs.processes)]
         for each in inputs:
@@ -61,11 +62,15 @@ class Progress:
 
     def begin(self, covered: Collection[str]) -> None:
         """Each launch of the runtime counts the edges of the whole queue afresh."""
-        self._covered = covered
+        self._covered, self._earlier_edges = covered, self._edges()
         self._set("stop", 0)
         self._set("edges", 0)
         self._set("ticks", 0, layout.ACTIVITY_LIMIT)
         self._set("module_ticks", 0, layout.PROFILED_MODULE_LIMIT)
+
+    def _edges(self) -> int:
+        """The last count stands until a new launch has one."""
+        return self["edges"] or self._earlier_edges
 
     def stop(self) -> None:
         self._set("stop", 1)
@@ -78,7 +83,7 @@ class Progress:
             "execs": execs,
             "seconds": round(seconds, 3),
             "execs_per_sec": round(execs / seconds, 1) if seconds else 0,
-            "edges": self["edges"],
+            "edges": self._edges(),
             "stability": round(100 - 100 * self["unstable_repeats"] / max(self["repeats"], 1), 2),
             "timeouts": self["timeouts"],
             "early_exits": self["early_exits"],

@@ -9,6 +9,7 @@ from runtime.fuzz.clients import record_server
 
 from envfuzz import api
 from envfuzz.campaign import instrumenting
+from envfuzz.campaign.progress import Progress
 from envfuzz.report.warnings import warnings_for
 from envfuzz.world.events import events
 from envfuzz.world.inputs import Inputs
@@ -91,6 +92,15 @@ def test_fuzzing_starts_before_the_counters_are_in_and_goes_on_with_them(monkeyp
     assert seen[0]["instrumenting"] and not seen[0]["edges"]
     assert result.stats["edges"] > 100 and not result.stats["lost_workers"]
     assert [each["execs"] for each in seen] == sorted(each["execs"] for each in seen)
+
+
+def test_edges_are_not_zero_while_a_new_launch_counts_them(compiled, monkeypatch):
+    env_fuzz("record", compiled("runtime/fuzz/byte_chain.c"), input=b"abcdef")
+    used, begin = [], Progress.begin
+    monkeypatch.setattr(Progress, "begin", lambda *given: (used.append(given[0]), begin(*given)))
+    edges = api.fuzz(options=api.FuzzOptions(max_execs=100)).stats["edges"]
+    used[-1].begin(())
+    assert used[-1]["edges"] == 0 < edges == used[-1].stats(1)["edges"]
 
 
 def test_generated_code_is_named(compiled):

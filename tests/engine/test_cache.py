@@ -22,13 +22,13 @@ def test_damaged_entries_are_made_again(compiled, scratch):
     )
     expected = fuzz(*search, **options)["digest"]
     entries = {path: path.read_bytes() for path in Path("envfuzz").iterdir()}
-    assert len({path.suffix for path in entries}) == 2
+    assert {path.suffix for path in entries} == {".overlay", ".tables", ".words"}
     for path, content in entries.items():
         middle = len(content) // 2
         path.write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
     env_fuzz("reset")
     assert fuzz(*search, **options)["digest"] == expected
-    assert len([path for path in entries if path.read_bytes() == entries[path]]) == 2
+    assert len([path for path in entries if path.read_bytes() == entries[path]]) == 3
 
 
 def test_cache_that_cannot_be_written(compiled, scratch):

@@ -180,6 +180,10 @@ static void use_byte(const struct comparison *comparison)
         at = at->next;
     if (!at && (comparison->sizes[0] == 1 || (*old.data >= ' ' && *new.data >= ' ')))
         replace(comparison->place, old, 1, new);
+    /* For a common byte its first places are a guess. That has a back-off of its own, so that it
+     * holds up no better try. */
+    else if (comparison->sizes[0] == 1)
+        replace(~comparison->place, old, 1, new);
 }
 
 static bool use_integers(const struct comparison *comparison, int side)

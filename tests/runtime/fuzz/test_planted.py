@@ -98,6 +98,11 @@ def test_input_that_a_shell_hands_over(compiled, script):
     assert b"FuZz!\x99" in find("crash", "SIGSEGV", signal.SIGSEGV)
 
 
+def test_compared_byte_that_is_common_in_the_input(compiled):
+    env_fuzz("record", compiled("runtime/fuzz/byte_chain.c"), input=b"FuZz!" + b"l" * 27)
+    fuzz("--seed", 1, "--max-execs", 100, "--stop-on-crash", status=1)
+
+
 def test_magic_value_and_keyword(compiled):
     env_fuzz(
         "record",

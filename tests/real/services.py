@@ -53,9 +53,16 @@ def recording(*command, port=None, stop=signal.SIGTERM, **options):
 
 
 def exchange(port, *requests):
-    """Over one TCP connection. Returns the first bytes of each reply."""
+    """Over one TCP connection. Returns the first bytes of each reply, once the server has closed.
+
+    Stopped with a connection still open, lighttpd would exit with 1.
+    """
     with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
-        return [client.sendall(request) or client.recv(65536) for request in requests]
+        replies = [client.sendall(request) or client.recv(65536) for request in requests]
+        client.shutdown(socket.SHUT_WR)
+        while client.recv(65536):
+            pass
+        return replies
 
 
 def ask_dns(port, name):

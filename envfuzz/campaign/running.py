@@ -10,6 +10,7 @@ from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
+from envfuzz.campaign.background import Background
 from envfuzz.campaign.confirming import Findings
 from envfuzz.campaign.instrumenting import Instrumenting
 from envfuzz.campaign.mutator import CustomMutator
@@ -79,7 +80,7 @@ class Campaign:
         self._instrumenting, self._mutator = instrumenting, mutator
         with contextlib.ExitStack() as prepared, futures.ThreadPoolExecutor(2) as pool:
             launch = prepared.enter_context(prepare())
-            confirming = pool.submit(self._findings.confirm_until_closed)
+            confirming = Background(pool, self._findings.confirm_until_closed)
             try:
                 while self._fuzz(launch, pool, confirming):
                     prepared.close()
@@ -92,23 +93,21 @@ class Campaign:
             finally:
                 self._findings.close()
             try:
-                futures.wait([confirming])
+                confirming.wait()
             except KeyboardInterrupt:
                 self._findings.stop_verifying()
-        confirming.result()
+        confirming.finish()
         crashed = self._options.stop_on_crash and self._findings.crashed.is_set()
         return FuzzResult(self._write_stats(is_last=True), crashed)
 
-    def _fuzz(
-        self, launch: Launch, pool: futures.Executor, confirming: futures.Future[None]
-    ) -> bool:
+    def _fuzz(self, launch: Launch, pool: futures.Executor, confirming: Background) -> bool:
         """One launch of the runtime. True if another is to follow."""
         engine, fields = launch
         self._progress.begin(self._instrumenting.in_use)
         fds = [self._progress.fd, *([self._mutator.fd] if self._mutator else [])]
         with engine.launch(fields, fds) as (process, pieces):
             self._started = self._started or time.monotonic()
-            receiving = pool.submit(self._receive, whole_reports(pieces))
+            receiving = Background(pool, lambda: self._receive(whole_reports(pieces)))
             try:
                 goes_on = self._watch(receiving, confirming)
             except KeyboardInterrupt:
@@ -117,9 +116,9 @@ class Campaign:
             self._stop(process, receiving)
         return goes_on and not self._is_over()
 
-    def _watch(self, receiving: futures.Future[None], confirming: futures.Future[None]) -> bool:
-        while not self._is_over() and not confirming.done():
-            if futures.wait([receiving], _TICK_SECONDS).done:
+    def _watch(self, receiving: Background, confirming: Background) -> bool:
+        while not self._is_over() and not confirming.is_done:
+            if receiving.wait(_TICK_SECONDS):
                 break
             self._read_clock()
             if self._mutator:
@@ -137,14 +136,14 @@ class Campaign:
     def _read_clock(self) -> None:
         self._seconds = time.monotonic() - (self._started or 0)
 
-    def _stop(self, process: subprocess.Popen[bytes], receiving: futures.Future[None]) -> None:
-        ended_by_itself = receiving.done()
+    def _stop(self, process: subprocess.Popen[bytes], receiving: Background) -> None:
+        ended_by_itself = receiving.is_done
         self._progress.stop()
         with contextlib.suppress(KeyboardInterrupt):
-            futures.wait([receiving], _GRACE_SECONDS)
+            receiving.wait(_GRACE_SECONDS)
         self._read_clock()
         kill(process)
-        receiving.result()
+        receiving.finish()
         is_complete = self._progress["execs"] >= (self._options.max_execs or float("inf"))
         if (
             ended_by_itself

@@ -158,7 +158,7 @@ def test_interrupt(harness, start):
     process = start("libfuzzer", harness("NONE"), corpus)
     wait_until(lambda: any(corpus.glob("[!.]*")))
     process.send_signal(signal.SIGINT)
-    assert process.wait() == 72
+    assert process.wait(60) == 72
     assert named_by_hash(corpus.iterdir())
 
 

@@ -114,7 +114,7 @@ class Findings:
         return bool(fault.signal) and self._dies_unchanged(changes)
 
     def _confirm(self, report: Report) -> None:
-        changes = self._inputs.from_runtime(report.world, report.changes())
+        changes = Changes(report.world, report.changes())
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
         try:
             if timed_out and self._hangs_saved:

@@ -44,7 +44,7 @@ def corpus(
                     number, message.data(recording.log).ljust(message.size, b"\0")
                 )
             if message.inserted and node.inserted:
-                yield changes.data.get(node.inserted.number_of(message.inserted), b"")
+                yield changes.data.get(message.inserted, b"")
 
     wanted = set(nodes)
     pairs = [(node, Changes(0, {})) for node in nodes]

@@ -32,14 +32,12 @@ class Progress:
         self._covered: Collection[str] = ()
         self._earlier_edges = 0
         self._sources: dict[str, list[range]] = defaultdict(list)
-        firsts = [0, *itertools.accumulate(each.message_count for each in inputs.processes)]
         for each in inputs:
             if not each.message.weight:
                 continue
             spans = self._sources[each.node.name.removeprefix(INSERTED)]
-            index = firsts[each.world] + inputs.index_of(each.number)
-            start = spans.pop().start if spans and spans[-1].stop == index else index
-            spans.append(range(start, index + 1))
+            start = spans.pop().start if spans and spans[-1].stop == each.number else each.number
+            spans.append(range(start, each.number + 1))
         size = layout.Progress.size + inputs.count * layout.Effort.size
         size += -size % layout.PAGE
         self.fd = os.memfd_create("envfuzz-progress")

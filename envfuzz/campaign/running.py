@@ -160,7 +160,7 @@ class Campaign:
     def _receive(self, reports: Iterator[Report]) -> None:
         for report in reports:
             if report.kind == layout.REPORT_QUEUE:
-                self._keep(self._inputs.from_runtime(report.world, report.changes()))
+                self._keep(Changes(report.world, report.changes()))
             elif report.kind == layout.REPORT_FINDING:
                 self._findings.submit(report)
             elif report.kind == layout.REPORT_BASELINE:

@@ -132,7 +132,7 @@ class Weights:
             weight = _TOTAL_WEIGHT * _SHARES[role] // _SHARES[Role.NETWORK]
             point = points[process].setdefault(event, SnapshotPoint())
             point.weight += max(weight // sources_of_role[role] // points_of_source[role, name], 1)
-            point.messages += [self._inputs.index_of(number) for number in numbers]
+            point.messages += numbers
             point.is_main |= role in main
         return dict(points)
 

@@ -66,7 +66,7 @@ class Report:
         return runtime_text(self.body)
 
     def changes(self) -> dict[int, bytes]:
-        """By the message's number within its world."""
+        """By message number."""
         changes, offset = {}, 0
         while offset < len(self.body):
             change = layout.Change.unpack(self.body, offset)

@@ -121,7 +121,7 @@ def _doubt(session: Session, changes: Changes, outcome: Outcome) -> str:
         return f"the world lacks {again.lacking}"
     if outcome.kind == layout.OUTCOME_INCONCLUSIVE:
         return f"the program {outcome.describe(tables)}"
-    if not any(uses.was_read(inputs.index_of(number)) for number in changes.data):
+    if not any(map(uses.was_read, changes.data)):
         source = inputs[inputs.first_message(changes)].node.name
         return (
             f"the program {outcome.describe(tables)} without reading the changed part of {source}"

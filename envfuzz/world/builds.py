@@ -33,7 +33,12 @@ def apply_changes(
         loader = read_elf(program.location).loader
         process.loader = str(loader.resolve()) if loader else ""
     for node in process.nodes if process.is_rebuilt else ():
-        if node.binary and node.binary in changed and node.kind == layout.NODE_FILE:
+        if (
+            node.binary
+            and node.binary in changed
+            and node.kind == layout.NODE_FILE
+            and node.messages
+        ):
             now = binaries.get(node.binary)
             _forget_content(node, now.location.stat().st_size if now and now.sha256 else 0)
 
@@ -42,9 +47,8 @@ def move_snapshot_points(process: Process) -> None:
     """To the calls at which the new build first looks at each message."""
     if not process.uses:
         return
-    first = 0
     for node in process.nodes:
-        numbers = range(first, first := first + len(node.messages))
+        numbers = range(node.first_number, node.first_number + len(node.messages))
         looks = [process.uses.looks.get(number) for number in numbers]
         if node.kind == layout.NODE_FILE:
             looks = [min(filter(None, looks), default=None)] * len(looks)

@@ -81,8 +81,8 @@ def add_compressed(process: Process, log: Log, add: Callable[[Node], None]) -> N
                 tail = bisect.bisect_left(starts, stream.end) - 1
                 encoded = layout.Encoded.pack(
                     format=_FORMATS[stream.scheme].number,
-                    first=node.first_index + first + head,
-                    last=node.first_index + first + tail,
+                    first=node.first_number + first + head,
+                    last=node.first_number + first + tail,
                     start=stream.start - starts[head],
                     end=stream.end - starts[tail],
                     size=stream.end - stream.start,
@@ -99,7 +99,7 @@ def add_compressed(process: Process, log: Log, add: Callable[[Node], None]) -> N
                 )
                 inner.outer, inner.messages = node, [message]
                 add(inner)
-                message.next_decoded, outer.first_decoded = outer.first_decoded, inner.first_index
+                message.next_decoded, outer.first_decoded = outer.first_decoded, inner.first_number
 
 
 def _may_hold_streams(node: Node, command: str) -> bool:

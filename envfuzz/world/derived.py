@@ -26,7 +26,7 @@ def add_derived(recording: Recording, inputs: Inputs) -> None:
         add = functools.partial(inputs.add, world)
         if arguments := _arguments(process):
             add(arguments)
-            process.argument_message = arguments.first_index
+            process.argument_message = arguments.first_number
         room = _PLACES_PER_PROCESS
         for socket in [node for node in process.nodes if node.kind == layout.NODE_SOCKET]:
             places = [
@@ -34,7 +34,7 @@ def add_derived(recording: Recording, inputs: Inputs) -> None:
             ]
             if places and (room := room - len(places)) >= 0:
                 add(inserted := _inserted(process, socket, places))
-                for index, message in enumerate(places, inserted.first_index):
+                for index, message in enumerate(places, inserted.first_number):
                     message.inserted = index
         if world in plaintexts:
             add_decrypted(process, recording.log, plaintexts[world], add)

@@ -1,6 +1,5 @@
 """Putting worlds into a plan."""
 
-import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -51,20 +50,27 @@ def add_worlds(
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
     programs: dict[str, int] = {}
     known = KnownFiles(plan, survey, numbers)
-    firsts = itertools.accumulate((process.message_count for process in processes), initial=0)
-    plan.fields["world_count"] = len(processes)
+    nodes = [node for process in processes for node in process.nodes]
+    for number, node in enumerate(nodes):
+        node.number = number
+    messages = [
+        _message(plan, node, message, log, number - node.index)
+        for number, node in sorted(enumerate(nodes), key=lambda each: each[1].first_number)
+        for message in node.messages
+    ]
+    plan.fields |= {"messages": plan.add_all(messages), "message_count": len(messages)}
+    plan.fields["nodes"] = plan.add_all(_node(plan, node, numbers) for node in nodes)
+    plan.fields |= {"node_count": len(nodes), "world_count": len(processes)}
     plan.fields["worlds"] = plan.add_all(
         _world(
             plan,
             process,
             log,
             known.add(process.tree.top),
-            numbers,
             snapshot_points.get(process, {}),
             programs.setdefault(process.program, len(programs)),
-            first,
         )
-        for process, first in zip(processes, firsts, strict=False)
+        for process in processes
     )
 
 
@@ -73,24 +79,19 @@ def _world(
     process: Process,
     log: Log,
     root: int,
-    binaries: Mapping[str, int],
     snapshot_points: SnapshotPoints,
     program: int,
-    first_message: int,
 ) -> bytes:
-    nodes, messages = [], []  # type: tuple[list[bytes], list[bytes]]
-    for node in process.nodes:
-        nodes.append(_node(plan, node, len(messages), binaries))
-        messages += [_message(plan, node, message, log) for message in node.messages]
+    first_node = process.nodes[0].number
     answers, lineage = [*map(_answer, process.answers())], process.lineage
-    changes = [_message(plan, process.child_ends, each, log) for each in process.children.changes]
+    changes = [
+        _message(plan, process.child_ends, each, log, first_node)
+        for each in process.children.changes
+    ]
     refused = {answer.number for answer, is_reusable in process.refusals if is_reusable}
     return layout.World.pack(
-        nodes=plan.add_all(nodes),
-        node_count=len(nodes),
-        messages=plan.add_all(messages),
-        message_count=len(messages),
-        first_message=first_message,
+        first_node=first_node,
+        node_count=len(process.nodes),
         root=root,
         child_changes=plan.add_all(changes),
         child_change_count=len(changes),
@@ -126,13 +127,13 @@ def _world(
         start_time=process.start_time,
         end_time=process.end_time,
         pid=process.pid,
-        random_node=process.random.index,
-        signal_node=process.signals.index,
-        fault_node=process.faults.index,
-        first_variable_node=process.first_variable_node,
+        random_node=process.random.number,
+        signal_node=process.signals.number,
+        fault_node=process.faults.number,
+        first_variable_node=first_node + process.first_variable_node,
         variable_count=process.variable_count,
         argument_message=process.argument_message,
-        first_decrypted_node=process.first_decrypted_node,
+        first_decrypted_node=first_node + process.first_decrypted_node,
         decrypted_count=process.decrypted_count,
         log_start=process.log_start,
         program=program,
@@ -149,7 +150,7 @@ def _address(raw: bytes) -> bytes:
     return layout.Address.pack(size=len(raw[:128]), bytes=raw[:128])
 
 
-def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int]) -> bytes:
+def _node(plan: Plan, node: Node, binaries: Mapping[str, int]) -> bytes:
     channel = node.channel
     return layout.Node.pack(
         path=plan.add_string(node.path or channel.path) if channel else 0,
@@ -157,9 +158,9 @@ def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int
         kind=node.kind,
         flags=node.flags,
         console=channel.note.flags & _CONSOLE if channel and node.kind != layout.NODE_NULL else 0,
-        first_message=first_message,
+        first_message=node.first_number,
         message_count=len(node.messages),
-        peer=node.peer.index if node.peer else layout.NO_NODE,
+        peer=node.peer.number if node.peer else layout.NO_NODE,
         binary=binaries.get(node.binary or "", 0),
         maker=node.maker,
         domain=node.socket[0],
@@ -175,7 +176,8 @@ def _node(plan: Plan, node: Node, first_message: int, binaries: Mapping[str, int
     )
 
 
-def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
+def _message(plan: Plan, node: Node, message: Message, log: Log, first_node: int) -> bytes:
+    is_connection = node.flags & layout.NODE_LISTENS and not message.flags & layout.MESSAGE_END
     if len(message.pieces) == 1:
         data = layout.LOG_ADDRESS + message.pieces[0][0]
     else:
@@ -184,10 +186,10 @@ def _message(plan: Plan, node: Node, message: Message, log: Log) -> bytes:
         data=data,
         event=layout.LOG_ADDRESS + message.event if message.event >= 0 else 0,
         time=event_at(log, message.event).time if message.event >= 0 else 0,
-        value=message.value,
+        value=message.value + (first_node if is_connection else 0),
         prompt=message.prompt,
         size=message.size,
-        node=node.index,
+        node=node.number,
         arrival=message.arrival,
         snapshot_point=max(message.snapshot_point, 0),
         index=message.index,
@@ -205,8 +207,8 @@ def _answer(answer: Answer) -> bytes:
     return layout.Answer.pack(
         event=layout.LOG_ADDRESS + answer.event.offset,
         number=answer.number,
-        node=answer.node.index if answer.node else layout.NO_NODE,
-        content=answer.content.index if answer.content else layout.NO_NODE,
+        node=answer.node.number if answer.node else layout.NO_NODE,
+        content=answer.content.number if answer.content else layout.NO_NODE,
         arrival=answer.arrival,
     )
 
@@ -218,7 +220,7 @@ def _inherited(process: Process) -> list[bytes]:
             offset=entry.offset,
             number=entry.number,
             flags=entry.flags,
-            node=entry.node.index,
+            node=entry.node.number,
             console=entry.channel.note.flags & _CONSOLE,
             shares=first[entry.channel],
         )

@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,7 +50,6 @@ class Inputs:
         binaries = {binary.path: binary for binary in recording.manifest.binaries}
         self.processes: list[Process] = []
         self._nodes: list[tuple[int, int, Node]] = []
-        self._by_world: dict[int, list[Node]] = defaultdict(list)
         self.count = 0
         for part in recording.parts:
             with recording.interpreted():
@@ -69,17 +67,9 @@ class Inputs:
 
     def add(self, world: int, node: Node) -> None:
         """Numbers the messages of the world's next node that has any."""
-        process = self.processes[world]
-        node.first_index, node.first_number = process.message_count, self.count
+        node.first_number = self.count
         self._nodes.append((self.count, world, node))
-        self._by_world[world].append(node)
-        process.message_count += len(node.messages)
         self.count += len(node.messages)
-
-    def index_of(self, number: int) -> int:
-        """Among the messages of its world, as the runtime counts them."""
-        node = self[number].node
-        return node.first_index + number - node.first_number
 
     def __getitem__(self, number: int) -> Input:
         first, world, node = self._nodes[bisect.bisect(self._nodes, number, key=lambda n: n[0]) - 1]
@@ -176,13 +166,6 @@ class Inputs:
             raise BadFileError(f"{path} changes the inputs of more than one process")
         return Changes(worlds.pop(), {entry.message: entry.data for entry in patch.entries})
 
-    def from_runtime(self, world: int, data: Mapping[int, bytes]) -> Changes:
-        nodes, numbered = self._by_world[world], {}
-        for index, content in data.items():
-            node = nodes[bisect.bisect(nodes, index, key=lambda each: each.first_index) - 1]
-            numbered[node.number_of(index)] = content
-        return Changes(world, numbered)
-
     def to_patch(self, changes: Changes, fault: str | None = None) -> Patch:
         entries, process = [], self.processes[changes.world]
         for number, data in sorted(changes.data.items()):
@@ -207,9 +190,7 @@ class Inputs:
         """A struct patch."""
         return layout.Patch.pack(
             changes=plan.add_all(
-                layout.Change.pack(
-                    data=plan.add(data), message=self.index_of(number), size=len(data)
-                )
+                layout.Change.pack(data=plan.add(data), message=number, size=len(data))
                 for number, data in sorted(changes.data.items())
             ),
             count=len(changes.data),

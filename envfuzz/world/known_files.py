@@ -58,7 +58,7 @@ class KnownFiles:
                 fields["flags"] = file.flags | layout.KNOWN_LISTED
             elif file.path:
                 fields["surveyed"] = self._surveyed(file.path, kind)
-        return fields | {"node": file.node.index if file.node else layout.NO_NODE}
+        return fields | {"node": file.node.number if file.node else layout.NO_NODE}
 
     def _entry(self, name: str, version: Version) -> bytes:
         file = version.file

@@ -71,18 +71,14 @@ class Node:
     bind_result: int = 0
     connect_result: int = 0
     messages: list[Message] = field(default_factory=list)
-    first_index: int = 0
-    """Of its first message, among those of its world."""
+    number: int = 0
+    """Among the nodes of all worlds, as `index` is among those of its own."""
     first_number: int = 0
-    """The same, among those of all."""
+    """Of its first message."""
     outer: "Node | None" = None
     """The source that it is decoded from, or inserted into."""
     decrypted: "Node | None" = None
     inserted: "Node | None" = None
-
-    def number_of(self, index: int) -> int:
-        """From the index that one of its messages has in the world."""
-        return self.first_number + index - self.first_index
 
     @property
     def can_grow(self) -> bool:

@@ -62,7 +62,6 @@ class Process:
     end_time: int = 0
     was_preempted: bool = False
     first_message: int = 0
-    message_count: int = 0
     argument_message: int = 0
     first_decrypted_node: int = 0
     decrypted_count: int = 0

@@ -164,7 +164,7 @@ class Replayer:
         queue = self.plan.add_all(inputs.encode(self.plan, each) for each in every)
         fields = self.replay_fields(None, encodes_queue=True, queue=queue, queue_count=len(every))
         with self.launch(fields) as (_, reports):
-            encoded = [inputs.from_runtime(each.world, each.changes()) for each in reports]
+            encoded = [Changes(each.world, each.changes()) for each in reports]
         return [
             Changes(
                 each.world, {n: d for n, d in each.data.items() if not inputs[n].message.encoded}

@@ -4,8 +4,6 @@ from envfuzz.engine import layout
 
 
 class Uses:
-    """Messages are by their numbers within the world."""
-
     def __init__(self) -> None:
         self.looks: dict[int, int] = {}
         """For a rebuilt program, the snapshot point of each."""

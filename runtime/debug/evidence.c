@@ -52,7 +52,7 @@ static long unmap(uint64_t start, uint64_t size)
 static void note_input(uint32_t message)
 {
     if (kernel.world == &plan->worlds[plan->patch.world])
-        evidence.latest_input = MAX(evidence.latest_input, kernel.world->messages[message].arrival);
+        evidence.latest_input = MAX(evidence.latest_input, plan->messages[message].arrival);
 }
 
 void evidence_start(int plan_fd)

@@ -80,7 +80,7 @@ static void enter_rebuilt_target(void)
 {
     model_use_patch(plan->patch);
     if (plan->lists_uses)
-        uses_start(replay.target);
+        uses_start();
 }
 
 void replay_single(int plan_fd)
@@ -106,7 +106,7 @@ void replay_single(int plan_fd)
         replay.target = &plan->worlds[plan->patch.world];
         replay.stop = replay.target->is_rebuilt ? NO_STOP : plan->patch.snapshot_point;
         if (plan->lists_uses && !replay.target->is_rebuilt)
-            uses_start(replay.target);
+            uses_start();
         replay.on_stop = apply_patch;
     } else if (plan->process_count > 1) {
         turns_start();

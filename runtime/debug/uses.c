@@ -2,6 +2,7 @@
 #include "debug/uses.h"
 
 #include "base/arena.h"
+#include "base/plan.h"
 #include "base/report.h"
 #include "model/hooks.h"
 #include "replay/replay.h"
@@ -29,9 +30,9 @@ static void on_input(uint32_t message)
     report_use(message, USE_READ);
 }
 
-void uses_start(const struct world *world)
+void uses_start(void)
 {
-    reported = arena_private(world->message_count);
+    reported = arena_private(plan->message_count);
     model_hooks.look = on_look;
     model_hooks.input = on_input;
 }

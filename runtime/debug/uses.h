@@ -3,4 +3,4 @@
 #pragma once
 #include "include/basics.h"
 
-void uses_start(const struct world *world);
+void uses_start(void);

@@ -9,9 +9,9 @@
 
 void faults_begin(void)
 {
-    const struct node *node = &kernel.world->nodes[kernel.world->fault_node];
+    const struct node *node = &plan->nodes[kernel.world->fault_node];
     if (!node->message_count ||
-        kernel.world->messages[node->first_message].snapshot_point != kernel.horizon)
+        plan->messages[node->first_message].snapshot_point != kernel.horizon)
         return;
     kernel.fault_schedule = message_bytes(node->first_message);
     message_was_read(node->first_message);

@@ -69,7 +69,7 @@ struct bytes message_bytes(uint32_t index)
     for (uint32_t i = 0; i < model_patch.count; i++)
         if (model_patch.changes[i].message == index)
             return (struct bytes){model_patch.changes[i].data, model_patch.changes[i].size};
-    return (struct bytes){kernel.world->messages[index].data, kernel.world->messages[index].size};
+    return (struct bytes){plan->messages[index].data, plan->messages[index].size};
 }
 
 void message_was_read(uint32_t index)
@@ -77,7 +77,7 @@ void message_was_read(uint32_t index)
     kernel.stalls = 0;
     if (kernel.hooks->input)
         kernel.hooks->input(index);
-    for (uint32_t inner = kernel.world->messages[index].first_decoded; inner;
-         inner = kernel.world->messages[inner].next_decoded)
+    for (uint32_t inner = plan->messages[index].first_decoded; inner;
+         inner = plan->messages[inner].next_decoded)
         message_was_read(inner);
 }

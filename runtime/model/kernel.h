@@ -3,6 +3,7 @@
 #pragma once
 #include <sys/resource.h>
 
+#include "base/plan.h"
 #include "intercept/thread.h"
 #include "model/hooks.h"
 
@@ -147,7 +148,7 @@ struct kernel {
     struct clocks clocks;
     struct bytes fault_schedule; /* the bytes not used yet */
     bool is_out_of_memory;
-    struct node_state *nodes; /* one for each of the world's */
+    struct node_state *nodes; /* one for each of the plan's */
     struct inode *root, *anonymous;
     struct socket *sockets;
     uint32_t pty_count;
@@ -164,6 +165,19 @@ extern struct kernel kernel;
 #define current_task ((struct task *)current)
 #define current_process (kernel.running)
 #define current_credentials (&current_task->attributes.credentials)
+
+/* The number of each node of the running process's world. */
+#define FOR_EACH_NODE(i)                                                                           \
+    for (uint32_t i = kernel.world->first_node;                                                    \
+         i - kernel.world->first_node < kernel.world->node_count; i++)
+
+/* The node that an event of that world opens, or NO_NODE. */
+static inline uint32_t node_of_event(uint32_t index)
+{
+    const struct world *world = kernel.world;
+    uint32_t node = index < world->event_count ? world->event_nodes[index] : NO_NODE;
+    return node == NO_NODE ? node : world->first_node + node;
+}
 
 /* Runs a function, and returns its result or the one given to kernel_fail. */
 long kernel_attempt(long (*function)(const void *argument), const void *argument);

@@ -61,10 +61,9 @@ static long give(const struct call *call, const struct answer *answer)
         if (part_direction(part) == DIRECTION_IN && part_shape(part) == SHAPE_PLAIN)
             store((void *)call->args[part->argument], part + 1, part->size);
     if (answer->content != NO_NODE) {
-        uint32_t index = kernel.world->nodes[answer->content].first_message;
+        uint32_t index = plan->nodes[answer->content].first_message;
         struct bytes content = message_bytes(index);
-        store((void *)call->args[2], content.data,
-              MIN(content.size, kernel.world->messages[index].size));
+        store((void *)call->args[2], content.data, MIN(content.size, plan->messages[index].size));
         message_was_read(index);
     }
     /* A buffer that the tables do not describe is in a note. Its address was matched with the
@@ -87,7 +86,7 @@ static uint32_t subject_of(const struct call *call)
         return NO_NODE;
     const struct node *node = descriptor_raw(call->args[0])->node;
     /* A file that the recording does not know has no answers. */
-    return node ? node - kernel.world->nodes : NO_NODE - 1;
+    return node ? node - plan->nodes : NO_NODE - 1;
 }
 
 /* Of several answers, the one nearest to where the program seems to be in the recording. */

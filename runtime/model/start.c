@@ -33,7 +33,7 @@ static long find_directories(const void *unused)
 static long enter(const void *argument)
 {
     const struct world *world = kernel.world = argument;
-    kernel.nodes = kernel_allocate(world->node_count * sizeof *kernel.nodes);
+    kernel.nodes = kernel.nodes ?: kernel_allocate(plan->node_count * sizeof *kernel.nodes);
     kernel.now = MAX(kernel.now, world->start_time);
     kernel.horizon = kernel.signals_arrived = kernel.next_refusal = kernel.last_recalled = 0;
     kernel.clocks.next_reading = 0;

@@ -187,7 +187,7 @@ void file_facts_of_descriptor(const struct event *note, uint32_t node, const str
         memcpy(socket->local.bytes, local.data, local.size);
     if (node == NO_NODE || bytes.size != sizeof *logged || call->number == SYS_bind)
         return;
-    const struct node *recorded = &kernel.world->nodes[node];
+    const struct node *recorded = &plan->nodes[node];
     bool is_other = file && S_ISREG(logged->st_mode) && file->inode->node != recorded &&
                     !file->inode->proc_kind && !file->inode->is_own;
     if (!file || is_other || (file->inode->status.st_mode ^ logged->st_mode) & S_IFMT)

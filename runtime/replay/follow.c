@@ -271,7 +271,7 @@ void follow_finish(const struct event *event)
 
 static long take_note(const void *note)
 {
-    file_facts_of_descriptor(note, kernel.world->event_nodes[state.index], &state.call);
+    file_facts_of_descriptor(note, node_of_event(state.index), &state.call);
     return 0;
 }
 

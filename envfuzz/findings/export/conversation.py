@@ -169,9 +169,9 @@ class Conversation:
         if not node.inserted or not message.inserted:
             return
         self.nodes.add(node.inserted)
-        number = node.inserted.number_of(message.inserted)
-        if self._changes.data.get(number):
-            self.steps.append(Step(message.event, fields, self._session.inputs[number].message))
+        if self._changes.data.get(message.inserted):
+            added = self._session.inputs[message.inserted].message
+            self.steps.append(Step(message.event, fields, added))
 
     def _through_tls(self, peer: str, node: Node, sendings: list[Sending]) -> Iterator[Message]:
         """Its messages, with the plaintext in place of TLS. Changed ciphertext is sent as it is."""

@@ -15,12 +15,12 @@ static struct store {
 static struct entry **owners;
 static uint32_t *samples;
 
-struct bytes patched_bytes(const struct patch *patch, const struct world *world, uint32_t index)
+struct bytes patched_bytes(const struct patch *patch, uint32_t index)
 {
     for (uint32_t i = 0; i < patch->count; i++)
         if (patch->changes[i].message == index)
             return (struct bytes){patch->changes[i].data, patch->changes[i].size};
-    return (struct bytes){world->messages[index].data, world->messages[index].size};
+    return (struct bytes){plan->messages[index].data, plan->messages[index].size};
 }
 
 void queue_start(void)

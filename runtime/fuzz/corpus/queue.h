@@ -23,7 +23,7 @@ struct queue {
     bool has_baseline;
 };
 
-struct bytes patched_bytes(const struct patch *patch, const struct world *world, uint32_t index);
+struct bytes patched_bytes(const struct patch *patch, uint32_t index);
 
 void queue_start(void);
 /* Shared memory that is never freed. NULL once it is used up. */

@@ -67,7 +67,7 @@ static void cmplog_if_due(struct point *point, struct entry *entry)
         replacements_are_left(point->replacements))
         return;
     entry->has_cmplog = true;
-    replacements_gather(point->replacements, point->world, point->place, entry, point->timeout);
+    replacements_gather(point->replacements, point->place, entry, point->timeout);
     point->replacements->entry_needs_force = attempt_needs_force(point, entry);
     job->cmplog_time += plan->repeatable ? NOMINAL_CMPLOG_RUN : sys_now() - start;
 }
@@ -194,8 +194,8 @@ void executor_plan_incremental(struct point *point)
     uint32_t message = entry->latest_message;
     if (entry->target_count && (entry->patch.count < 2 || random_one_in(&job->random, 2)))
         message = entry->targets[random_below(&job->random, entry->target_count)];
-    job->incremental.is_on = entry->patch.count && run_can_stop_at(point->world, message) &&
-                             point->world->messages[message].snapshot_point > point->place->event;
+    job->incremental.is_on = entry->patch.count && run_can_stop_at(message) &&
+                             plan->messages[message].snapshot_point > point->place->event;
     job->incremental.parent = (struct entry){.patch = entry->patch, .latest_message = message};
 }
 

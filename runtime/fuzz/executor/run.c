@@ -58,13 +58,13 @@ static void on_end(struct outcome outcome)
 /* Keeps a deterministic reservoir sample of the messages read, as targets for mutation. */
 static void on_input(uint32_t index)
 {
-    const struct message *message = &runner.world->messages[index];
+    const struct message *message = &plan->messages[index];
     struct run *run = runner.result;
     if (runner.is_watched && message->weight)
         exits_rule_out();
     if (index == runner.last_input || !message->weight ||
         message->snapshot_point < runner.snapshot_event ||
-        (runner.is_past && (runner.is_past[index] || !run_can_stop_at(runner.world, index))))
+        (runner.is_past && (runner.is_past[index] || !run_can_stop_at(index))))
         return;
     runner.last_input = index;
     uint32_t slot = run->targets_seen++;
@@ -192,9 +192,9 @@ static NORETURN void enter_program(uint64_t timeout)
     gate_run(runner.resume);
 }
 
-bool run_can_stop_at(const struct world *world, uint32_t message)
+bool run_can_stop_at(uint32_t message)
 {
-    uint32_t kind = world->nodes[world->messages[message].node].kind;
+    uint32_t kind = plan->nodes[plan->messages[message].node].kind;
     return kind == NODE_STREAM || kind == NODE_SOCKET;
 }
 
@@ -221,7 +221,7 @@ bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t time
 {
     model_use_patch(patch);
     runner.stop_message = message;
-    runner.is_past = arena_private(runner.world->message_count);
+    runner.is_past = arena_private(plan->message_count);
     model_hooks.input = on_input_on_the_way;
     watchdog_start();
     run_until_back(timeout);

@@ -33,7 +33,7 @@ void run_prepare(void);
 /* Takes an incremental snapshot instead: runs the patch until it first reaches the message. Later
  * runs may change only messages not yet read. False if the run never gets there. */
 bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t timeout);
-bool run_can_stop_at(const struct world *world, uint32_t message);
+bool run_can_stop_at(uint32_t message);
 
 /* Leaves the run's coverage in the trace. */
 const struct run *run_once(struct patch patch, uint64_t timeout);

@@ -58,7 +58,7 @@ void vocabulary_begin(const struct point *point, struct entry *entry)
     sweep->point = point, sweep->entry = entry, sweep->step = 0;
     const uint32_t *messages = entry->patch.count ? &entry->latest_message : point->place->messages;
     for (uint32_t i = entry->patch.count ? 1 : MIN(point->place->message_count, 4); i--;) {
-        struct bytes text = patched_bytes(&entry->patch, point->world, messages[i]), word;
+        struct bytes text = patched_bytes(&entry->patch, messages[i]), word;
         for (uint32_t at = 0; at < MIN(text.size, SCANNED_BYTES); at += word.size + 1) {
             const uint32_t *first;
             word = (struct bytes){text.data + at, bytes_span(bytes_from(text, at), is_in_word)};
@@ -94,8 +94,7 @@ static void try_word(struct point *point, const struct parents *parents, const s
                                       .size = word->size};
     struct parents own = *parents;
     struct candidate candidate;
-    struct bytes text =
-        patched_bytes(&(own.parent = sweep->entry)->patch, point->world, place->message);
+    struct bytes text = patched_bytes(&(own.parent = sweep->entry)->patch, place->message);
     memcpy(replacement.bytes, word == place->keyword ? text.data + place->at : word->data,
            word->size);
     /* The program may care about case, and a table may have lower case for all that. */

@@ -50,7 +50,7 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
     struct point *home = point_for(patch) ?: point;
     home = home->is_broken ? point : home;
     point->finds += home == point;
-    point->efforts[latest_message].finds++;
+    job->efforts[latest_message].finds++;
     exits_prepare_watching();
     keep(home, patch, latest_message, result);
     findings_report(REPORT_QUEUE, patch, result->outcome);
@@ -107,7 +107,7 @@ void feedback_count(struct point *point, const struct candidate *candidate,
     struct progress *progress = job->progress;
     struct outcome outcome = result->outcome;
     progress->execs++;
-    point->efforts[candidate->mutated_message].execs++;
+    job->efforts[candidate->mutated_message].execs++;
     point->runs++;
     operator_note_run(candidate->kind,
                       !result->has_exited_early && ended_well(outcome) && coverage_is_new());

@@ -62,7 +62,7 @@ static uint64_t size_of(struct patch patch)
 {
     uint64_t size = (uint64_t)patch.count << 32;
     for (const struct change *new = patch.changes; new < patch.changes + patch.count; new++) {
-        const struct message *old = &plan->worlds[patch.world].messages[new->message];
+        const struct message *old = &plan->messages[new->message];
         size_t shorter = MIN(old->size, new->size), head = 0, tail = 0;
         while (head < shorter && old->data[head] == new->data[head])
             head++;

@@ -28,7 +28,7 @@ static uint32_t any_of_point(const struct parents *b)
 {
     if (b->snapshot_point->message_count > 1 && b->parent->target_count) {
         uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
-        if (b->world->messages[index].snapshot_point == b->snapshot_point->event)
+        if (plan->messages[index].snapshot_point == b->snapshot_point->event)
             return index;
     }
     return b->snapshot_point->messages[random_below(b->random, b->snapshot_point->message_count)];
@@ -39,7 +39,7 @@ static uint32_t any_target(const struct parents *b)
 {
     for (int i = 0; i < WEIGHT_TRIES && b->parent->target_count; i++) {
         uint32_t index = b->parent->targets[random_below(b->random, b->parent->target_count)];
-        const struct message *message = &b->world->messages[index];
+        const struct message *message = &plan->messages[index];
         if (random_below(b->random, WEIGHT_LIMIT) < message->weight &&
             message->snapshot_point >= b->snapshot_point->event)
             return index;
@@ -80,9 +80,9 @@ static struct change *change_for(struct candidate *candidate, uint32_t index)
 }
 
 /* A seed from a corpus may be larger than the recorded message could grow. */
-static uint32_t limit_of(const struct parents *b, uint32_t index, struct bytes old)
+static uint32_t limit_of(uint32_t index, struct bytes old)
 {
-    return MIN(MAX(b->world->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
+    return MIN(MAX(plan->messages[index].limit, MAX(old.size, 1)), MESSAGE_SIZE_LIMIT);
 }
 
 static enum operator_kind edit(struct bytes old, struct mutation *m)
@@ -103,12 +103,12 @@ static enum operator_kind edit(struct bytes old, struct mutation *m)
 static void mutate_message(struct candidate *candidate, const struct parents *b, uint32_t index,
                            uint8_t *buffer)
 {
-    const struct encoded *encoded = b->world->messages[index].encoded;
-    if (encoded && b->world->messages[encoded->first].weight &&
+    const struct encoded *encoded = plan->messages[index].encoded;
+    if (encoded && plan->messages[encoded->first].weight &&
         !(operator_is_worth(OPERATOR_DECOMPRESSED, b->random) &&
           encoding_is_intact(candidate->patch, index)))
         return mutate_message(candidate, b, encoded->first, buffer);
-    struct bytes old = patched_bytes(&candidate->patch, b->world, index);
+    struct bytes old = patched_bytes(&candidate->patch, index);
     struct change *change = change_for(candidate, index);
     candidate->mutated_message = index;
     if (!change) {
@@ -116,8 +116,8 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
             mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
         return;
     }
-    uint32_t limit = limit_of(b, index, old);
-    bool is_custom = b->world->messages[index].flags & MESSAGE_CUSTOM;
+    uint32_t limit = limit_of(index, old);
+    bool is_custom = plan->messages[index].flags & MESSAGE_CUSTOM;
     bool is_arguments = index == b->world->argument_message && plan->option_count;
     if (!is_custom && !is_arguments && !random_one_in(b->random, FULL_GROWTH_ODDS))
         limit = MIN(limit, old.size + old.size / 8 + USUAL_GROWTH);
@@ -126,8 +126,7 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
                            : random_one_in(b->random, 4) ? any_target(b)
                                                          : index;
     struct mutation mutation = {buffer, MIN(old.size, limit), limit,
-                                patched_bytes(&b->donor->patch, donor_world, donor_index),
-                                b->random};
+                                patched_bytes(&b->donor->patch, donor_index), b->random};
     memcpy(buffer, old.data, mutation.size);
     if (is_arguments && !random_one_in(b->random, 4)) {
         arguments_mutate(&mutation);
@@ -154,14 +153,14 @@ bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes byt
 /* Drops a message of a socket or pipe, or gives the next one the same bytes, or swaps the two. */
 static bool rearrange(struct candidate *candidate, const struct parents *b, uint32_t index)
 {
-    const struct message *message = &b->world->messages[index], *next = message + 1;
-    const struct node *node = &b->world->nodes[message->node];
+    const struct message *message = &plan->messages[index], *next = message + 1;
+    const struct node *node = &plan->nodes[message->node];
     if ((node->kind != NODE_SOCKET && node->kind != NODE_STREAM) ||
         index + 1 == node->first_message + node->message_count || !next->weight ||
         candidate->patch.count + 2 > MIN(plan->depth, CHANGE_LIMIT))
         return false;
-    struct bytes first = patched_bytes(&candidate->patch, b->world, index);
-    struct bytes second = patched_bytes(&candidate->patch, b->world, index + 1);
+    struct bytes first = patched_bytes(&candidate->patch, index);
+    struct bytes second = patched_bytes(&candidate->patch, index + 1);
     uint32_t choice = random_below(b->random, 3);
     candidate_set(candidate, index,
                   choice == 0   ? (struct bytes){first.data, 0}
@@ -177,19 +176,18 @@ static bool rearrange(struct candidate *candidate, const struct parents *b, uint
  * that, the two are joined. */
 static bool insert_message(struct candidate *candidate, const struct parents *b, uint32_t index)
 {
-    const struct message *message = &b->world->messages[index];
-    const struct node *node = &b->world->nodes[message->node];
-    bool has_place = message->inserted && b->world->messages[message->inserted].weight;
+    const struct message *message = &plan->messages[index];
+    const struct node *node = &plan->nodes[message->node];
+    bool has_place = message->inserted && plan->messages[message->inserted].weight;
     if (!has_place && !(node->flags & (NODE_DECRYPTED | NODE_TERMINAL)))
         return false;
     uint32_t other = random_one_in(b->random, 2) ? any_target(b) : index;
     const struct patch *patch =
         b->donor->patch.world == candidate->patch.world ? &b->donor->patch : &candidate->patch;
-    struct bytes old = patched_bytes(&candidate->patch, b->world, index),
-                 new = patched_bytes(patch, b->world, other);
+    struct bytes old = patched_bytes(&candidate->patch, index), new = patched_bytes(patch, other);
     candidate->mutated_message = has_place ? message->inserted : index;
     if (!new.size ||
-        (has_place ? 0 : old.size) + new.size > limit_of(b, candidate->mutated_message, old))
+        (has_place ? 0 : old.size) + new.size > limit_of(candidate->mutated_message, old))
         return false;
     if (!has_place) {
         memcpy((uint8_t *)memcpy(buffers[0], old.data, old.size) + old.size, new.data, new.size);
@@ -231,15 +229,15 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
                                 const struct replacement *replacement)
 {
     copy_parent(candidate, &parents->parent->patch);
-    struct bytes old = patched_bytes(&candidate->patch, parents->world, replacement->message);
-    struct mutation m = {buffers[0], old.size, limit_of(parents, replacement->message, old),
+    struct bytes old = patched_bytes(&candidate->patch, replacement->message);
+    struct mutation m = {buffers[0], old.size, limit_of(replacement->message, old),
                          .random = parents->random};
     memcpy(m.data, old.data, old.size);
     if (!resize(&m, replacement->offset, replacement->old_size, replacement->size))
         return false;
     memcpy(m.data + replacement->offset, replacement->bytes, replacement->size);
     lengths_repair_edit(old, &m, replacement->offset, replacement->old_size);
-    if (parents->world->messages[replacement->message].flags & MESSAGE_CUSTOM)
+    if (plan->messages[replacement->message].flags & MESSAGE_CUSTOM)
         custom_mutate(&m, MUTATOR_POST_PROCESS);
     candidate->mutated_message = replacement->message, candidate->is_replacement = true;
     return candidate_set(candidate, replacement->message, (struct bytes){m.data, m.size});

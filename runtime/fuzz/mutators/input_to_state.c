@@ -2,6 +2,7 @@
 #include "fuzz/mutators/input_to_state.h"
 
 #include "base/arena.h"
+#include "base/plan.h"
 #include "base/guest.h"
 #include "base/sys.h"
 #include "base/text.h"
@@ -30,7 +31,6 @@ struct occurrence {
 /* The state of the search, used in the cmplog fork. */
 static struct search {
     struct replacements *replacements;
-    const struct world *world;
     const struct snapshot_point *snapshot_point;
     const struct entry *entry;
     uint16_t round;
@@ -245,7 +245,7 @@ static void add_input(uint32_t index)
     for (uint32_t i = 0; i < search->count; i++)
         if (search->messages[i] == index)
             return;
-    struct bytes bytes = patched_bytes(&search->entry->patch, search->world, index);
+    struct bytes bytes = patched_bytes(&search->entry->patch, index);
     if (search->count == SEARCHED_MESSAGES || bytes.size > SEARCHED_BYTES - search->size)
         return;
     search->messages[search->count] = index;
@@ -283,7 +283,7 @@ static void index_input(void)
 static void begin_search(void)
 {
     const struct entry *entry = search->entry;
-    const struct message *messages = search->world->messages;
+    const struct message *messages = plan->messages;
     if (entry->patch.count)
         add_input(entry->latest_message);
     for (uint32_t i = 0; i < entry->target_count; i++) {
@@ -302,14 +302,14 @@ static void begin_search(void)
     cmplog_start(on_comparison);
 }
 
-void replacements_gather(struct replacements *replacements, const struct world *world,
+void replacements_gather(struct replacements *replacements,
                          const struct snapshot_point *snapshot_point, const struct entry *entry,
                          uint64_t timeout)
 {
     replacements->count = replacements->taken = replacements->time_used = 0;
     replacements->entry = entry;
-    search->replacements = replacements, search->world = world,
-    search->snapshot_point = snapshot_point, search->entry = entry;
+    search->replacements = replacements, search->snapshot_point = snapshot_point,
+    search->entry = entry;
     search->round = ++history->round;
     run_in_scratch_fork(entry->patch, timeout * CMPLOG_SLOWDOWN, begin_search);
     checksums_nominate(entry);

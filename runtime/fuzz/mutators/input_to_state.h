@@ -25,7 +25,7 @@ struct replacements {
 void replacements_start(void);
 void replacements_start_job(void);
 /* Runs the entry once under cmplog, in a fork, and refills the list from its comparisons. */
-void replacements_gather(struct replacements *replacements, const struct world *world,
+void replacements_gather(struct replacements *replacements,
                          const struct snapshot_point *snapshot_point, const struct entry *entry,
                          uint64_t timeout);
 bool replacements_are_left(struct replacements *replacements);

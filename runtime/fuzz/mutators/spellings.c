@@ -18,7 +18,7 @@ void haystack_fill(struct haystack *haystack, const struct patch *patch, uint32_
             known++;
         haystack->count += known == haystack->count;
         haystack->messages[known] = message;
-        haystack->bytes[known] = patched_bytes(patch, &plan->worlds[patch->world], message);
+        haystack->bytes[known] = patched_bytes(patch, message);
     }
 }
 

@@ -79,7 +79,7 @@ void energy_end_batch(struct point *point, uint64_t time)
     uint64_t cost = MAX(time, point->runs * least_run_cost(point));
     point->energy -= cost;
     point->yield = averaged(point->yield, point->finds);
-    point->efforts[point->place->messages[0]].time += time;
+    job->efforts[point->place->messages[0]].time += time;
     *spending = (struct spending){spending->time + cost, spending->runs + point->runs,
                                   averaged(spending->yield, point->finds)};
 }

@@ -30,13 +30,10 @@ static void list_points(void)
 
 void jobs_start(void)
 {
-    size_t message_count = 0;
-    for (uint32_t i = 0; i < plan->world_count; i++) {
+    for (uint32_t i = 0; i < plan->world_count; i++)
         common.point_count += plan->worlds[i].snapshot_point_count;
-        message_count = plan->worlds[i].first_message + plan->worlds[i].message_count;
-    }
     common.progress_size =
-        ROUND_UP(sizeof(struct progress) + message_count * sizeof(struct effort), PAGE);
+        ROUND_UP(sizeof(struct progress) + plan->message_count * sizeof(struct effort), PAGE);
     common.progress = arena_file(plan->job_count * common.progress_size, plan->progress_fd, 0);
     sys(close, plan->progress_fd);
     common.queues = arena_shared(common.point_count * sizeof *common.queues);
@@ -61,10 +58,10 @@ void job_start(uint32_t number, uint64_t seed)
     become_sender();
     list_points();
     job->progress = job_progress(number);
+    job->efforts = (struct effort *)(job->progress + 1);
     job->random.state = seed;
     job->max_execs = plan->max_execs ? (plan->max_execs + number) / plan->job_count : UINT64_MAX;
     for (struct point *point = job->points; point < job->points + job->point_count; point++) {
-        point->efforts = (struct effort *)(job->progress + 1) + point->world->first_message;
         point->executor = plan->fork_each_run ? EXECUTOR_FORKING : EXECUTOR_RESTORING;
         point->threshold = random_below(&job->random, THRESHOLD_SCALE);
     }
@@ -99,7 +96,7 @@ struct point *point_for(struct patch patch)
     const struct world *world = &plan->worlds[patch.world];
     uint32_t event = UINT32_MAX, low = 0, high = job->point_count;
     for (uint32_t i = 0; i < patch.count; i++)
-        event = MIN(event, world->messages[patch.changes[i].message].snapshot_point);
+        event = MIN(event, plan->messages[patch.changes[i].message].snapshot_point);
     while (low < high) {
         const struct point *middle = &job->points[(low + high) / 2];
         if (middle->world < world || (middle->world == world && middle->place->event <= event))

@@ -37,7 +37,6 @@ struct point {
     const struct world *world;
     const struct snapshot_point *place;
     struct queue *queue;
-    struct effort *efforts; /* one for each message of its world */
     struct entry *scanned;
     struct stage stage;
     struct trim trim;
@@ -69,6 +68,7 @@ struct incremental {
 /* Shared by all of a job's processes. */
 struct job {
     struct progress *progress;
+    struct effort *efforts; /* one for each message */
     struct random random;
     struct incremental incremental;
     uint64_t max_execs;

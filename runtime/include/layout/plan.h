@@ -117,7 +117,9 @@ struct plan {
     const struct request_row *requests; /* sorted by call, then value */
     const char *const *errors; /* ERROR_LIMIT of them: "ENOENT (No such file or directory)" */
     const struct binary *binaries;
-    const struct world *worlds;  /* needed only where the model may have to answer */
+    const struct world *worlds; /* needed only where the model may have to answer */
+    const struct node *nodes;
+    const struct message *messages;
     const struct patch *queue;   /* to be run first; sorted by world, then snapshot point */
     const struct token *tokens;  /* the user's dictionary, then the auto dictionary */
     const struct token *options; /* of the program's command line */
@@ -138,6 +140,8 @@ struct plan {
     uint32_t binary_count;
     uint32_t process_count;
     uint32_t world_count;
+    uint32_t node_count;
+    uint32_t message_count;
     uint32_t queue_count;
     uint32_t given_token_count;
     uint32_t token_count;

@@ -196,15 +196,14 @@ struct inherited {
     uint32_t shares; /* a lower number that has the same open file, or its own */
 };
 
-/* The world of one process, from its fork to its end. Event indices start at its first event. */
+/* The world of one process, from its fork to its end. Event indices start at its first event. Nodes
+ * and messages are numbered through all worlds. */
 struct world {
-    const struct node *nodes;
-    const struct message *messages;
     const struct message *child_changes; /* in order; data is the wait status, value the pid */
     const struct known_file *root;
     const struct answer *answers;   /* sorted by call number, then arrival */
     const struct refusal *refusals; /* sorted by arrival */
-    const uint32_t *event_nodes;    /* for each event, the node that it opens */
+    const uint32_t *event_nodes;    /* for each event, the node that it opens, from first_node */
     const struct reading *readings;
     const struct inherited *inherited;
     const uint32_t *lineage; /* its ancestors from the first process on, then itself */
@@ -223,10 +222,9 @@ struct world {
     uint32_t inherited_count;
     uint32_t generations;
     uint32_t snapshot_point_count;
-    uint32_t first_message; /* how many the worlds before it have */
     uint32_t pid;
+    uint32_t first_node;
     uint32_t node_count;
-    uint32_t message_count;
     uint32_t answer_count;
     uint32_t random_node;
     uint32_t signal_node;

@@ -98,7 +98,7 @@ static void encode_change(struct change change, const struct encoded *e)
 
 static void take_changes(struct patch patch)
 {
-    encoding.messages = plan->worlds[patch.world].messages;
+    encoding.messages = plan->messages;
     model_patch = patch;
     model_patch.changes =
         memcpy(encoding.changes, patch.changes, patch.count * sizeof *patch.changes);
@@ -116,7 +116,7 @@ void model_use_patch(struct patch patch)
 {
     model_patch = patch;
     if (!patch.count || patch.count > CHANGE_ROOM ||
-        !plan->worlds[patch.world].messages[patch.changes[patch.count - 1].message].encoded)
+        !plan->messages[patch.changes[patch.count - 1].message].encoded)
         return;
     take_changes(patch);
     encoding.next = encoding.bytes = encoding.bytes ?: arena_private(BYTE_ROOM);

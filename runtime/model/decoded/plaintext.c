@@ -32,7 +32,7 @@ static uint32_t connection_count(void)
     const struct world *world = kernel.world;
     if (world && connections.world != world)
         for (uint32_t i = 0; i < MIN(world->decrypted_count, CONNECTION_LIMIT); i++) {
-            const struct node *node = &world->nodes[world->first_decrypted_node + i];
+            const struct node *node = &plan->nodes[world->first_decrypted_node + i];
             struct position start = {node->first_message, 0};
             connections.list[i] = (struct connection){NULL, node, start, start};
         }
@@ -54,7 +54,7 @@ static bool follow(struct connection *connection, struct bytes data)
 {
     struct position at = connection->decrypted;
     while (data.size) {
-        const struct message *message = &kernel.world->messages[at.message];
+        const struct message *message = &plan->messages[at.message];
         if (at.message == connection->node->first_message + connection->node->message_count)
             return false;
         size_t size = MIN(data.size, message->size - at.offset);

@@ -22,7 +22,7 @@ uint64_t base_size(const struct inode *inode)
     for (uint32_t i = 0; i < model_patch.count; i++) {
         const struct change *change = &model_patch.changes[i];
         if (belongs(change, inode->node))
-            size += change->size - kernel.world->messages[change->message].size;
+            size += change->size - plan->messages[change->message].size;
     }
     return size;
 }
@@ -37,7 +37,7 @@ const struct binary *base_binary(const struct inode *inode)
 /* The message that holds an offset below the file's size, and the offset within it. */
 static uint32_t locate(const struct node *node, uint64_t *offset)
 {
-    const struct message *messages = kernel.world->messages;
+    const struct message *messages = plan->messages;
     uint64_t recorded = *offset;
     for (uint32_t i = 0; i < model_patch.count; i++) {
         const struct change *change = &model_patch.changes[i];
@@ -89,7 +89,7 @@ bool base_read(const struct inode *inode, uint64_t offset, size_t size,
         return !size || read_unrecorded(inode, offset, size, transfer, done);
     size_t end = done + size;
     for (uint32_t index = locate(inode->node, &offset); done < end; index++, offset = 0) {
-        const struct message *message = &kernel.world->messages[index];
+        const struct message *message = &plan->messages[index];
         struct bytes bytes = message_bytes(index);
         uint64_t taken = MIN(end - done, bytes.size - offset);
         if (message->flags & MESSAGE_ZEROS)
@@ -109,7 +109,7 @@ bool base_is_whole(const struct inode *inode)
     if (inode->is_own || base_binary(inode) || (inode->known && inode->known->content))
         return true;
     for (uint32_t i = 0; inode->node && i < inode->node->message_count; i++)
-        if (kernel.world->messages[inode->node->first_message + i].flags & MESSAGE_HOLE)
+        if (plan->messages[inode->node->first_message + i].flags & MESSAGE_HOLE)
             return false;
     return inode->node;
 }

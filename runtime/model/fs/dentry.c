@@ -92,7 +92,7 @@ struct inode *dentry_create(struct dentry *dentry, mode_t mode)
         if (!version->is_own || known->type != (mode & S_IFMT))
             continue;
         inode->known = known;
-        inode->node = known->node != NO_NODE ? &kernel.world->nodes[known->node] : NULL;
+        inode->node = known->node != NO_NODE ? &plan->nodes[known->node] : NULL;
         if (inode->node && !S_ISDIR(mode))
             node_state(known->node)->inode = inode;
         break;

@@ -11,15 +11,15 @@
 
 struct node_state *node_state(uint32_t index)
 {
-    if (index >= kernel.world->node_count)
+    if (index >= plan->node_count)
         kernel_fail(INCONCLUSIVE);
     return &kernel.nodes[index];
 }
 
 const struct node *node_claim(uint32_t maker, int domain, int type, int protocol)
 {
-    for (uint32_t i = 0; i < kernel.world->node_count; i++) {
-        const struct node *node = &kernel.world->nodes[i];
+    FOR_EACH_NODE(i) {
+        const struct node *node = &plan->nodes[i];
         if (node->maker != maker || kernel.nodes[i].is_claimed || (int)node->domain != domain ||
             (int)node->type != type || (int)node->protocol != protocol)
             continue;
@@ -69,8 +69,8 @@ struct inode *inode_of_node(uint32_t index)
 {
     struct node_state *state = node_state(index);
     if (!state->inode) {
-        state->inode = with_status(kernel.world->nodes[index].status);
-        state->inode->node = &kernel.world->nodes[index];
+        state->inode = with_status(plan->nodes[index].status);
+        state->inode->node = &plan->nodes[index];
     }
     return state->inode;
 }
@@ -95,7 +95,7 @@ struct inode *inode_of_known(const struct known_file *known)
     if (inode->known || inode->is_own)
         return inode;
     inode->known = known;
-    inode->node = known->node != NO_NODE ? &kernel.world->nodes[known->node] : NULL;
+    inode->node = known->node != NO_NODE ? &plan->nodes[known->node] : NULL;
     if (S_ISLNK(known->type))
         inode->link.text = (const char *)known->content;
     if (state)

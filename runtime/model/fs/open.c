@@ -63,7 +63,7 @@ static long find_by_path(const void *node)
 struct file *open_node(uint32_t index, int flags)
 {
     struct inode *inode = inode_of_node(index);
-    const struct node *node = &kernel.world->nodes[index];
+    const struct node *node = &plan->nodes[index];
     /* Looking it up gives the inode its name, and a directory its entries. */
     long named = kernel_attempt(find_by_path, node);
     if (named > 0 && node->kind == NODE_DIRECTORY && inode_is((struct inode *)named, S_IFDIR))

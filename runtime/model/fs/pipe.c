@@ -191,7 +191,7 @@ SYSCALL(pipe2, int *fds, int flags)
     const struct node *node = node_claim(SYS_pipe, 0, 0, 0);
     for (int i = 0; i < 2; i++) {
         struct file *end = open_end(inode, i ? O_WRONLY | flags : O_RDONLY | (flags & ~O_DIRECT));
-        end->node = node && i ? &kernel.world->nodes[node->peer] : node;
+        end->node = node && i ? &plan->nodes[node->peer] : node;
         descriptor_install(pair[i], end, flags & O_CLOEXEC);
     }
     return 0;

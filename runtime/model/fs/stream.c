@@ -8,15 +8,17 @@
 #include "model/sched/tasks.h"
 #include "model/sched/wait.h"
 
+#define PROMPT_PATIENCE (100 * MILLISECOND)
+
 struct stream *stream_of_node(uint32_t index)
 {
     struct node_state *state = node_state(index);
-    return state->stream = state->stream ?: NEW(struct stream, .node = &kernel.world->nodes[index]);
+    return state->stream = state->stream ?: NEW(struct stream, .node = &plan->nodes[index]);
 }
 
 struct stream *stream_of(const struct node *node)
 {
-    return node ? stream_of_node(node - kernel.world->nodes) : NEW(struct stream, .node = NULL);
+    return node ? stream_of_node(node - plan->nodes) : NEW(struct stream, .node = NULL);
 }
 
 struct file *stream_open(struct inode *inode, const struct node *node, int flags)
@@ -28,14 +30,14 @@ struct file *stream_open(struct inode *inode, const struct node *node, int flags
 
 static uint32_t index_of(const struct message *message)
 {
-    return message - kernel.world->messages;
+    return message - plan->messages;
 }
 
 static const struct message *message_at(const struct stream *stream, uint32_t position)
 {
     const struct node *node = stream->node;
     bool exists = node && position < node->message_count;
-    return exists ? &kernel.world->messages[node->first_message + position] : NULL;
+    return exists ? &plan->messages[node->first_message + position] : NULL;
 }
 
 static bool has_packets(const struct stream *stream)
@@ -74,7 +76,7 @@ static const struct message *next_message(struct stream *stream)
 static void move_past(struct stream *stream, const struct message *message)
 {
     bool inserts = message->inserted && message_bytes(message->inserted).size;
-    stream->inserted = inserts ? &kernel.world->messages[message->inserted] : NULL;
+    stream->inserted = inserts ? &plan->messages[message->inserted] : NULL;
     stream->next += !inserts, stream->insertions += inserts, stream->offset = 0;
 }
 
@@ -159,6 +161,12 @@ long stream_receive(struct stream *stream, struct transfer *transfer, struct rec
         return read_packet(stream, message, transfer, &receipt->full_size);
     transfer_limit(transfer);
     return receipt->full_size = read_bytes(stream, transfer);
+}
+
+uint64_t stream_due_time(const struct message *message)
+{
+    bool is_early = message->prompt && stream_of_node(message->node)->bytes_sent < message->prompt;
+    return message->time + (is_early ? PROMPT_PATIENCE : 0);
 }
 
 void stream_expect_write(struct stream *stream)

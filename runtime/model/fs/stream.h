@@ -35,6 +35,8 @@ long stream_receive(struct stream *stream, struct transfer *transfer, struct rec
 uint64_t stream_waiting(struct stream *stream);
 /* Only the events of reading. */
 struct readiness stream_readiness(struct stream *stream, uint32_t wanted);
+/* A reply is delayed, letting timers fire first, if the program has not sent the request yet. */
+uint64_t stream_due_time(const struct message *message);
 /* Before a write: the next message arrives now if, when recorded, it came before this write. */
 void stream_expect_write(struct stream *stream);
 /* The recorded random bytes in their order, and then made-up ones. */

@@ -86,7 +86,7 @@ static bool load_recorded_settings(const struct file *file, struct terminal *ter
 {
     FOR_EACH_ANSWER(answer, SYS_ioctl) {
         struct bytes settings = event_part(answer->event, 2);
-        if (&kernel.world->nodes[answer->node] == file->node &&
+        if (&plan->nodes[answer->node] == file->node &&
             (uint32_t)answer->event->args[1] == TCGETS && settings.size == sizeof(struct termios)) {
             memcpy(&terminal->settings, settings.data, settings.size);
             terminal->settings.c_ispeed = terminal->settings.c_ospeed = DEFAULT_SPEED;
@@ -151,9 +151,8 @@ struct file *terminal_open(struct inode *inode, int flags)
 
 bool terminal_is_inherited(void)
 {
-    for (uint32_t i = 0; i < kernel.world->node_count; i++)
-        if (node_has(&kernel.world->nodes[i], NODE_TERMINAL) &&
-            !node_has(&kernel.world->nodes[i], NODE_OWN))
+    FOR_EACH_NODE(i)
+        if (node_has(&plan->nodes[i], NODE_TERMINAL) && !node_has(&plan->nodes[i], NODE_OWN))
             return true;
     return false;
 }

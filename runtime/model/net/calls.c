@@ -19,8 +19,8 @@
 
 static bool was_used(int domain, int protocol)
 {
-    for (uint32_t i = 0; i < kernel.world->node_count; i++) {
-        const struct node *node = &kernel.world->nodes[i];
+    FOR_EACH_NODE(i) {
+        const struct node *node = &plan->nodes[i];
         if (node->kind == NODE_SOCKET && (int)node->domain == domain &&
             (int)node->protocol == protocol)
             return true;
@@ -85,8 +85,7 @@ SYSCALL(socketpair, int domain, int type, int protocol, int *fds)
         return -EOPNOTSUPP;
     store(fds, pair, sizeof pair);
     struct socket *ends[] = {
-        first,
-        create(domain, type, protocol, node ? &kernel.world->nodes[node->peer] : NULL)->data};
+        first, create(domain, type, protocol, node ? &plan->nodes[node->peer] : NULL)->data};
     for (int i = 0; i < 2; i++) {
         ends[i]->peer = ends[!i];
         ends[i]->state = SOCKET_CONNECTED;
@@ -158,7 +157,7 @@ static struct file *next_connection(struct socket *listener, int flags)
     stream->next++;
     if (message->flags & MESSAGE_END)
         kernel_fail(message->value ?: -EINVAL);
-    struct file *file = socket_of_node(&kernel.world->nodes[message->value], flags);
+    struct file *file = socket_of_node(&plan->nodes[message->value], flags);
     socket_of_file(file)->options = listener->options;
     return file;
 }

@@ -186,10 +186,9 @@ static void put_recorded(const struct message *message, struct output *out, int 
         struct file *files[PASSED_FILE_LIMIT];
         if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_RIGHTS) {
             for (size_t i = 0; i < count; i++) {
-                uint32_t node =
-                    note < kernel.world->event_count ? kernel.world->event_nodes[note++] : NO_NODE;
+                uint32_t node = node_of_event(note++);
                 node_state(node);
-                files[i] = open_node(node, kernel.world->nodes[node].open_flags);
+                files[i] = open_node(node, plan->nodes[node].open_flags);
             }
             put_files(out, files, count, flags);
         } else {

@@ -74,9 +74,8 @@ static bool was_refused(const struct socket *socket)
     FOR_EACH_ANSWER(answer, SYS_getsockopt) {
         const struct event *event = answer->event;
         struct bytes value = event_part(event, 3);
-        if (&kernel.world->nodes[answer->node] == socket->file->node &&
-            (int)event->args[1] == SOL_SOCKET && (int)event->args[2] == SO_ERROR &&
-            value.size == sizeof(int))
+        if (&plan->nodes[answer->node] == socket->file->node && (int)event->args[1] == SOL_SOCKET &&
+            (int)event->args[2] == SO_ERROR && value.size == sizeof(int))
             return *(const int *)value.data == ECONNREFUSED;
     }
     return false;

@@ -21,7 +21,7 @@ bool address_is_same(const struct address *a, const struct address *b)
 
 static struct node_state *state_of(const struct node *node)
 {
-    return node_state(node - kernel.world->nodes);
+    return node_state(node - plan->nodes);
 }
 
 /* Takes the socket for a recorded one that has this address in the given field, if there is one. */
@@ -30,8 +30,10 @@ static bool identify(struct socket *socket, const struct address *address, size_
     const struct node *old = socket->file->node;
     if (old && address_is_same(address, (const void *)old + field))
         return true;
-    for (uint32_t i = 0; i < kernel.world->node_count && !socket->is_bound; i++) {
-        const struct node *node = &kernel.world->nodes[i];
+    if (socket->is_bound)
+        return false;
+    FOR_EACH_NODE(i) {
+        const struct node *node = &plan->nodes[i];
         if (node->maker != SYS_socket || (int)node->type != socket->type ||
             kernel.nodes[i].is_claimed || !address_is_same(address, (const void *)node + field))
             continue;

@@ -69,8 +69,8 @@ bool endpoint_is_local(struct endpoint endpoint)
     if (endpoint_is_any(endpoint) || is_host(endpoint, loopback_ipv6) ||
         !memcmp(&endpoint.host, &loopback_ipv4, IPV4_OFFSET + 1))
         return true;
-    for (uint32_t i = 0; i < kernel.world->node_count; i++) {
-        const struct address *local = &kernel.world->nodes[i].local;
+    FOR_EACH_NODE(i) {
+        const struct address *local = &plan->nodes[i].local;
         bool is_internet = address_family(local) == AF_INET || address_family(local) == AF_INET6;
         if (is_internet && is_host(endpoint_of(local), endpoint.host))
             return true;

@@ -197,7 +197,7 @@ struct file *socket_of_node(const struct node *node, int flags)
     struct socket *socket = socket_new(socket_family(node->domain, node->type, node->protocol),
                                        node->domain, node->type, node->protocol);
     struct file *file = socket_open(socket, flags);
-    file->inode = inode_of_node(node - kernel.world->nodes);
+    file->inode = inode_of_node(node - plan->nodes);
     file->node = node;
     file->stream = stream_of(node);
     socket->local = node->local;

@@ -139,9 +139,9 @@ bool signals_take(uint64_t set, siginfo_t *info)
 
 const struct message *signals_next_from_outside(void)
 {
-    const struct node *arrivals = &kernel.world->nodes[kernel.world->signal_node];
+    const struct node *arrivals = &plan->nodes[kernel.world->signal_node];
     bool any = kernel.signals_arrived < arrivals->message_count;
-    return any ? &kernel.world->messages[arrivals->first_message + kernel.signals_arrived] : NULL;
+    return any ? &plan->messages[arrivals->first_message + kernel.signals_arrived] : NULL;
 }
 
 void signals_arrive(void)

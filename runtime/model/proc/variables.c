@@ -14,8 +14,8 @@ static long message_of(uint32_t position)
 {
     const struct world *world = kernel.world;
     for (uint32_t i = 0; i < world->variable_count; i++) {
-        uint32_t index = world->nodes[world->first_variable_node + i].first_message;
-        if (world->messages[index].value == position)
+        uint32_t index = plan->nodes[world->first_variable_node + i].first_message;
+        if (plan->messages[index].value == position)
             return index;
     }
     return -1;
@@ -115,7 +115,7 @@ static void start_with_arguments(void)
 /* The size of a message of the strings if it is changed, with one for a NUL; else 0. */
 static size_t read_message(uint32_t index)
 {
-    const struct message *message = &kernel.world->messages[index];
+    const struct message *message = &plan->messages[index];
     message_was_read(index);
     struct bytes bytes = message_bytes(index);
     return bytes.data != message->data || bytes.size != message->size ? bytes.size + 1 : 0;
@@ -129,7 +129,7 @@ void variables_apply(void)
     size_t arguments = world->argument_message ? read_message(world->argument_message) : 0;
     size_t added = arguments;
     for (uint32_t i = 0; i < world->variable_count; i++)
-        added += read_message(world->nodes[world->first_variable_node + i].first_message);
+        added += read_message(plan->nodes[world->first_variable_node + i].first_message);
     struct bytes changed = arguments ? message_bytes(world->argument_message) : (struct bytes){0};
     if (added && move_strings(added, arguments ? &changed : NULL) && arguments)
         start_with_arguments();

@@ -13,7 +13,6 @@
 #define IDLE_LIMIT 32
 /* A single replay has time to spare, so a program that waits only for itself gets this many. */
 #define SINGLE_IDLE_LIMIT 100000
-#define PROMPT_PATIENCE (100 * MILLISECOND)
 
 static bool can_run(const struct task *task)
 {
@@ -35,13 +34,6 @@ static void arrive(const struct message *message)
     kernel.idle_timeouts = 0;
 }
 
-/* A reply is delayed, letting timers fire first, if the program has not sent the request yet. */
-static uint64_t due_time(const struct message *message)
-{
-    bool is_early = message->prompt && stream_of_node(message->node)->bytes_sent < message->prompt;
-    return message->time + (is_early ? PROMPT_PATIENCE : 0);
-}
-
 static bool may_time_out(uint64_t time, bool waits_for_outside)
 {
     bool is_patient = plan->mode != MODE_FUZZ && kernel.hung_up_at && !waits_for_outside;
@@ -59,7 +51,7 @@ bool schedule_pass_time(bool with_outside_signals)
         time = sooner(sooner(time, task->wait.deadline), task->wait.timer);
         waits_for_outside |= task->wait.is_for_outside;
     }
-    if (message && (!time || due_time(message) <= time))
+    if (message && (!time || stream_due_time(message) <= time))
         arrive(message);
     else if (time && may_time_out(time, waits_for_outside))
         kernel.now = MAX(kernel.now, time);

@@ -18,6 +18,7 @@ from rewriter.passes.accesses import check_accesses
 from rewriter.passes.compares import find_logged_comparisons
 from rewriter.passes.edges import count_edges
 from rewriter.passes.marks import mark_blocks
+from rewriter.passes.preemptions import find_preemption_sites
 from rewriter.passes.syscalls import hook_syscalls
 from rewriter.report import Report
 from rewriter.rewrite import Progress, Rewrite
@@ -101,6 +102,6 @@ def _build_overlay(
             if syscalls and marks:
                 hook_syscalls(rewrite)
             comparisons = find_logged_comparisons(rewrite) if edges else np.zeros(0, np.int64)
-            rewrite._write_overlay(output, comparisons, table)
+            rewrite._write_overlay(output, comparisons, table, find_preemption_sites(rewrite))
     if advanced:
         advanced(binary, 1)

@@ -24,6 +24,7 @@ from rewriter.elf.sanitizers import sanitizer_functions
 from rewriter.errors import AlreadyRewrittenError
 from rewriter.instruction import Flags, Flow, Instruction
 from rewriter.output.overlay import patched_file, write_overlay
+from rewriter.output.regions import SiteFlag
 from rewriter.output.standalone import build_standalone
 from rewriter.patch import payload
 from rewriter.patch.hooks import AFTER, BEFORE, INSTEAD, TAKEN, Hooks
@@ -231,12 +232,19 @@ class Rewrite:
         self._stage(0, 1)(1)
         return report
 
-    def _write_overlay(self, output: Path, comparisons: Array, marks: bytes) -> None:
+    def _write_overlay(self, output: Path, comparisons: Array, marks: bytes, sites: Array) -> None:
         trampolines, _ = self._patch()
         comparisons = comparisons[comparisons < 2**32]
         copies, are_claimed = trampolines.copies(comparisons)
         copies = np.where((copies > 0) & (copies < 2**31), copies, 0) + are_claimed * 2**31
         tables = [*(each.astype("<u4").tobytes() for each in (comparisons, copies)), marks]
+        copies, are_claimed = trampolines.copies(sites["address"].astype(np.int64))
+        has_copy = (copies > 0) & (copies < 2**32)
+        sites["copy"] = np.maximum.accumulate(copies * has_copy)
+        sites["flags"] = (
+            sites["flags"] | has_copy * SiteFlag.HAS_COPY | are_claimed * SiteFlag.OVERWRITTEN
+        )
+        tables.append(sites.tobytes())
         write_overlay(self._image, self._listing, self._memory, trampolines, tables, output)
 
     def _offset(self, site: Site) -> int:

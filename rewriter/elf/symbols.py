@@ -51,6 +51,10 @@ class Symbols:
     def addresses_of(self, *names: str) -> list[int]:
         return [start for start, _, offset in self._functions if self._name(offset) in names]
 
+    def extent_of(self, name: str) -> range | None:
+        rows = (row for row in self._functions if self._name(row[2]) == name)
+        return next((range(start, start + size) for start, size, _ in rows), None)
+
     def starts(self) -> list[int]:
         return list(dict.fromkeys(start for start, _, _ in self._functions))
 

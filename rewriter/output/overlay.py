@@ -29,7 +29,7 @@ class _Contents:
         if address:
             self.regions.append(Region(kind, address, size, 0, 0))
 
-    def write(self, image: Image, output: Path, tables: Sequence[bytes] = (b"",) * 3) -> None:
+    def write(self, image: Image, output: Path, tables: Sequence[bytes] = (b"",) * 4) -> None:
         data = encode_overlay(output, bytes(self.data), self.regions, tables)
         publish(image.path, output, [(0, data)], 0o644)
 

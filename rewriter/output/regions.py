@@ -12,9 +12,9 @@ from rewriter._files import read_input
 from rewriter.errors import FileAccessError
 
 _REGION = struct.Struct("<5Q")
-# The sizes of an overlay's three tables, and the number of regions. A SHA-256 of the entry's name
+# The sizes of an overlay's four tables, and the number of regions. A SHA-256 of the entry's name
 # and all its other bytes follows.
-_COUNT = struct.Struct("<4Q")
+_COUNT = struct.Struct("<5Q")
 _DIGEST_SIZE = 32
 
 
@@ -31,6 +31,18 @@ class RegionKind(enum.IntEnum):
     """8 writable bytes that take the address of a syscall handler."""
     TRAPS = 6
     """Not mapped: sorted int64 pairs, the address of an int3 and the address to continue at."""
+
+
+class SiteFlag(enum.IntEnum):
+    """Of a preemption site."""
+
+    WRITES = 1
+    CALLS = 2
+    ATOMIC = 4
+    USES_FS = 8
+    HAS_COPY = 16
+    """It runs in a trampoline too. If not, `copy` repeats the one before, so that they ascend."""
+    OVERWRITTEN = 32
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class Overlay:
     """Private: for each of those, where it runs."""
     marks: bytes = b""
     """Private: what each of its marks stands for, if its counters are marks."""
+    preemption_sites: bytes = b""
+    """Private: the result of `find_preemption_sites`, with where each runs."""
 
 
 def _digest(path: Path, body: bytes | memoryview) -> bytes:

@@ -68,6 +68,12 @@ def _classify(mnemonic: str) -> tuple[int, int]:
     return flow, effect
 
 
+def instruction_starts(code: bytes) -> set[int] | None:
+    """Their offsets, if the code is instructions from end to end."""
+    sizes = {start: size for start, size, _, _ in _capstone.disasm_lite(code, 0)}
+    return set(sizes) if sum(sizes.values()) == len(code) else None
+
+
 class Decoder:
     """Decoded instructions as maps indexed by byte offset.
 

@@ -1,9 +1,10 @@
 /* int3, and a single step to get past it. */
 #include "intercept/breakpoints.h"
 
+#include "base/guest.h"
 #include "base/sys.h"
 
-#define BREAKPOINT_LIMIT 256
+#define BREAKPOINT_LIMIT 320
 
 struct breakpoint {
     uint8_t *place, original;
@@ -17,28 +18,66 @@ static struct {
     struct breakpoint list[BREAKPOINT_LIMIT];
 } breakpoints;
 
-static struct breakpoint *find(uint64_t address)
+/* With a handler, or with any if that is NULL. */
+static struct breakpoint *find(const uint8_t *place, breakpoint_handler *handler)
 {
-    for (size_t i = 0; i < breakpoints.count; i++)
-        if (breakpoints.list[i].place == (uint8_t *)address)
-            return &breakpoints.list[i];
+    for (struct breakpoint *each = breakpoints.list; each < breakpoints.list + breakpoints.count;
+         each++)
+        if (each->place == place && (!handler || each->handler == handler))
+            return each;
     return NULL;
+}
+
+bool breakpoint_is_at(uint64_t address)
+{
+    return find((uint8_t *)address, NULL);
+}
+
+/* A page stays writable, so that setting a breakpoint in each run costs no syscall. */
+static bool write_trap(uint8_t *place)
+{
+    return guest_copy(place, &(uint8_t){INT3}, 1) ||
+           (!sys(mprotect, ROUND_DOWN((uint64_t)place, PAGE), PAGE,
+                 PROT_READ | PROT_WRITE | PROT_EXEC) &&
+            guest_copy(place, &(uint8_t){INT3}, 1));
 }
 
 void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context)
 {
-    uint8_t *place = (uint8_t *)address;
-    if (find(address) || breakpoints.count == BREAKPOINT_LIMIT ||
-        sys(mprotect, ROUND_DOWN(address, PAGE), PAGE, PROT_READ | PROT_WRITE | PROT_EXEC))
+    struct breakpoint new = {(uint8_t *)address, 0, handler, context};
+    const struct breakpoint *other = find(new.place, NULL);
+    if (find(new.place, handler) || breakpoints.count == BREAKPOINT_LIMIT ||
+        !guest_copy(&new.original, other ? &other->original : new.place, 1) ||
+        !write_trap(new.place))
         return;
-    breakpoints.list[breakpoints.count++] = (struct breakpoint){place, *place, handler, context};
-    *place = INT3;
+    breakpoints.list[breakpoints.count++] = new;
+}
+
+static void forget(struct breakpoint *breakpoint)
+{
+    memmove(breakpoint, breakpoint + 1,
+            (breakpoints.list + --breakpoints.count - breakpoint) * sizeof *breakpoint);
+}
+
+void breakpoints_clear(breakpoint_handler *handler)
+{
+    breakpoints_settle();
+    for (size_t i = breakpoints.count; i--;) {
+        struct breakpoint old = breakpoints.list[i];
+        uint8_t byte;
+        if (old.handler != handler)
+            continue;
+        forget(&breakpoints.list[i]);
+        /* The code may have been unmapped or replaced meanwhile. */
+        if (!find(old.place, NULL) && guest_copy(&byte, old.place, 1) && byte == INT3)
+            guest_copy(old.place, &old.original, 1);
+    }
 }
 
 void breakpoints_settle(void)
 {
     if (breakpoints.stepping_over)
-        *breakpoints.stepping_over = INT3;
+        guest_copy(breakpoints.stepping_over, &(uint8_t){INT3}, 1);
     breakpoints.stepping_over = NULL;
 }
 
@@ -51,17 +90,23 @@ bool breakpoints_on_trap(ucontext_t *interrupted)
         registers[REG_EFL] &= ~TRAP_FLAG;
         return true;
     }
-    struct breakpoint *breakpoint = find(registers[REG_RIP] - 1);
-    if (!breakpoint)
+    uint8_t *place = (uint8_t *)registers[REG_RIP] - 1;
+    const struct breakpoint *first = find(place, NULL);
+    if (!first)
         return false;
     registers[REG_RIP]--;
-    *breakpoint->place = breakpoint->original;
-    if (!breakpoint->handler(breakpoint->context, interrupted)) {
-        *breakpoint = breakpoints.list[--breakpoints.count];
-    } else if (registers[REG_RIP] != (greg_t)breakpoint->place) {
-        *breakpoint->place = INT3;
+    *place = first->original;
+    for (size_t i = breakpoints.count; i-- && registers[REG_RIP] == (greg_t)place;) {
+        struct breakpoint *each = &breakpoints.list[i];
+        if (each->place == place && !each->handler(each->context, interrupted))
+            forget(each);
+    }
+    if (!find(place, NULL))
+        return true;
+    if (registers[REG_RIP] != (greg_t)place) {
+        *place = INT3;
     } else {
-        breakpoints.stepping_over = breakpoint->place;
+        breakpoints.stepping_over = place;
         registers[REG_EFL] |= TRAP_FLAG;
     }
     return true;

@@ -5,11 +5,15 @@
 #include "include/basics.h"
 
 /* Runs in signal context, before the instruction, which it may skip. Returns whether the breakpoint
- * stays. */
+ * stays. Of several at one place the latest runs first, and the others unless it has changed rip.
+ */
 typedef bool breakpoint_handler(void *context, ucontext_t *interrupted);
 
-/* Does nothing if there is one already, or no room for another. */
+/* Does nothing if this handler has one there already, or if there is no room for another. */
 void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context);
+/* Removes all of this handler's. */
+void breakpoints_clear(breakpoint_handler *handler);
+bool breakpoint_is_at(uint64_t address);
 /* Sets again one whose instruction faulted while it was stepped over. */
 void breakpoints_settle(void);
 /* True if the SIGTRAP was for one of these. */

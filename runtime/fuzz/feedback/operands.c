@@ -2,6 +2,7 @@
 #include "fuzz/feedback/operands.h"
 
 #include "base/guest.h"
+#include "intercept/modrm.h"
 
 #define VECTOR_SIZE 16
 #define ARITHMETIC_FLAGS 0x8d5
@@ -14,20 +15,13 @@ struct decoder {
     ucontext_t *interrupted;
 };
 
-static greg_t *general_register(const struct decoder *decoder, unsigned number)
-{
-    static const uint8_t places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX,
-                                     REG_RSP, REG_RBP, REG_RSI, REG_RDI};
-    greg_t *registers = decoder->interrupted->uc_mcontext.gregs;
-    return &registers[number < 8 ? places[number] : REG_R8 + number - 8];
-}
-
 static void *register_operand(const struct decoder *decoder, unsigned number)
 {
     if (decoder->size == VECTOR_SIZE)
         return &decoder->interrupted->uc_mcontext.fpregs->_xmm[number];
     bool is_second_byte = decoder->size == 1 && !decoder->rex && number >= 4;
-    return (uint8_t *)general_register(decoder, number - 4 * is_second_byte) + is_second_byte;
+    return (uint8_t *)modrm_register(decoder->interrupted, number - 4 * is_second_byte) +
+           is_second_byte;
 }
 
 static int64_t take_signed(struct decoder *decoder, unsigned size)
@@ -41,22 +35,9 @@ static int64_t take_signed(struct decoder *decoder, unsigned size)
 /* The register or memory operand that starts at a ModRM byte, which it moves past. */
 static void *modrm_operand(struct decoder *d, unsigned immediate_size)
 {
-    uint8_t modrm = *d->code++, mode = modrm >> 6, base = modrm & 7;
-    uint64_t address = 0;
-    if (mode == 3)
-        return register_operand(d, base | (d->rex & 1) << 3);
-    bool has_index = base == 4;
-    if (has_index) {
-        uint8_t sib = *d->code++, index = (sib >> 3 & 7) | (d->rex & 2) << 2;
-        address = index == 4 ? 0 : (uint64_t)*general_register(d, index) << (sib >> 6);
-        base = sib & 7;
-    }
-    bool has_base = mode || base != 5;
-    address += has_base ? *general_register(d, base | (d->rex & 1) << 3) : 0;
-    address += mode == 1 ? take_signed(d, 1) : mode == 2 || !has_base ? take_signed(d, 4) : 0;
-    if (!has_base && !has_index)
-        address += (uint64_t)d->code + immediate_size;
-    return (void *)address;
+    if (*d->code >= 0xc0)
+        return register_operand(d, (*d->code++ & 7) | (d->rex & 1) << 3);
+    return (void *)modrm_address(&d->code, d->rex, immediate_size, d->interrupted);
 }
 
 /* False if it is a call. */
@@ -82,7 +63,7 @@ static bool decode(struct comparison *comparison, ucontext_t *interrupted)
         unsigned immediate_size = opcode == 0x83 ? 1 : MIN(d.size, 4);
         comparison->form = COMPARES_WITH_IMMEDIATE;
         comparison->homes[0] =
-            opcode < 0x80 ? general_register(&d, 0) : modrm_operand(&d, immediate_size);
+            opcode < 0x80 ? modrm_register(interrupted, 0) : modrm_operand(&d, immediate_size);
         int64_t immediate = take_signed(&d, immediate_size);
         comparison->homes[1] = memcpy(comparison->operands[1], &immediate, sizeof immediate);
     } else {

@@ -1,6 +1,6 @@
 """What a campaign runs before it mutates: the queue of earlier ones, and the user's corpus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from envfuzz.campaign.weights import SIZE_LIMIT
@@ -9,8 +9,9 @@ from envfuzz.engine.plan import Plan
 from envfuzz.errors import BadFileError, EnvfuzzError
 from envfuzz.messages import log
 from envfuzz.store.out import Out
-from envfuzz.world.encode import size_limit
+from envfuzz.world.encode import TREE_POINT, SnapshotPoints, size_limit
 from envfuzz.world.inputs import Changes, Input, Inputs
+from envfuzz.world.process import Process
 
 # As CHANGE_LIMIT in the runtime.
 _CHANGE_LIMIT = 64
@@ -31,10 +32,23 @@ def corpus_files(places: Sequence[Path]) -> list[Path]:
     return files
 
 
-def add_imports(plan: Plan, out: Out, inputs: Inputs, corpus: Sequence[Path]) -> layout.PlanFields:
-    every = [(changes, False) for changes in _earlier_queue(out, inputs)]
-    every += [(changes, True) for changes in _seeds(inputs, corpus)] if corpus else []
-    every.sort(key=lambda each: (each[0].world, inputs.snapshot_point(each[0])))
+def add_imports(
+    plan: Plan,
+    out: Out,
+    inputs: Inputs,
+    corpus: Sequence[Path],
+    points: Mapping[Process, SnapshotPoints],
+) -> layout.PlanFields:
+    every = [(changes, False, False) for changes in _earlier_queue(out, inputs)]
+    every += [(changes, True, False) for changes in _seeds(inputs, corpus)] if corpus else []
+    # The whole tree runs them too, since their coverage may be in another process.
+    every += [
+        (changes, is_seed, True)
+        for changes, is_seed, _ in every
+        if TREE_POINT in points.get(inputs.processes[changes.world], {})
+        and all(inputs[number].message.flags & layout.MESSAGE_IN_TREE for number in changes.data)
+    ]
+    every.sort(key=lambda each: (each[0].world, not each[2], inputs.snapshot_point(each[0])))
     queue = plan.add_all(inputs.encode(plan, *each) for each in every)
     return {"queue": queue, "queue_count": len(every)}
 

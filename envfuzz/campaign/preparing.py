@@ -1,8 +1,10 @@
 """Getting a recording ready to be fuzzed, and fuzzing it."""
 
 import contextlib
+import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from envfuzz.caller import Caller
@@ -24,15 +26,16 @@ from envfuzz.campaign.progress import Progress
 from envfuzz.campaign.running import Campaign, FuzzResult, Launch
 from envfuzz.campaign.weights import Weights
 from envfuzz.engine import layout
-from envfuzz.engine.binaries import read_elf
+from envfuzz.engine.binaries import is_c_library, read_elf
 from envfuzz.errors import EnvfuzzError
 from envfuzz.messages import listed, log, printable
 from envfuzz.record.rebuilt import open_current
+from envfuzz.store.manifest import Binary
 from envfuzz.store.out import Out
 from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats
 from envfuzz.world.checks import choose_checked
-from envfuzz.world.encode import SnapshotPoints
+from envfuzz.world.encode import TREE_POINT, SnapshotPoints
 from envfuzz.world.nodes import ARGUMENTS
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
@@ -40,6 +43,7 @@ from envfuzz.world.replayer import Replayer
 from envfuzz.world.selection import choose_covered, choose_processes
 
 _SOURCES_NAMED = 5
+_ADDED_CODE_LIMIT = 1 << 20
 
 
 def fuzz(
@@ -68,14 +72,16 @@ def fuzz(
         problems = obstacles(processes)
         points = weights.weigh([process for process in processes if process not in problems])
         plain = stack.enter_context(Replayer(recording, inputs))
-        if failing := check_baseline(plain, inputs, points):
-            problems |= failing
-            points = weights.weigh([process for process in processes if process not in problems])
+        problems |= check_baseline(plain, inputs, points)
+        if problems or len(inputs.processes) > 1:
+            points = weights.weigh(
+                [each for each in processes if each not in problems], plain.trees
+            )
         if any(process.is_rebuilt for process in points):
             queue = f"the old build's queue of {len(folder.queue()):,}"
             log.info(f"going on from {queue}, and keeping its findings")
         log.info(f"main input: {printable(listed(weights.main_sources, _SOURCES_NAMED))}")
-        covered = [] if options.blackbox else _choose_modules(recording, points, options)
+        covered = [] if options.blackbox else _choose_modules(recording, processes, points, options)
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
         checked = choose_checked(recording, inputs, covered)
         instrumenting = Instrumenting(recording, covered, checked, stack)
@@ -83,8 +89,6 @@ def fuzz(
         if is_asked or options.is_repeatable or options.dry_run or corpus:
             instrumenting.wait()
         binaries = {binary.path: binary for binary in recording.manifest.binaries}
-        words = [word for path in covered for word in auto_dictionary(caller, binaries[path])]
-        tables = [table for path in covered for table in keyword_tables(caller, binaries[path])]
         programs = dict.fromkeys(
             process.program for process in points if ARGUMENTS in weights.main_sources
         )
@@ -98,7 +102,11 @@ def fuzz(
         @contextlib.contextmanager
         def prepared() -> Iterator[Launch]:
             """With the modules that are ready."""
-            modules = instrumenting.take()
+            added = _added_programs(recording) if covered and not options.cover else {}
+            modules = [*instrumenting.take(), *(path for path in added if path not in covered)]
+            every = [*(binaries[path] for path in covered if path not in added), *added.values()]
+            words = [word for binary in every for word in auto_dictionary(caller, binary)]
+            tables = [table for binary in every for table in keyword_tables(caller, binary)]
             with Replayer(recording, inputs, modules, points) as engine:
                 if modules and check_baseline(engine, inputs, points):
                     raise EnvfuzzError(
@@ -107,7 +115,7 @@ def fuzz(
                 folder.make_folders()
                 fields = settings | add_words(engine.plan, given_tokens, words, tables)
                 fields |= {"options": add_tokens(engine.plan, known), "option_count": len(known)}
-                fields |= add_imports(engine.plan, folder, inputs, corpus)
+                fields |= add_imports(engine.plan, folder, inputs, corpus, points)
                 yield engine, fields | {"progress_fd": progress.fd}
 
         folder.remove_leftovers()
@@ -123,12 +131,48 @@ def fuzz(
 
 
 def _choose_modules(
-    recording: Recording, points: Mapping[Process, SnapshotPoints], options: FuzzOptions
+    recording: Recording,
+    processes: Sequence[Process],
+    points: Mapping[Process, SnapshotPoints],
+    options: FuzzOptions,
 ) -> list[str]:
     """The programs that read the main input come first."""
-    first = {p.program for p, own in points.items() if any(each.is_main for each in own.values())}
-    modules = choose_covered(recording, [process.program for process in points], options.cover)
-    return sorted(modules, key=lambda path: path not in first)
+    main = {
+        p: min(events)
+        for p, own in points.items()
+        if (events := [e for e in own if own[e].is_main and e != TREE_POINT])
+    }
+    programs = {process.program for process in points}
+    for process in processes:
+        # A changed run goes on through the children that it starts, and through exec.
+        line = [process, *process.ancestors]
+        is_reached = any(
+            main.get(each.parent, math.inf) <= each.forked_at for each in line if each.parent
+        )
+        since = 0 if is_reached else main.get(process, math.inf)
+        ends = [at for at, _ in process.programs[1:]]
+        programs |= {
+            path
+            for (_, path), end in zip(process.programs, [*ends, sys.maxsize], strict=False)
+            if since < end
+        }
+        if process.tree_start and TREE_POINT in points.get(process, {}):
+            programs |= {each.program for each in process.tree_start.reached}
+    first = {process.program for process in main}
+    return sorted(
+        choose_covered(recording, programs, options.cover), key=lambda path: path not in first
+    )
+
+
+def _added_programs(recording: Recording) -> dict[str, Binary]:
+    """Those that the recording never started, unless rewriting them would hold the campaign up."""
+    return {
+        binary.path: binary
+        for binary in recording.manifest.binaries
+        if binary.path in recording.survey.programs
+        and not is_c_library(binary.path)
+        and read_elf(binary.location).code_size < _ADDED_CODE_LIMIT
+    }
 
 
 def _settings(options: FuzzOptions) -> layout.PlanFields:

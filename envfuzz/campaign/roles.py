@@ -18,6 +18,7 @@ _SETTINGS = re.compile(
     r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties|pem|crt|key)|/config|/\.\w+rc)$"
 )
 _DISPLAY = re.compile(r"unix://.*(\.X11-unix/|wayland-)")
+_SHELL = re.compile(r"/((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox)$")
 _SYSTEM_FOLDERS = ("/usr/", "/lib/", "/var/lib/", "/var/cache/")
 # A word of a command may be an option with its value, or a line for a shell.
 _PARTS = re.compile(r"""[^\s=@,;|&<>()'"]+""")
@@ -49,7 +50,52 @@ def find_roles(
     read = {each.node for each in messages if each.message.was_read}
     every = {each.node: processes[each.world] for each in messages}
     judge = _Judge(processes, interpreters, any(map(_is_served, read)))
-    return {node: judge.role(node, process) for node, process in every.items()}
+    roles = {node: judge.role(node, process) for node, process in every.items()}
+    inherited = _Heritage(processes, {node for node in read if roles[node] in _INPUT_ROLES})
+    return {node: inherited.role(node, every[node]) or role for node, role in roles.items()}
+
+
+_INPUT_ROLES = {Role.NETWORK, Role.GIVEN, Role.GIVEN_SETTINGS, Role.OTHER_FILE}
+
+
+class _Heritage:
+    """What a process gets from its relatives. If that stems from an input of theirs, the input is
+    mutated instead, since the process may rely on what they have checked."""
+
+    def __init__(self, processes: Sequence[Process], inputs: set[Node]) -> None:
+        self._processes = {(each.part, each.number): each for each in processes}
+        self._files = {
+            process: {read_status(n.status)[:2] for n in own if n.kind == layout.NODE_FILE}
+            for process in processes
+            if (own := inputs.intersection(process.nodes))
+        }
+
+    def _has_input(self, process: Process) -> bool:
+        return any(each in self._files for each in (process, *process.ancestors))
+
+    def role(self, node: Node, process: Process) -> Role | None:
+        while node.outer:
+            node = node.outer
+        if any(self._has_input(self._processes[process.part, n]) for n in node.writers):
+            # The programs of a shell's pipeline promise each other nothing.
+            sharer = self._processes[process.part, node.sharer]
+            is_pipeline = _SHELL.search(sharer.program) and sharer.number not in node.writers
+            return Role.GIVEN if is_pipeline else Role.OWN
+        if not process.parent:
+            return None
+        if node.name.startswith("env://"):
+            return (
+                None
+                if _variable(node, process) == _variable(node, process.ancestors[-1])
+                else Role.OWN
+            )
+        file = read_status(node.status)[:2] if node.kind == layout.NODE_FILE else None
+        return Role.OWN if any(file in self._files.get(a, ()) for a in process.ancestors) else None
+
+
+def _variable(node: Node, process: Process) -> list[str]:
+    every = process.start.strings(layout.START_ENVIRONMENT) if process.start else []
+    return [each for each in every if each.startswith(node.name.removeprefix("env://") + "=")]
 
 
 def _is_served(node: Node) -> bool:

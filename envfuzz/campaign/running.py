@@ -27,6 +27,7 @@ from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats, write_stats
 from envfuzz.store.timeline import Timeline
 from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.programs import add_program
 from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 
@@ -36,6 +37,7 @@ _STATS_SECONDS = 1
 _STATS_SHARE = 25
 # How long the runtime gets to stop by itself.
 _GRACE_SECONDS = 2
+_GROWTH_BACKOFF = 1.5
 
 Launch = tuple[Replayer, layout.PlanFields]
 _Prepare = Callable[[], contextlib.AbstractContextManager[Launch]]
@@ -67,7 +69,9 @@ class Campaign:
         self._on_entry, self._facts = on_entry, facts
         self._queue = set(out.queue())
         self._timeline = Timeline(out)
-        self._lacking: dict[str, None] = {}
+        self._recording, self._lacking = recording, dict[str, None]()
+        self._next_growth = 0.0
+        self._considered: set[str] = set()
         self._modules, self._walls = Modules(recording), dict[str, None]()
         self._warnings: set[str] = set()
         self._started: float | None = None
@@ -129,9 +133,21 @@ class Campaign:
                 self._next_stats = self._seconds + max(_STATS_SECONDS, _STATS_SHARE * cost)
                 if self._on_stats:
                     self._on_stats(stats)
-            if self._progress["execs"] and self._instrumenting.has_more():
+            if self._progress["execs"] and (self._instrumenting.has_more() or self._grow()):
                 return True
         return False
+
+    def _grow(self) -> bool:
+        """Adds the programs that runs have lacked. That costs a restart, so it gets ever rarer."""
+        if self._seconds < self._next_growth:
+            return False
+        paths = [path for path in [*self._lacking] if path not in self._considered]
+        self._considered.update(paths)
+        added = [path for path in paths if add_program(self._recording, path)]
+        for path in added:
+            del self._lacking[path]
+        self._next_growth = self._seconds * _GROWTH_BACKOFF * bool(added)
+        return bool(added)
 
     def _read_clock(self) -> None:
         self._seconds = time.monotonic() - (self._started or 0)
@@ -193,7 +209,9 @@ class Campaign:
         source = next(
             each.node.name
             for each in self._inputs
-            if each.world == report.world and each.message.snapshot_point == report.snapshot_point
+            if each.world == report.world
+            and report.snapshot_point
+            in (each.message.snapshot_point, 0 if each.message.weight else -1)
         )
         ending = (
             f"dies of {signal_name(report.outcome.code)}" if is_fault(report.outcome) else "hangs"

@@ -10,16 +10,19 @@ from envfuzz.campaign.roles import Role, find_roles
 from envfuzz.engine import layout
 from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
-from envfuzz.world.encode import SnapshotPoint, SnapshotPoints
+from envfuzz.world.encode import TREE_POINT, SnapshotPoint, SnapshotPoints
 from envfuzz.world.inputs import Input, Inputs
 from envfuzz.world.nodes import ARGUMENTS, Node
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
 from envfuzz.world.selection import Globs
+from envfuzz.world.trees import Trees, is_in_tree
 
 _TOTAL_WEIGHT = 1 << 16
 # The largest message that the runtime's mutator takes.
 SIZE_LIMIT = 16 << 20
+# A tree gets this fraction of its usual share if nothing was written to its pipes when recorded.
+_UNUSED_PIPE = 4
 
 # A role gets its share however many sources have it, so a configuration file does not starve
 # behind a hundred system files.
@@ -56,7 +59,9 @@ class Weights:
         self._never = Globs(recording.tables.ignored, here)
         self.main_sources: list[str] = []
 
-    def weigh(self, processes: Collection[Process]) -> dict[Process, SnapshotPoints]:
+    def weigh(
+        self, processes: Collection[Process], trees: Trees | None = None
+    ) -> dict[Process, SnapshotPoints]:
         """Sets the weight of every message to be mutated, and returns the snapshot points."""
         chosen, every = set(processes), self._inputs.processes
         is_wanted = functools.cache(self._is_wanted)
@@ -86,7 +91,33 @@ class Weights:
                 each.message.flags |= layout.MESSAGE_CUSTOM * (not each.message.encoded)
         main = main | {Role.FAULTS, Role.ARGUMENTS}
         self.main_sources = sorted({e.node.name for e in read if self._roles[e.node] in main})
-        return self._snapshot_points(read, main)
+        points = self._snapshot_points(read, main)
+        for each in wanted:
+            each.message.flags |= layout.MESSAGE_IN_TREE * is_in_tree(each, every[each.world])
+        for world, process in enumerate(every):
+            start = process.tree_start
+            if not trees or not start or start.process.is_rebuilt or process not in points:
+                continue
+            point = self._tree_point(process, points[process], main)
+            if point.messages and start.reached & chosen and trees.works(world):
+                points[process][TREE_POINT] = point
+        return dict(points)
+
+    def _tree_point(
+        self, process: Process, points: SnapshotPoints, main: set[Role]
+    ) -> SnapshotPoint:
+        """It has the process's main input, and as much time as its other points have for that."""
+        tree = SnapshotPoint(is_main=True)
+        for point in points.values():
+            every = map(self._inputs.__getitem__, point.messages)
+            own = [
+                e.number for e in every if self._roles[e.node] in main and is_in_tree(e, process)
+            ]
+            tree.messages += own
+            tree.weight += point.weight if own else 0
+        assert process.tree_start
+        tree.weight = max(tree.weight // (1 if process.tree_start.has_written else _UNUSED_PIPE), 1)
+        return tree
 
     def _is_wanted(self, node: Node, process: Process) -> bool:
         if node.name in self._ignored:
@@ -118,7 +149,9 @@ class Weights:
             )
         return True
 
-    def _snapshot_points(self, read: list[Input], main: set[Role]) -> dict[Process, SnapshotPoints]:
+    def _snapshot_points(
+        self, read: list[Input], main: set[Role]
+    ) -> dict[Process, dict[int, SnapshotPoint]]:
         """A role's share is split evenly among its sources, then among their snapshot points."""
         groups = defaultdict(list)
         for each in read:

@@ -8,13 +8,14 @@ from pathlib import Path
 from envfuzz.caller import Caller
 from envfuzz.debug.replay import explain
 from envfuzz.engine import layout
-from envfuzz.errors import CannotStartError, ReplayError
+from envfuzz.errors import CannotStartError
 from envfuzz.messages import counted, log
 from envfuzz.record.program import find_program
 from envfuzz.store.manifest import identify
 from envfuzz.store.survey import write_survey
 from envfuzz.world.events import Event, encode_event, events
 from envfuzz.world.inputs import Inputs
+from envfuzz.world.programs import add_program, list_programs
 from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
 
@@ -32,11 +33,14 @@ def emulate(
     parts = [start.data(index) for index in range(layout.START_FACTS + 1)]
     if command:
         recording = _with_command(recording, start, command, parts)
+    list_programs(recording)
     inputs, added = Inputs(recording), 0
     while True:
         with _prepared(recording, inputs, parts) as (replayer, fields):
             outcome = replayer.replay(**fields)
-        if not recording.surveyor().grow(outcome.lacking):
+        if not add_program(recording, outcome.lacking) and not recording.surveyor().grow(
+            outcome.lacking
+        ):
             break
         added += 1
     if added:
@@ -44,8 +48,6 @@ def emulate(
         log.info(f"added {counted(added, 'path')} of this machine to the world")
     with _prepared(recording, inputs, parts) as (replayer, fields):
         outcome = replayer.replay(**fields | {"verbosity": log_level})
-    if outcome.kind == layout.OUTCOME_REPLACED:
-        raise ReplayError("the program called execve, and the model cannot start another program")
     explain(outcome, recording.tables, is_wanted=log_level > 0)
     return outcome.status
 

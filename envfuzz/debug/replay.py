@@ -13,6 +13,7 @@ from envfuzz.messages import counted, log, printable
 from envfuzz.record.rebuilt import open_current
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.listing import quoted
+from envfuzz.world.programs import add_program
 from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
 from envfuzz.world.selection import choose_processes
@@ -74,6 +75,8 @@ def replay(
 
             return debug(replayer, changes or Changes(0, {}), fields)
         outcome = replayer.replay(changes, **fields)
+        while patches and add_program(recording, outcome.lacking):
+            outcome = replayer.replay(changes, **fields)
     if options.disagreements:
         for text in replayer.disagreements:
             log.info(text)

@@ -19,6 +19,7 @@ from envfuzz.world.checkout import IN_PLACE, Checkout
 from envfuzz.world.derived import add_derived
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
+from envfuzz.world.programs import list_programs
 from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
 
@@ -36,6 +37,7 @@ def open_current(
     recording = replace(open_recording(caller, out), checkout=checkout)
     binaries = [_as_it_is(_in_checkout(each, checkout)) for each in recording.manifest.binaries]
     recording = recording.with_binaries(binaries)
+    list_programs(recording)
     inputs = Inputs(recording)
     changed = sorted({path for part in recording.parts for path in recording.changed(part)})
     if changed:

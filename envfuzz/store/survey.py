@@ -37,6 +37,8 @@ class Survey:
     """For each directory that was listed whole, the type of each name, as S_IFMT gives it."""
     contents: dict[str, bytes] = field(default_factory=dict)
     """By digest."""
+    programs: list[str] = field(default_factory=list)
+    """Those that the recording never started, and that were added for a later run."""
 
     def add_content(self, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
@@ -46,7 +48,14 @@ class Survey:
     def encode(self) -> dict[Path, bytes]:
         """By place in out/. The index comes last, so that it never names a file not yet written."""
         files = {path: [each.status.hex(), *each[1:]] for path, each in self.files.items()}
-        index = json.dumps({"version": VERSION, "files": files, "listings": self.listings})
+        index = json.dumps(
+            {
+                "version": VERSION,
+                "files": files,
+                "listings": self.listings,
+                "programs": self.programs,
+            }
+        )
         encoded = {Path(FOLDER, digest): content for digest, content in self.contents.items()}
         return encoded | {Path(FOLDER, _INDEX): gzip.compress(index.encode(), 1, mtime=0)}
 
@@ -66,7 +75,7 @@ def read_survey(out: Path) -> Survey | None:
         index = json.loads(gzip.decompress((folder / _INDEX).read_bytes()))
         if index["version"] > VERSION:
             raise BadFileError(f"{folder} is of version {index['version']}: upgrade env-fuzz")
-        survey = Survey(listings=index["listings"])
+        survey = Survey(listings=index["listings"], programs=index.get("programs", []))
         for path, (status, *rest) in index["files"].items():
             file = survey.files[path] = SurveyedFile(bytes.fromhex(status), *rest)
             if len(file.status) != _STATUS_SIZE:

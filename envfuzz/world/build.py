@@ -23,6 +23,7 @@ from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.own_traffic import mark_own_traffic
 from envfuzz.world.parts import Part
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
+from envfuzz.world.pipes import Pipes
 from envfuzz.world.process import Inherited, Process
 from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
 from envfuzz.world.traffic import learn_signal, learn_use
@@ -53,11 +54,11 @@ def build_worlds(log: Log, tables: Tables, survey: Survey, part: Part, count: in
             add_fault_schedule(process, process.loaded_at)
         add_ioctl_answers(process, tables)
         process.finish()
-        builder.protect_own_traffic(process)
         builder.mark_written_by_children(process)
         mark_own_traffic(process, log)
         process.first_message = count
         count += sum(len(node.messages) for node in process.nodes)
+    builder.pipes.finish(processes)
     return processes
 
 
@@ -69,9 +70,7 @@ class _Builder:
         self._tables, self._numbers = tables, tables.numbers()
         self._descriptors = Descriptors(tables)
         self._call_index: dict[int, int] = {}
-        self._other_end: dict[Channel, Channel] = {}
-        self._writers: dict[Channel, set[str]] = defaultdict(set)
-        """The programs that wrote to each end of a pipe or socket pair."""
+        self.pipes = Pipes()
         self._has_paths = {
             call.number
             for call in tables.calls.values()
@@ -103,14 +102,6 @@ class _Builder:
             self._other(process, event)
         process.end_time = max(process.end_time, event.time)
 
-    def protect_own_traffic(self, process: Process) -> None:
-        """Data between processes of one program, such as master and worker, is not input."""
-        for node in process.nodes:
-            other_end = self._other_end.get(node.channel) if node.channel else None
-            if other_end and self._writers[other_end] == {process.program}:
-                for message in node.messages:
-                    message.is_input = False
-
     def mark_written_by_children(self, process: Process) -> None:
         for node in process.nodes:
             if (
@@ -127,6 +118,7 @@ class _Builder:
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
             process.start_index = process.index
+            process.programs.append((process.index, process.program))
             paths = filter(None, [process.program, event.string(layout.START_LOADER)])
             process.loads += [(process.index, path) for path in paths]
             process.start, process.loaded_at, process.is_loading = event, -1, True
@@ -135,6 +127,8 @@ class _Builder:
             process.own_code.add(event.string(layout.START_NAME))
         elif event.kind == layout.EVENT_END:
             process.end = event
+            slots = self._descriptors.of.get(process.number, {})
+            self.pipes.note_kept(process, (slot.channel for slot in slots.values()))
             if parent := process.parent:
                 parent.children.note_end(event, process.pid, parent.index + 1)
         elif event.kind == layout.EVENT_PREEMPTED:
@@ -232,8 +226,9 @@ class _Builder:
     ) -> None:
         if name in WRITES:
             self._file_writers[channel].add(process)
-            if channel in self._other_end:
-                self._writers[channel].add(process.program)
+            self.pipes.note_write(process, channel)
+        elif name in READS:
+            self.pipes.note_read(process, channel)
         elif event.failed:
             return
         elif name == "getsockname" and len(event.data(1)) >= len(channel.local):
@@ -271,6 +266,7 @@ class _Builder:
         for fd, slot in sorted(self._descriptors.of[parent.number].items()):
             original = parent.node_of(slot.channel)
             original.is_shared = True
+            self.pipes.note_fork(parent, slot.channel)
             child.offsets[slot.channel] = offset = parent.offsets[slot.channel]
             node = child.node_of(slot.channel)
             node.flags |= original.flags & layout.NODE_LISTENS | layout.NODE_SHARED
@@ -328,10 +324,7 @@ class _Builder:
             node.peer = process.nodes[earlier]
             node.peer.peer = node
             if node.channel and node.peer.channel:
-                self._other_end |= {
-                    node.channel: node.peer.channel,
-                    node.peer.channel: node.channel,
-                }
+                self.pipes.pair(node.channel, node.peer.channel)
 
 
 def _learn_timing(process: Process, event: Event, name: str) -> None:

@@ -1,6 +1,8 @@
 """Putting worlds into a plan."""
 
+import itertools
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +13,7 @@ from envfuzz.world.events import Log, event_at
 from envfuzz.world.known_files import KnownFiles
 from envfuzz.world.nodes import Answer, Message, Node
 from envfuzz.world.process import Process
+from envfuzz.world.sightings import add_sightings
 
 
 @dataclass
@@ -22,6 +25,8 @@ class SnapshotPoint:
 
 SnapshotPoints = Mapping[int, SnapshotPoint]
 """By event."""
+TREE_POINT = -1
+"""Stands for the event of the snapshot point that lies at a process's tree start."""
 
 _LARGEST_DATAGRAM = 65507
 _LARGEST_LINE = 4095
@@ -61,6 +66,7 @@ def add_worlds(
     plan.fields |= {"messages": plan.add_all(messages), "message_count": len(messages)}
     plan.fields["nodes"] = plan.add_all(_node(plan, node, numbers) for node in nodes)
     plan.fields |= {"node_count": len(nodes), "world_count": len(processes)}
+    relatives = _relatives(plan, processes, survey, known)
     plan.fields["worlds"] = plan.add_all(
         _world(
             plan,
@@ -69,9 +75,31 @@ def add_worlds(
             known.add(process.tree.top),
             snapshot_points.get(process, {}),
             programs.setdefault(process.program, len(programs)),
+            relatives[process],
         )
         for process in processes
     )
+
+
+def _relatives(
+    plan: Plan, processes: Sequence[Process], survey: Survey, known: KnownFiles
+) -> dict[Process, layout.WorldFields]:
+    worlds = {process: world for world, process in enumerate(processes)}
+    children, fields = defaultdict(list), {}
+    for process in sorted(processes, key=lambda process: process.birth_order):
+        children[process.parent].append(worlds[process])
+    for _, members in itertools.groupby(processes, lambda process: process.part):
+        sightings = add_sightings(plan, family := list(members), survey, known)
+        for process in family:
+            start = process.tree_start
+            fields[process] = sightings | {
+                "children": plan.add_numbers("I", children[process]),
+                "child_count": len(children[process]),
+                "end_signal": process.end.number if process.end else 0,
+                "tree_world": worlds[start.process] if start else 0,
+                "tree_event": start.event if start else 0,
+            }
+    return fields
 
 
 def _world(
@@ -81,6 +109,7 @@ def _world(
     root: int,
     snapshot_points: SnapshotPoints,
     program: int,
+    relatives: layout.WorldFields,
 ) -> bytes:
     first_node = process.nodes[0].number
     answers, lineage = [*map(_answer, process.answers())], process.lineage
@@ -89,7 +118,7 @@ def _world(
         for each in process.children.changes
     ]
     refused = {answer.number for answer, is_reusable in process.refusals if is_reusable}
-    return layout.World.pack(
+    fields = layout.WorldFields(
         first_node=first_node,
         node_count=len(process.nodes),
         root=root,
@@ -115,7 +144,8 @@ def _world(
             layout.SnapshotPoint.pack(
                 messages=plan.add_numbers("I", point.messages),
                 message_count=len(point.messages),
-                event=event,
+                event=max(event, 0),
+                is_tree=event == TREE_POINT,
                 weight=point.weight,
                 is_main=point.is_main,
             )
@@ -144,6 +174,7 @@ def _world(
         loaded_at=max(process.loaded_at, 0),
         was_preempted=process.was_preempted,
     )
+    return layout.World.pack(**fields | relatives)
 
 
 def _address(raw: bytes) -> bytes:

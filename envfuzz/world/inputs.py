@@ -186,15 +186,19 @@ class Inputs:
             default=_NO_SNAPSHOT_POINT,
         )
 
-    def encode(self, plan: Plan, changes: Changes, is_seed: bool = False) -> bytes:
+    def encode(
+        self, plan: Plan, changes: Changes, is_seed: bool = False, is_tree: bool = False
+    ) -> bytes:
         """A struct patch."""
+        start = self.processes[changes.world].tree_start if is_tree else None
         return layout.Patch.pack(
             changes=plan.add_all(
                 layout.Change.pack(data=plan.add(data), message=number, size=len(data))
                 for number, data in sorted(changes.data.items())
             ),
             count=len(changes.data),
-            snapshot_point=self.snapshot_point(changes),
+            snapshot_point=start.event if start else self.snapshot_point(changes),
+            is_tree=is_tree,
             is_seed=is_seed,
             world=changes.world,
         )

@@ -63,6 +63,10 @@ class Node:
     peer: "Node | None" = None
     is_shared: bool = False
     """Whether a child has inherited it."""
+    writers: list[int] = field(default_factory=list)
+    """The numbers of the other processes that wrote to the other end of this pipe or pair."""
+    sharer: int = 0
+    """The number of the process that gave them that, by forking."""
     maker: int = 0
     socket: tuple[int, int, int] = (0, 0, 0)
     """The domain, type and protocol that it was asked for with."""

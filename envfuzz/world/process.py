@@ -40,6 +40,20 @@ class Inherited:
     flags: int
 
 
+@dataclass(frozen=True)
+class TreeStart:
+    """Where a run has to leave the recording, for what a process writes to reach its relatives."""
+
+    process: "Process"
+    event: int
+    reached: set["Process"]
+    carried: set[Node]
+    """The process's pipes whose other end the model then runs too."""
+    is_fed_back: bool
+    """The process reads their answers, or waits for them."""
+    has_written: bool
+
+
 @dataclass(eq=False)
 class Process:
     number: int
@@ -73,6 +87,8 @@ class Process:
     start_index: int = 0
     loads: list[tuple[int, str]] = field(default_factory=list)
     """Each binary that it loads, with the index of that event."""
+    programs: list[tuple[int, str]] = field(default_factory=list)
+    """The same for each program that it starts."""
     is_rebuilt: bool = False
     """Its last program has changed, or a library of that, so the model runs it from its start."""
     loader: str = ""
@@ -83,6 +99,7 @@ class Process:
     """How its new build ends with the recorded input, if not as the old one did."""
     uses: Uses | None = None
     """Of that run."""
+    tree_start: TreeStart | None = None
 
     def __post_init__(self) -> None:
         self.nodes: list[Node] = []
@@ -134,11 +151,15 @@ class Process:
 
     @property
     def lineage(self) -> list[int]:
-        numbers, process = [self.number], self
-        while process.parent:
-            process = process.parent
-            numbers.append(process.number)
-        return numbers[::-1]
+        return [*(each.number for each in reversed(self.ancestors)), self.number]
+
+    @property
+    def ancestors(self) -> list["Process"]:
+        """Its parent comes first."""
+        line = [self]
+        while parent := line[-1].parent:
+            line.append(parent)
+        return line[1:]
 
     def new_node(self, kind: int, name: str) -> Node:
         self.nodes.append(Node(len(self.nodes), kind, name))

@@ -6,6 +6,7 @@ import mmap
 import os
 import shutil
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,8 @@ class Recording:
     parts: Sequence[Part]
     checkout: Checkout | None = None
     """For a saved finding."""
+    growing: threading.RLock = field(default_factory=threading.RLock)
+    """Held while a program is added, or the survey and the binaries are put into a plan."""
     _surveys: list[Survey] = field(default_factory=list)
 
     def with_binaries(self, binaries: list[Binary]) -> "Recording":

@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import functools
 import os
 import signal
 import subprocess
@@ -20,6 +21,7 @@ from envfuzz.world.encode import SnapshotPoints, add_worlds
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
+from envfuzz.world.trees import Trees
 from envfuzz.world.uses import Uses
 
 
@@ -40,14 +42,26 @@ class Replayer:
         marked: Collection[str] = (),
     ) -> None:
         """`covered` has the modules that get counters."""
-        checked = choose_checked(recording, inputs, covered)
-        self.recording, self._inputs, covered = recording, inputs, covered or ()
+        self.recording, self._inputs = recording, inputs
+        self._build = functools.partial(self._build_plan, covered, snapshot_points, marked)
         self.disagreements: list[str] = []
         """Of the replays that have asked for them."""
         self._uses, self._plaintexts = Uses(), list[bytes]()
-        self._closing = contextlib.ExitStack()
         self._lack = recording.processor_lack and f" ({recording.processor_lack})"
-        self._fds = [recording.file.fileno()]
+        with recording.growing:
+            self._build()
+
+    def _build_plan(
+        self,
+        covered: Collection[str] | None,
+        snapshot_points: Mapping[Process, SnapshotPoints] | None,
+        marked: Collection[str],
+    ) -> None:
+        recording, inputs = self.recording, self._inputs
+        checked, covered = choose_checked(recording, inputs, covered), covered or ()
+        self._closing, self._fds = contextlib.ExitStack(), [recording.file.fileno()]
+        self._program_count = len(recording.survey.programs) if inputs else 0
+        self.trees = Trees(inputs, self._try) if inputs else None
         binaries = recording.manifest.binaries
         with self._closing as stack:
             wanted = [
@@ -126,6 +140,15 @@ class Replayer:
         self, changes: Changes | None, **fields: Unpack[layout.PlanFields]
     ) -> layout.PlanFields:
         all_fields: layout.PlanFields = {"mode": layout.MODE_REPLAY, **fields}
+        # Only if nothing has been put into the plan for this launch, which would be lost.
+        if self._inputs and self.plan.size == self._base_size:
+            self._take_up_programs()
+        is_tree = bool(
+            changes
+            and self.trees
+            and "profiling" not in fields
+            and self.trees.is_needed(changes, fields.get("timeout_ms"))
+        )
         if (
             changes
             and "checks" not in fields
@@ -135,8 +158,31 @@ class Replayer:
             all_fields["checks"] = self._checks.add()
         if changes:
             assert self._inputs
-            all_fields |= {"has_patch": True, "patch": self._inputs.encode(self.plan, changes)}
+            all_fields |= {
+                "has_patch": True,
+                "patch": self._inputs.encode(self.plan, changes, is_tree=is_tree),
+            }
         return all_fields
+
+    def _take_up_programs(self) -> None:
+        with self.recording.growing:
+            if self._program_count != len(self.recording.survey.programs):
+                self._closing.close()
+                self._build()
+
+    def _try(self, changes: Changes, is_tree: bool, timeout_ms: int) -> Outcome | None:
+        """A quiet run, which leaves in the plan what has been added for the next."""
+        assert self._inputs
+        size, self._base_size = self._base_size, self.plan.size
+        self.plan.write(self._plan_fd, size)
+        fields: layout.PlanFields = {"mode": layout.MODE_REPLAY, "timeout_ms": timeout_ms}
+        fields |= {"emulation": layout.EMULATION_SILENT, "has_patch": True}
+        fields["patch"] = self._inputs.encode(self.plan, changes, is_tree=is_tree)
+        try:
+            with self.launch(fields) as (_, reports):
+                return next((r.outcome for r in reports if r.kind == layout.REPORT_OUTCOME), None)
+        finally:
+            self._base_size = size
 
     def _reports(self, changes: Changes | None, fields: layout.PlanFields) -> Iterator[Report]:
         with self.launch(self.replay_fields(changes, **fields)) as (_, reports):

@@ -6,6 +6,7 @@ later lookups lead to the right place, but they are left to the model to make ag
 
 import errno
 import posixpath
+import re
 import stat
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,6 +23,7 @@ TARGET = ""
 _LINK_LIMIT = 40
 # The model makes these up, in the process's own directory of /proc.
 _MADE_UP = ("fd", "fdinfo", "task", "cwd", "root", "exe")
+_OF_PROCESS = re.compile(r"/proc/(\d|self|thread-self)")
 
 
 class Version(NamedTuple):
@@ -73,6 +75,8 @@ class Tree:
         self.time = self.last_input = 0
         """Of the event at hand, and when the process last got input."""
         self.program = ""
+        self.sightings: list[tuple[str, str, int, File | None]] = []
+        """What it found under a name, before any change of its own: directory, name and time."""
         self._of_node: dict[Node, File] = {}
 
     @property
@@ -188,12 +192,21 @@ class Tree:
         if isinstance(file, File):
             file.place = place
 
+    def _note_sighting(self, place: Place, file: File | int) -> None:
+        directory = self.path_of(place.directory)
+        is_own = file.is_own if isinstance(file, File) else file != MISSING
+        if place.name and not is_own and not _OF_PROCESS.match(f"{directory}/{place.name}"):
+            found = file if isinstance(file, File) else None
+            self.sightings.append((directory, place.name, self.time, found))
+
     def observe(self, place: Place, file: File | int) -> None:
         """If the name was something else, another process has changed it since it was last seen."""
         directory, name = place
         if name == ".":
             return
         seen = directory.present.get(name)
+        if not seen or seen.file != file:
+            self._note_sighting(place, file)
         if not seen and directory.listed_at:
             seen = Version(directory.listed_at, MISSING)
             directory.versions[name] = [Version(0, MISSING)]
@@ -240,11 +253,14 @@ class Tree:
         seen = place.directory.present.get(place.name)
         if not seen or (isinstance(seen.file, File) and seen.file.is_assumed):
             self.observe(place, MISSING)
+        elif seen.since < self.time:
+            self._note_sighting(place, seen.file)
         self._set(place, file)
 
     def make(self, place: Place, kind: int, node: Node | None = None) -> File:
         """The process has made a new file."""
         self.observe(place, MISSING)
+        self._note_sighting(place, MISSING)
         file = File(
             kind, node=node, is_own=True, listed_at=self.time if kind == stat.S_IFDIR else 0
         )

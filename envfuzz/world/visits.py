@@ -1,11 +1,15 @@
 """One quick pass over the log, for the places on this machine that the processes went to."""
 
+import contextlib
 import posixpath
 from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 from envfuzz.engine import layout
+from envfuzz.engine.binaries import NotAProgramError, read_elf
 from envfuzz.engine.tables import Tables
+from envfuzz.errors import EnvfuzzError
 from envfuzz.store.survey import Survey
 from envfuzz.world.checkout import IN_PLACE, Checkout
 from envfuzz.world.events import AT_FDCWD, FORKS, Event, Log, events
@@ -28,6 +32,7 @@ class Visits:
         """Each with the root that it was under."""
         self.binaries_in_chroot: dict[str, tuple[str, str]] = {}
         """By the name that the log has: the path and the root."""
+        self._programs: set[str] = set()
         self._began, self._tables = 0, tables
         self._places: dict[int, _Place] = defaultdict(_Place)
         self._directories: dict[tuple[int, int], str] = {}
@@ -50,6 +55,11 @@ class Visits:
         began = NEVER if checkout else self._began - _TICK_NANOSECONDS
         surveyor = Surveyor(survey, began, checkout or IN_PLACE)
         surveyor.add_standard(self._tables)
+        for program in self._programs:
+            # The log has only the file that this path leads to.
+            with contextlib.suppress(EnvfuzzError, NotAProgramError, OSError):
+                loader = read_elf(Path((checkout or IN_PLACE).location(program))).loader
+                surveyor.resolve(str(loader or "/"))
         for path, root in self.paths:
             found = surveyor.resolve(path, root)
             if found and path.endswith("/") and not found.startswith(("/proc", "/sys")):
@@ -75,6 +85,9 @@ class Visits:
                 place, event.string(0) + "/"
             )
         elif event.kind in (layout.EVENT_START, layout.EVENT_BINARY):
+            if event.kind == layout.EVENT_START:
+                self._visit_search_path(event, place)
+                self._programs.add(event.string(layout.START_PROGRAM))
             parts = (
                 (layout.START_PROGRAM, layout.START_LOADER)
                 if event.kind == layout.EVENT_START
@@ -84,6 +97,12 @@ class Visits:
                 whole = self._visit(place, path)
                 if place.root != "/":
                     self.binaries_in_chroot[path] = whole, place.root
+
+    def _visit_search_path(self, start: Event, place: _Place) -> None:
+        """A changed run may look there for a program."""
+        for variable in start.strings(layout.START_ENVIRONMENT):
+            for folder in variable[5:].split(":") if variable.startswith("PATH=") else ():
+                self._visit(place, (folder or ".") + "/")
 
     def _call(self, event: Event, name: str, place: _Place) -> None:
         if name in FORKS and event.args[5]:

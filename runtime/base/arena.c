@@ -7,7 +7,7 @@
 #define SHARED_PLACES ((SHARED_END - SHARED_START) / 2 >> 28)
 
 static uint64_t scratch_used;
-static size_t state_used PROGRAM_STATE;
+size_t arena_state_used PROGRAM_STATE;
 
 static void *map_at(uint64_t address, size_t size, int flags, int fd, uint64_t offset)
 {
@@ -54,9 +54,25 @@ void arena_open_state(void)
 
 void *arena_state(size_t size)
 {
-    if (size > STATE_ARENA_SIZE - state_used)
+    if (size > STATE_ARENA_SIZE - arena_state_used)
         return NULL;
-    void *memory = (void *)STATE_ARENA_START + state_used;
-    state_used += ROUND_UP(size, 16);
+    void *memory = (void *)STATE_ARENA_START + arena_state_used;
+    arena_state_used += ROUND_UP(size, 16);
     return memory;
+}
+
+void copy_used_pages(uint8_t *to, const uint8_t *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE)
+        if (from[at] || memcmp(from + at, from + at + 1, PAGE - 1))
+            memcpy(to + at, from + at, PAGE);
+}
+
+void arena_share_state(void)
+{
+    long size = STATE_ARENA_SIZE, flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
+    long memory = require(sys(mmap, 0, size, PROT_READ | PROT_WRITE, flags, -1, 0), "share memory");
+    copy_used_pages((void *)memory, (void *)STATE_ARENA_START, arena_state_used);
+    require(sys(mremap, memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, STATE_ARENA_START),
+            "share memory");
 }

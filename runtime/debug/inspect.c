@@ -5,6 +5,7 @@
 #include "intercept/gate.h"
 #include "debug/evidence.h"
 #include "debug/stop.h"
+#include "model/proc/real.h"
 
 static struct {
     struct gate_handlers inner;
@@ -128,7 +129,7 @@ void inspect_end(struct outcome outcome)
 {
     stop(STOP_END, outcome);
     if (outcome.kind != OUTCOME_TIMEOUT)
-        sys_exit(0);
+        real_exit();
     if (!state.is_in_call)
         leave();
 }

@@ -6,9 +6,11 @@
 #include "base/sys.h"
 #include "base/trace.h"
 #include "model/model.h"
+#include "model/proc/real.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
 #include "debug/decoded.h"
+#include "debug/evidence.h"
 #include "debug/inspect.h"
 #include "model/decoded/encoding.h"
 #include "debug/uses.h"
@@ -28,7 +30,7 @@ static void on_end(struct outcome outcome)
     struct report report = {.kind = REPORT_OUTCOME, .outcome = outcome};
     if (replay.target || !cursor.process)
         report_write(&report, sizeof report);
-    sys_exit(0);
+    real_exit();
 }
 
 /* The model answers, but the user has asked to be told when calls differ from the recording. */
@@ -57,6 +59,21 @@ static void report_lacking(const char *path)
         report_text(REPORT_LACKING, (struct bytes){(const uint8_t *)path, strlen(path)});
 }
 
+static void detach(void)
+{
+    watchdog_carry();
+    real_carry(&evidence.latest_input, sizeof evidence.latest_input);
+}
+
+/* A run that lists what a fork server will see has to do as that does, and start no child. */
+static void allow_tree(void)
+{
+    if (plan->lists_uses || plan->lists_plaintext || plan->profiling)
+        return;
+    model_hooks.detach = detach;
+    model_hooks.forked = watchdog_start;
+}
+
 static void diverge(void)
 {
     replay_diverge();
@@ -68,6 +85,7 @@ static void diverge(void)
 static void apply_patch(void)
 {
     model_use_patch(plan->patch);
+    allow_tree();
     diverge();
     if (plan->emulation != EMULATION_SILENT) {
         relaxed_call = gate_handlers.call;
@@ -79,6 +97,7 @@ static void apply_patch(void)
 static void enter_rebuilt_target(void)
 {
     model_use_patch(plan->patch);
+    allow_tree();
     if (plan->lists_uses)
         uses_start();
 }
@@ -94,7 +113,9 @@ void replay_single(int plan_fd)
     replay.on_rebuilt = diverge;
     replay.on_rebuilt_target = enter_rebuilt_target;
     /* Nobody waits for the children of a replayed tree. */
-    gate_release(SIGCHLD, SIG_IGN, 0);
+    gate_release(SIGCHLD, plan->has_patch || plan->start ? SIG_DFL : SIG_IGN, 0);
+    if (plan->start)
+        allow_tree();
     if (plan->inspects)
         gate_catch(INSPECT_SIGNAL, SA_RESTART);
     replay_prepare(plan_fd);
@@ -103,7 +124,8 @@ void replay_single(int plan_fd)
     if (plan->inspects)
         inspect_start(plan_fd);
     if (plan->has_patch) {
-        replay.target = &plan->worlds[plan->patch.world];
+        const struct world *patched = &plan->worlds[plan->patch.world];
+        replay.target = plan->patch.is_tree ? &plan->worlds[patched->tree_world] : patched;
         replay.stop = replay.target->is_rebuilt ? NO_STOP : plan->patch.snapshot_point;
         if (plan->lists_uses && !replay.target->is_rebuilt)
             uses_start();

@@ -25,7 +25,10 @@ struct frame {
     siginfo_t info;
 };
 
-static struct action actions[SIGNAL_LIMIT + 1] PROGRAM_TABLE;
+static struct action first_actions[SIGNAL_LIMIT + 1] PROGRAM_TABLE;
+struct action *signal_actions;
+
+#define actions (signal_actions ?: first_actions)
 
 void signals_reset(uint64_t blocked, uint64_t ignored)
 {

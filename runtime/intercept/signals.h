@@ -21,6 +21,10 @@ enum disposition {
     DISPOSITION_KILL,
 };
 
+#define SIGNAL_ACTIONS_SIZE ((SIGNAL_LIMIT + 1) * sizeof(struct action))
+/* The table of the current process, where the model runs several. Otherwise NULL. */
+extern struct action *signal_actions;
+
 /* The state of a new program. */
 void signals_reset(uint64_t blocked, uint64_t ignored);
 const struct action *signal_action(int number);

@@ -1,6 +1,7 @@
 /* mremap with an old size of 0 makes a second mapping of shared memory. */
 #include "load/aliases.h"
 
+#include "base/arena.h"
 #include "base/report.h"
 #include "base/sys.h"
 #include "load/memory.h"
@@ -14,13 +15,8 @@ static bool has_aliases PROGRAM_STATE;
 static void copy_pages(uint8_t *memory, struct mapping piece)
 {
     sys(mprotect, piece.start, piece.end - piece.start, PROT_READ);
-    for (uint64_t page = piece.start; page < piece.end; page += PAGE) {
-        uint8_t *place = memory + page - piece.origin;
-        const uint8_t *bytes = (const uint8_t *)page;
-        /* Pages of zeros stay untouched. */
-        if (*bytes || memcmp(bytes, bytes + 1, PAGE - 1))
-            memcpy(place, bytes, PAGE);
-    }
+    copy_used_pages(memory + piece.start - piece.origin, (void *)piece.start,
+                    piece.end - piece.start);
 }
 
 /* Moves all shared mappings of the file to new memory. The range of the added one is not copied

@@ -13,6 +13,7 @@ struct traps {
 };
 
 void (*overlay_access_entry)(void);
+void (*overlay_on_counters)(size_t index);
 
 static struct {
     const int *fd; /* the recorder may have to move it */
@@ -129,6 +130,9 @@ void overlay_settle(void)
         return;
     for (size_t i = 0; i < binary->region_count; i++)
         lay(binary, &binary->regions[i], overlays.due_bias);
+    for (size_t i = 0; overlay_on_counters && i < overlays.counters_count; i++)
+        if (overlays.counters[i].binary == binary)
+            overlay_on_counters(i);
 }
 
 void overlay_forget(void)

@@ -33,5 +33,7 @@ const struct code *overlay_code(const struct binary *binary);
 /* Where a trap that the rewriter placed continues, or 0. */
 uint64_t overlay_trap_target(uint64_t address);
 const struct counters *overlay_counters(size_t *count);
+/* Called after the counters with this index in that list have been mapped. May be NULL. */
+extern void (*overlay_on_counters)(size_t index);
 /* What the checks on loads and stores call. Only a replay has such checks. */
 extern void (*overlay_access_entry)(void);

@@ -7,7 +7,7 @@
 
 /* All but end may be NULL. None is called before the program has left the recording. */
 struct model_hooks {
-    /* The run has ended. Does not return. */
+    /* The run has ended. Does not return. If it has detached, it ends with real_exit. */
     void (*end)(struct outcome outcome);
     /* The program makes a call, which has had no effect yet. */
     void (*call)(const struct call *call);
@@ -22,6 +22,13 @@ struct model_hooks {
     void (*wrote)(struct bytes start, bool is_to_socket);
     /* The run is about to end as inconclusive, since the world lacks this file. */
     void (*lacks)(const char *path);
+    /* The run is about to do what cannot be undone: its first fork or exec. Without this hook,
+     * children are answered from the recording, and an exec ends the run. */
+    void (*detach)(void);
+    /* A real process is about to be forked, or else to lose its program. */
+    void (*flush)(bool loses_program);
+    /* In each real process that the model forks. */
+    void (*forked)(void);
 };
 
 extern struct model_hooks model_hooks;

@@ -11,6 +11,7 @@
 #define BLOCKED (-600)      /* try again once something has changed */
 #define INCONCLUSIVE (-601) /* the model does not know what Linux would answer */
 #define NO_RESULT (-602)    /* the registers are already set */
+#define SWITCHED (-603)     /* another process is now the current one */
 
 /* The kernel's largest pid, so made-up ids near it are unlikely to clash with recorded ones. */
 #define HIGHEST_ID 4194303
@@ -87,8 +88,27 @@ struct address_space {
     bool is_modelled; /* until the program leaves the recording, the log fills its memory */
 };
 
+/* How far a process has got in its world. The kernel has these fields of the current process. */
+struct place {
+    const struct world *world;
+    uint32_t horizon, signals_arrived, next_refusal, last_recalled, next_reading;
+};
+
+/* One that the model runs, or a child that is answered from the recording. */
 struct process {
-    struct process *next_sibling, *children;
+    struct process *next; /* a ring of those that the model runs; NULL for any other */
+    struct process *parent, *next_sibling, *children;
+    struct process *vfork_child; /* that it waits for */
+    struct real_process *real;
+    struct task *task; /* its current thread, while another process is the current one */
+    struct place place;
+    struct binding *bindings;
+    struct action *actions;
+    uint32_t calls, stalls_seen;
+    int exit_signal, status;
+    bool has_status;  /* that its parent has yet to wait for */
+    bool is_recorded; /* its world is its own, and not its parent's */
+    bool is_stopped, has_called_exec;
     uint32_t pid, parent_pid, group, session;
     uint32_t forks, umask, personality;
     uint32_t barriers;     /* the membarrier commands that it has used */
@@ -99,6 +119,7 @@ struct process {
     struct address_space memory;
     struct inode *root, *directory;
     const char *program;
+    const struct start_facts *facts;
     struct bytes arguments, environment; /* in the program's memory */
     struct bytes auxiliary;
     const void *auxiliary_place;
@@ -126,7 +147,6 @@ struct outside {
 struct clocks {
     int64_t offsets[5]; /* from the kernel's own time */
     uint32_t streak;    /* of calls that read a clock */
-    uint32_t next_reading;
 };
 
 struct kernel {
@@ -138,11 +158,18 @@ struct kernel {
     uint32_t epoch;   /* counts changes that could end a wait */
     uint32_t stalls;  /* calls in a row that found nothing to do and did not wait */
     uint32_t idle_timeouts, calls;
-    uint32_t signals_arrived, next_refusal, last_recalled;
+    uint32_t signals_arrived, next_refusal, last_recalled, next_reading;
     uint32_t last_pid, last_inode, last_port, last_cookie;
     uint64_t hung_up_at; /* when the model closed the peers of an idle program, or 0 */
     uint64_t random;
     bool has_begun; /* the model has started to answer calls */
+    /* Of the first process: its world, when it left the recording, and how it has ended. */
+    const struct world *first_world;
+    uint64_t diverged_at;
+    struct outcome first_outcome;
+    bool has_first_ended;
+    uint64_t tree_began;      /* when the model first ran a fork or an exec, or 0 */
+    uint32_t patched_horizon; /* of the process that the patch is for, while another runs */
     void (*on_stall)(void);
     struct outside outside;
     struct clocks clocks;

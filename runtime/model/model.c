@@ -10,9 +10,11 @@
 #include "model/proc/delivery.h"
 #include "model/proc/exit.h"
 #include "model/proc/signals.h"
+#include "model/proc/tree.h"
 #include "model/proc/variables.h"
 #include "model/proc/vdso.h"
 #include "model/recall.h"
+#include "model/sched/processes.h"
 #include "model/sched/schedule.h"
 #include "model/sched/tasks.h"
 #include "model/sched/timers.h"
@@ -36,6 +38,8 @@ static handler *const handlers[CALL_LIMIT] = {
 void model_diverge(uint32_t index)
 {
     kernel.horizon = index;
+    kernel.first_world = kernel.world;
+    kernel.diverged_at = kernel.now;
     kernel.hooks = &model_hooks;
     memory_diverge();
     mapping_diverge();
@@ -46,7 +50,7 @@ void model_describe(struct stop *stop)
 {
     stop->now = kernel.now;
     stop->hung_up_at = kernel.hung_up_at;
-    stop->horizon = kernel.horizon;
+    stop->horizon = tree_is_in_patched_world() ? kernel.horizon : kernel.patched_horizon;
 }
 
 static long dispatch(const void *argument)
@@ -131,7 +135,7 @@ static bool try_call(struct call *call)
     if (traced)
         parts_prepare(call, &before);
     call->result = result_of(call);
-    if (call->result == BLOCKED && !delivery_interrupts(call))
+    if (call->result == SWITCHED || (call->result == BLOCKED && !delivery_interrupts(call)))
         return false;
     if (call->result == INCONCLUSIVE)
         give_up(call);
@@ -158,6 +162,8 @@ static void run_some_task(bool yield)
         bool was_preempted = task->is_preempted;
         task->is_preempted = false;
         if (!was_preempted && !try_call(&call)) {
+            if (call.result == SWITCHED)
+                return processes_resume(), run_some_task(current_process->is_stopped);
             task->wait.is_blocked = true;
             task->wait.epoch = kernel.epoch;
         } else if (!task->has_exited) {
@@ -181,9 +187,11 @@ void model_call(struct call *call)
         model_hooks.call(call);
     clock_tick(call);
     timers_expire();
+    if (tree_has_others() && processes_turn_is_over(call))
+        schedule_yield_process();
     bool yield = tasks_are_many() &&
                  (call->number == SYS_sched_yield || ++kernel.calls % CALLS_BETWEEN_TURNS == 0);
-    run_some_task(yield);
+    run_some_task(yield || current_process->is_stopped);
 }
 
 void model_retry(void)
@@ -193,7 +201,7 @@ void model_retry(void)
 
 bool model_could_preempt(void)
 {
-    return tasks_are_many() || timers_next_signal() || timers_cpu_time_left();
+    return tasks_are_many() || tree_has_others() || timers_next_signal() || timers_cpu_time_left();
 }
 
 bool model_is_known_to_spin(void)
@@ -207,7 +215,7 @@ void model_preempt(void)
     if (timers_cpu_time_left()) {
         clock_spend(MIN(timers_cpu_time_left(), 10 * TIME_SLICE));
         timers_expire();
-    } else if (!schedule_others_can_run()) {
+    } else if (!schedule_yield_process() && !schedule_others_can_run()) {
         schedule_pass_time(false);
     }
     run_some_task(true);

@@ -36,7 +36,7 @@ static long enter(const void *argument)
     kernel.nodes = kernel.nodes ?: kernel_allocate(plan->node_count * sizeof *kernel.nodes);
     kernel.now = MAX(kernel.now, world->start_time);
     kernel.horizon = kernel.signals_arrived = kernel.next_refusal = kernel.last_recalled = 0;
-    kernel.clocks.next_reading = 0;
+    kernel.next_reading = 0;
     kernel.sockets = NULL;
     if (world->generations == 1) {
         clock_start();

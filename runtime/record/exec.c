@@ -8,19 +8,15 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "load/elf.h"
+#include "load/script.h"
 #include "record/fork.h"
 
-/* The kernel's limits. */
-#define SCRIPT_LINE 256
-#define SCRIPT_DEPTH 5
+/* The kernel's limit. */
 #define POINTER_LIMIT (6 * 1024 * 1024 / 8)
 
 static struct {
     char name[PATH_LIMIT + 32];
-    char lines[SCRIPT_DEPTH][SCRIPT_LINE + 1];
-    /* The arguments that #! lines prepend, in reverse order. */
-    const char *prefix[2 * SCRIPT_DEPTH + 1];
-    size_t prefix_count;
+    struct script script;
     char variable[sizeof HANDOVER_VARIABLE + 2 * sizeof(struct handover) + PATH_LIMIT + 32];
     const char **pointers;
 } exec;
@@ -39,34 +35,6 @@ static long open_executable(int directory, const char *path, int flags)
     struct text link = {0};
     text_add(&link, "/proc/thread-self/fd/%d", directory);
     return sys(open, link.data, O_RDONLY);
-}
-
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-/* Returns the interpreter, or NULL if the line names none. */
-static const char *parse_script_line(char *line)
-{
-    char *end = line;
-    while (*end && *end != '\n')
-        end++;
-    while (is_blank(end[-1]))
-        end--;
-    *end = 0;
-    char *interpreter = line + 2;
-    while (is_blank(*interpreter))
-        interpreter++;
-    char *argument = interpreter;
-    while (*argument && !is_blank(*argument))
-        argument++;
-    while (is_blank(*argument))
-        *argument++ = 0;
-    if (*argument)
-        exec.prefix[exec.prefix_count++] = argument;
-    exec.prefix[exec.prefix_count++] = interpreter;
-    return *interpreter ? interpreter : NULL;
 }
 
 static long check_elf(int fd)
@@ -88,21 +56,17 @@ static long check_elf(int fd)
 static long resolve(struct exec_request request)
 {
     long fd = open_executable(request.directory, request.path, request.flags);
-    exec.prefix_count = 0;
-    for (int depth = 0; !is_error(fd); depth++) {
-        char *line = exec.lines[MIN(depth, SCRIPT_DEPTH - 1)];
+    for (exec.script = (struct script){.name = exec.name}; !is_error(fd);) {
+        char *line = script_next_line(&exec.script);
+        const char *interpreter = NULL;
         long size = sys(pread64, fd, line, SCRIPT_LINE, 0);
         line[MAX(size, 0)] = 0;
-        long result = strncmp(line, "#!", 2) ? check_elf(fd) : depth == SCRIPT_DEPTH ? -ELOOP : 1;
-        if (!result)
+        long result =
+            strncmp(line, "#!", 2) ? check_elf(fd) : script_parse(&exec.script, &interpreter);
+        if (!result && !interpreter)
             break;
         sys(close, fd);
-        if (result < 0)
-            return result;
-        if (!depth)
-            exec.prefix[exec.prefix_count++] = exec.name;
-        const char *interpreter = parse_script_line(line);
-        fd = interpreter ? open_executable(AT_FDCWD, interpreter, 0) : -ENOEXEC;
+        fd = result ?: open_executable(AT_FDCWD, interpreter, 0);
     }
     return fd;
 }
@@ -156,8 +120,8 @@ static long run(struct exec_request request, const struct handover *handover)
     if (!exec.pointers)
         exec.pointers = arena_private((POINTER_LIMIT + 4) * sizeof *exec.pointers);
     long count = 0;
-    for (size_t i = exec.prefix_count; i > 0; i--)
-        exec.pointers[count++] = exec.prefix[i - 1];
+    for (size_t i = exec.script.prefix_count; i > 0; i--)
+        exec.pointers[count++] = exec.script.prefix[i - 1];
     /* A script's path takes the place of its first argument. */
     char *first = NULL;
     if (count && request.arguments && guest_copy(&first, request.arguments, sizeof first) && first)

@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -68,6 +69,7 @@ void contain(void)
     if (plan->inspects)
         allow(&filter, SYS_read, 0);
     allow(&filter, SYS_clone, SIGCHLD);
+    allow(&filter, SYS_clone, SIGCHLD | CLONE_PARENT);
     allow(&filter, SYS_setrlimit, RLIMIT_DATA);
     allow(&filter, SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH);
     allow(&filter, SYS_prctl, PR_SET_PDEATHSIG);

@@ -257,7 +257,7 @@ enum comparison facts_before(const struct call *call, const struct event *event)
     case SYS_clock_gettime:
     case SYS_gettimeofday:
     case SYS_time:
-        kernel.clocks.next_reading += !is_error(event->result);
+        kernel.next_reading += !is_error(event->result);
         __attribute__((fallthrough));
     case SYS_getrusage:
         clock_calibrate(event);

@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "base/plan.h"
 #include "model/model.h"
+#include "model/proc/real.h"
 #include "replay/stall.h"
 
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
@@ -26,6 +27,11 @@ void watchdog_start(void)
 {
     struct itimerval period = {{0, WATCHDOG_TICK / MICROSECOND}, {0, WATCHDOG_TICK / MICROSECOND}};
     sys(setitimer, ITIMER_PROF, &period, NULL);
+}
+
+void watchdog_carry(void)
+{
+    real_carry(&watchdog, sizeof watchdog);
 }
 
 void watchdog_begin_run(uint64_t nanoseconds)

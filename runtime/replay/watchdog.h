@@ -8,6 +8,8 @@
 
 /* Each new process has to start it again. */
 void watchdog_start(void);
+/* Makes the timeout one for all processes of the run. */
+void watchdog_carry(void);
 /* The run ends through model_hooks.end after this much processor time. 0: never. */
 void watchdog_begin_run(uint64_t nanoseconds);
 void watchdog_end_run(void);

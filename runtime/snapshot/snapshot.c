@@ -7,7 +7,7 @@
 #include "base/sys.h"
 #include "intercept/gate.h"
 #include "load/memory.h"
-#include "model/proc/exit.h"
+#include "model/proc/epilogue.h"
 #include "snapshot/hot.h"
 #include "snapshot/pages.h"
 
@@ -43,6 +43,12 @@ static void spend(void)
     FOR_EACH_AREA(area, areas_all())
         if (area->backing != BACKING_NONE && area->backing != BACKING_DIRECT)
             memory_direct.protect(area->start, area->end - area->start, area->protection);
+}
+
+void snapshot_abandon(void)
+{
+    if (!snapshot.is_spent)
+        spend();
 }
 
 /* Ends a piece of work that began with snapshot.busy++. */

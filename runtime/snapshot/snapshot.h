@@ -10,3 +10,5 @@ void snapshot_take(void);
 bool snapshot_restore(void);
 /* Whether the runtime is now working for the snapshot. For a signal handler that samples. */
 bool snapshot_is_busy(void);
+/* In a fork that will never be restored: memory behaves as if no snapshot had been taken. */
+void snapshot_abandon(void);

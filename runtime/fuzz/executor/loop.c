@@ -30,7 +30,8 @@ static void finish_trimming(struct point *point)
 static void run_baseline(struct point *point)
 {
     struct patch nothing = {.snapshot_point = point->place->event,
-                            .world = point->world - plan->worlds};
+                            .world = point->world - plan->worlds,
+                            .is_tree = point->place->is_tree};
     uint64_t start = sys_now();
     const struct run *result = run_once(nothing, BASELINE_TIMEOUT);
     uint64_t duration = sys_now() - start;
@@ -104,10 +105,20 @@ static const struct entry *choose_donor(struct point *point)
     return queue_any(point->queue, point->scanned, &job->random);
 }
 
+static bool can_run_in_tree(const struct patch *patch)
+{
+    for (uint32_t i = 0; i < patch->count; i++)
+        if (!(plan->messages[patch->changes[i].message].flags & MESSAGE_IN_TREE))
+            return false;
+    return true;
+}
+
 static void begin_stage(struct point *point)
 {
     struct point *donor_point = point_to_choose_from(point);
     struct entry *parent = queue_choose(donor_point->queue, &donor_point->scanned, &job->random);
+    if (point->place->is_tree && !can_run_in_tree(&parent->patch))
+        parent = queue_choose((donor_point = point)->queue, &point->scanned, &job->random);
     point->stage = (struct stage){parent, choose_donor(point), 0, RUNS_PER_STAGE};
     if (donor_point == point)
         vocabulary_begin(point, parent), cmplog_if_due(point, parent);
@@ -187,7 +198,7 @@ static void run_stage(struct point *point, uint64_t deadline)
 
 void executor_plan_incremental(struct point *point)
 {
-    if (!point->has_baseline || point_has_imports(point) ||
+    if (!point->has_baseline || point_has_imports(point) || point->place->is_tree ||
         !random_one_in(&job->random, INCREMENTAL_ODDS))
         return;
     struct entry *entry = queue_choose(point->queue, &point->scanned, &job->random);

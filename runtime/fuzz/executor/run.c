@@ -17,6 +17,7 @@
 #include "model/model.h"
 #include "model/mm/paging.h"
 #include "model/proc/exit.h"
+#include "model/proc/real.h"
 #include "model/sched/tasks.h"
 #include "replay/replay.h"
 #include "replay/watchdog.h"
@@ -27,10 +28,10 @@ static struct {
     struct run *result; /* in shared memory */
     const struct world *world;
     uint32_t snapshot_event, last_input;
-    uint64_t allowed, allowed_at;
+    uint64_t allowed, allowed_at; /* the timeout that the timer is set for, and since which tick */
     int timer;
     enum executor_kind kind;
-    bool is_spent, is_fork, has_come_back, is_watched, has_passed_exit_point;
+    bool is_tree, is_spent, is_fork, has_come_back, is_watched, has_passed_exit_point;
     /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
     bool *is_past;
@@ -49,10 +50,18 @@ static void on_end(struct outcome outcome)
         exits_finish_watching();
     else if (runner.is_watched)
         exits_rule_out();
+    if (runner.result->has_detached)
+        real_exit();
     coverage_collect(runner.result->has_exited_early);
     if (runner.is_fork)
         sys_exit(0);
     __builtin_longjmp(runner.back, 1);
+}
+
+static bool is_of_this_point(const struct message *message)
+{
+    return message->node - runner.world->first_node < runner.world->node_count &&
+           (!runner.is_tree || message->flags & MESSAGE_IN_TREE);
 }
 
 /* Keeps a deterministic reservoir sample of the messages read, as targets for mutation. */
@@ -62,7 +71,7 @@ static void on_input(uint32_t index)
     struct run *run = runner.result;
     if (runner.is_watched && message->weight)
         exits_rule_out();
-    if (index == runner.last_input || !message->weight ||
+    if (index == runner.last_input || !message->weight || !is_of_this_point(message) ||
         message->snapshot_point < runner.snapshot_event ||
         (runner.is_past && (runner.is_past[index] || !run_can_stop_at(index))))
         return;
@@ -108,6 +117,13 @@ static void on_output(struct bytes start, bool is_to_socket)
     run->output[run->output_size++] = start.size < MODEL_START_SHOWN ? ' ' : OUTPUT_CUT;
 }
 
+static void collect_if_detached(void)
+{
+    if (runner.result->has_detached)
+        coverage_collect_flushed();
+    runner.result->has_detached = false;
+}
+
 void run_start(void)
 {
     runner.result = arena_shared(sizeof *runner.result);
@@ -121,8 +137,11 @@ void run_enter(const struct world *world, const struct snapshot_point *snapshot_
     model_hooks.end = on_end, model_hooks.input = on_input;
     model_hooks.wrote = plan->blackbox ? NULL : on_output;
     watchdog_end_run();
+    /* An executor that was lost may have left counts behind. */
+    collect_if_detached();
     runner.world = world;
     runner.snapshot_event = snapshot_point->event;
+    runner.is_tree = snapshot_point->is_tree;
     runner.resume = gate_serve_call;
     /* The executor's own loop stays on the stack that it was called on. */
     gate_stack = arena_private(GATE_STACK_SIZE) + GATE_STACK_SIZE;
@@ -153,20 +172,6 @@ static void watch_calls(void (*hook)(const struct call *call))
     model_hooks.call = runner.kind == EXECUTOR_PERSISTENT ? end_at_next_input : hook;
 }
 
-void run_prepare(void)
-{
-    coverage_collect(false);
-    watch_calls(NULL);
-    if (runner.kind == EXECUTOR_FORKING)
-        return;
-    if (runner.kind == EXECUTOR_RESTORING)
-        snapshot_take();
-    runner.snapshot_fault = gate_handlers.write_fault;
-    gate_handlers.write_fault = on_write_fault;
-    coverage_protect();
-    watchdog_start();
-}
-
 /* A run can corrupt the watchdog. This timer's signal has no handler, so it kills a stuck
  * executor. */
 static void arm_last_resort_timer(uint64_t timeout)
@@ -181,6 +186,50 @@ static void arm_last_resort_timer(uint64_t timeout)
         require(sys(timer_create, CLOCK_PROCESS_CPUTIME_ID,
                     &(struct sigevent){.sigev_signo = SIGVTALRM}, &runner.timer),
                 "make a timer");
+}
+
+static void start_timers(void)
+{
+    watchdog_start();
+    arm_last_resort_timer(runner.allowed);
+}
+
+/* The rest of the run is left to a fork, so that the snapshot can still be restored. */
+static void on_detach(void)
+{
+    int status = 0;
+    if (runner.is_watched)
+        exits_rule_out();
+    runner.result->has_detached = true;
+    coverage_flush(false);
+    long pid = runner.is_fork ? 0 : replay_fork(true);
+    if (pid) {
+        if (sys(wait4, pid, &status, 0, NULL) < 0 || status)
+            sys_exit(STATUS_FAILURE);
+        watchdog_end_run();
+        __builtin_longjmp(runner.back, 1);
+    }
+    runner.is_fork = true, runner.is_watched = false;
+    model_hooks.call = NULL;
+    snapshot_abandon();
+    watchdog_carry();
+    start_timers();
+}
+
+void run_prepare(void)
+{
+    model_hooks.detach = on_detach, model_hooks.forked = start_timers;
+    model_hooks.flush = coverage_flush;
+    coverage_collect(false);
+    watch_calls(NULL);
+    if (runner.kind == EXECUTOR_FORKING)
+        return;
+    if (runner.kind == EXECUTOR_RESTORING)
+        snapshot_take();
+    runner.snapshot_fault = gate_handlers.write_fault;
+    gate_handlers.write_fault = on_write_fault;
+    coverage_protect();
+    watchdog_start();
 }
 
 static NORETURN void enter_program(uint64_t timeout)
@@ -211,6 +260,13 @@ static void on_input_on_the_way(uint32_t index)
     __builtin_longjmp(runner.back, 1);
 }
 
+/* No snapshot can hold several processes. */
+static void give_up_incremental(void)
+{
+    watchdog_end_run();
+    __builtin_longjmp(runner.back, 1);
+}
+
 static __attribute__((noinline)) void run_until_back(uint64_t timeout)
 {
     if (!__builtin_setjmp(runner.back))
@@ -222,7 +278,7 @@ bool run_prepare_incremental(struct patch patch, uint32_t message, uint64_t time
     model_use_patch(patch);
     runner.stop_message = message;
     runner.is_past = arena_private(plan->message_count);
-    model_hooks.input = on_input_on_the_way;
+    model_hooks.input = on_input_on_the_way, model_hooks.detach = give_up_incremental;
     watchdog_start();
     run_until_back(timeout);
     model_hooks.input = on_input;
@@ -265,6 +321,7 @@ void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(v
     model_use_patch(patch);
     watch_calls(note_exit_point);
     fork_and_run(timeout, prepare);
+    collect_if_detached();
     watch_calls(NULL);
 }
 
@@ -289,6 +346,7 @@ const struct run *run_once(struct patch patch, uint64_t timeout)
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
     runner.result->state_count = 0;
     (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);
+    collect_if_detached();
     return runner.result;
 }
 

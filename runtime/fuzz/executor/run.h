@@ -15,6 +15,7 @@ enum executor_kind {
 struct run {
     struct outcome outcome;
     bool has_exited_early;
+    bool has_detached; /* it went on through a fork or an exec, in real processes of its own */
     /* A sample of the messages that the run read and that can be mutated from this snapshot. */
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];

@@ -87,19 +87,26 @@ static void set_breakpoints(const struct counters *object, const struct region *
     }
 }
 
+static void watch_object(size_t index)
+{
+    size_t count;
+    const struct counters *object = &overlay_counters(&count)[index];
+    const struct binary *binary = object->binary;
+    cmplog.breakpoints[index] =
+        arena_private(binary->comparison_count * sizeof **cmplog.breakpoints);
+    for (size_t n = 0; n < binary->region_count; n++)
+        if (binary->regions[n].kind == REGION_TEXT)
+            set_breakpoints(object, &binary->regions[n], cmplog.breakpoints[index]);
+}
+
 void cmplog_start(bool (*seen)(const struct comparison *comparison))
 {
     size_t count;
-    const struct counters *objects = overlay_counters(&count);
+    overlay_counters(&count);
     cmplog.seen = seen;
     cmplog.breakpoints = arena_private(OBJECT_LIMIT * sizeof *cmplog.breakpoints);
-    for (size_t i = 0; i < count; i++) {
-        const struct binary *binary = objects[i].binary;
-        cmplog.breakpoints[i] =
-            arena_private(binary->comparison_count * sizeof **cmplog.breakpoints);
-        for (size_t n = 0; n < binary->region_count; n++)
-            if (binary->regions[n].kind == REGION_TEXT)
-                set_breakpoints(&objects[i], &binary->regions[n], cmplog.breakpoints[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        watch_object(i);
+    overlay_on_counters = watch_object;
     gate_handlers.trap = on_trap;
 }

@@ -25,6 +25,7 @@ static struct {
     struct trace *trace;
     uint32_t *places;
     block *blocks, *seen, *seen_in_hangs, *seen_in_partial, *compared;
+    uint8_t *flushed; /* the counters of all processes of a run that has several */
     void (*collect)(const struct counters *counters);
 } coverage;
 
@@ -35,6 +36,8 @@ static struct guarded {
 } guarded[OBJECT_LIMIT];
 static size_t guarded_count;
 
+/* For what runs in the middle of the program, whose vector registers are not saved. */
+#define NO_VECTORS __attribute__((target("general-regs-only")))
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE void add_block(block *source, uint32_t place, words *new_bits)
@@ -106,6 +109,7 @@ void coverage_start_job(void)
     coverage.trace = arena_shared(sizeof *coverage.trace);
     coverage.places = arena_shared(size / BLOCK * sizeof *coverage.places);
     coverage.blocks = arena_shared(size);
+    coverage.flushed = arena_shared(size);
 }
 
 void coverage_protect(void)
@@ -130,29 +134,61 @@ bool coverage_on_write_fault(uint64_t address)
     return false;
 }
 
-static void collect_written(const struct guarded *object)
+NO_VECTORS static void visit_written(const struct guarded *object,
+                                     void (*visit)(const struct counters *))
 {
     struct counters page = object->counters;
     for (uint32_t start = 0; start < object->counters.count; start += PAGE) {
         page.count = MIN(object->counters.count - start, PAGE);
         if (object->is_written[start / PAGE])
-            coverage.collect(&page);
+            visit(&page);
         page.values += PAGE;
         page.first += PAGE;
     }
 }
 
+NO_VECTORS static void visit_counters(void (*visit)(const struct counters *))
+{
+    size_t count;
+    const struct counters *list = overlay_counters(&count);
+    for (size_t i = 0; i < count; i++)
+        if (i < guarded_count && guarded[i].counters.values == list[i].values)
+            visit_written(&guarded[i], visit);
+        else
+            visit(&list[i]);
+}
+
 void coverage_collect(bool is_partial)
 {
     coverage.compared = is_partial ? coverage.seen_in_partial : coverage.seen;
-    size_t count;
-    const struct counters *list = overlay_counters(&count);
     *coverage.trace = (struct trace){0};
-    for (size_t i = 0; i < count; i++)
-        if (i < guarded_count && guarded[i].counters.values == list[i].values)
-            collect_written(&guarded[i]);
-        else
-            coverage.collect(&list[i]);
+    visit_counters(coverage.collect);
+}
+
+/* A process that ends flushes while the next one runs. */
+NO_VECTORS static void flush(const struct counters *counters)
+{
+    for (uint32_t at = 0; at < counters->count; at += sizeof(uint64_t)) {
+        uint64_t *word = (uint64_t *)(counters->values + at), counts = *word;
+        if (counts)
+            *word = 0;
+        for (uint8_t *sum = coverage.flushed + counters->first + at; counts; counts >>= 8, sum++)
+            if ((uint8_t)counts)
+                __atomic_fetch_add(sum, counts, __ATOMIC_RELAXED);
+    }
+}
+
+NO_VECTORS void coverage_flush(bool loses_program)
+{
+    visit_counters(flush);
+    guarded_count *= !loses_program;
+}
+
+void coverage_collect_flushed(void)
+{
+    coverage.compared = coverage.seen;
+    *coverage.trace = (struct trace){0};
+    coverage.collect(&(struct counters){.values = coverage.flushed, .count = plan->counter_count});
 }
 
 uint64_t coverage_hash_of_new(void)

@@ -12,6 +12,10 @@ bool coverage_on_write_fault(uint64_t address);
 /* Moves the counters into the trace, leaving them zero. A run that ended at an exit point is
  * partial: it has a coverage map of its own, since its hit counts are not those of a whole run. */
 void coverage_collect(bool is_partial);
+/* In a run with several processes, each moves its counts to shared memory, and the executor
+ * collects them from there. */
+void coverage_flush(bool loses_program);
+void coverage_collect_flushed(void);
 
 /* Whether the trace has an edge, or a hit-count bucket of an edge, that no kept run had. */
 bool coverage_is_new(void);

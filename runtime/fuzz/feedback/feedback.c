@@ -47,12 +47,16 @@ static void measure_stability(struct point *point, struct patch patch, struct ou
 static void accept(struct point *point, struct patch patch, uint32_t latest_message,
                    const struct run *result)
 {
+    patch.is_tree = false;
     struct point *home = point_for(patch) ?: point;
     home = home->is_broken ? point : home;
-    point->finds += home == point;
+    point->finds += home == point || point->place->is_tree;
     job->efforts[latest_message].finds++;
     exits_prepare_watching();
     keep(home, patch, latest_message, result);
+    /* Its new coverage may be in another process, which only the whole tree runs. */
+    if (point->place->is_tree && home != point)
+        keep(point, patch, latest_message, result);
     findings_report(REPORT_QUEUE, patch, result->outcome);
     measure_stability(point, patch, result->outcome, point->place->is_main);
 }

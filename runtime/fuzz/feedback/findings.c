@@ -6,7 +6,6 @@
 #include "base/report.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/tuning.h"
-#include "intercept/gate.h"
 
 #define SLOTS (1UL << 18)
 /* Each report costs Python a replay, so after this many from one place they are rate-limited. */
@@ -34,12 +33,6 @@ static struct {
 void findings_start(void)
 {
     seen = arena_shared(sizeof *seen);
-}
-
-bool outcome_is_fault(struct outcome outcome)
-{
-    return outcome.kind == OUTCOME_SIGNAL &&
-           (TRAP_SIGNALS | SIGNAL_BIT(SIGABRT)) & SIGNAL_BIT(outcome.code);
 }
 
 void findings_report(enum report_kind kind, struct patch patch, struct outcome outcome)

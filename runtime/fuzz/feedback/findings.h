@@ -1,9 +1,8 @@
 /* Reporting findings and new corpus entries to Python, which confirms a finding before saving. */
 #pragma once
-#include "include/basics.h"
+#include "model/proc/outcome.h"
 
 void findings_start(void);
-bool outcome_is_fault(struct outcome outcome);
 /* Reports a crash or timeout, unless enough similar ones have been reported. Uses the trace. */
 /* True if it is reported. */
 bool findings_consider(struct patch patch, struct outcome outcome);

@@ -4,10 +4,10 @@
 #include "base/arena.h"
 #include "base/plan.h"
 #include "base/guest.h"
-#include "base/sys.h"
 #include "base/text.h"
 #include "fuzz/feedback/checksums.h"
 #include "load/mappings.h"
+#include "model/proc/real.h"
 
 #define TRIED_SLOTS (1UL << 22)
 #define NEVER_AGAIN UINT16_MAX
@@ -234,7 +234,7 @@ static bool on_comparison(const struct comparison *comparison)
 {
     search->steps += STEPS_PER_COMPARISON;
     if (search->steps > STEP_LIMIT || search->replacements->count == REPLACEMENT_LIMIT)
-        sys_exit(0);
+        real_exit();
     __auto_type use = comparison_is_of_integers(comparison) ? use_integers : use_memory;
     bool found = checksums_note(comparison) | use(comparison, 0);
     return use(comparison, 1) || found;
@@ -291,7 +291,8 @@ static void begin_search(void)
         bool is_later_input = entry->patch.count &&
                               target->snapshot_point > search->snapshot_point->event &&
                               target->weight >= messages[entry->latest_message].weight;
-        if (target->snapshot_point == search->snapshot_point->event || is_later_input)
+        if (target->snapshot_point == search->snapshot_point->event || is_later_input ||
+            search->snapshot_point->is_tree)
             add_input(entry->targets[i]);
     }
     /* The targets are only a sample. The end of a file is the likeliest to matter. */

@@ -99,12 +99,15 @@ struct point *point_for(struct patch patch)
         event = MIN(event, plan->messages[patch.changes[i].message].snapshot_point);
     while (low < high) {
         const struct point *middle = &job->points[(low + high) / 2];
-        if (middle->world < world || (middle->world == world && middle->place->event <= event))
+        if (middle->world < world ||
+            (middle->world == world &&
+             (patch.is_tree ? middle->place->is_tree : middle->place->event <= event)))
             low = middle - job->points + 1;
         else
             high = middle - job->points;
     }
-    return low && job->points[low - 1].world == world ? &job->points[low - 1] : NULL;
+    struct point *found = low ? &job->points[low - 1] : NULL;
+    return found && found->world == world && found->place->is_tree == patch.is_tree ? found : NULL;
 }
 
 bool point_batch_goes_on(const struct point *point, uint64_t now, uint64_t deadline)

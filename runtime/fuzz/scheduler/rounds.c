@@ -133,7 +133,7 @@ static void on_snapshot_point(void)
     job->progress->disagreements = MAX(job->progress->disagreements, follow_disagreements);
     run_batch(next_point);
     replay_started = job_now();
-    next_point = first_due(next_point + 1, replay.target);
+    next_point = next_point->place->is_tree ? NULL : first_due(next_point + 1, replay.target);
     if (!next_point || job_is_over())
         sys_exit(0);
     replay.stop = next_point->place->event;
@@ -160,8 +160,10 @@ static void run_fork_server(struct point *first)
     long pid = job_fork();
     if (!pid) {
         next_point = first;
-        replay = (struct replay){.target = first->world,
-                                 .stop = first->place->event,
+        const struct world *world = first->world;
+        bool is_tree = first->place->is_tree;
+        replay = (struct replay){.target = is_tree ? &plan->worlds[world->tree_world] : world,
+                                 .stop = is_tree ? world->tree_event : first->place->event,
                                  .on_stop = on_snapshot_point,
                                  .on_end = on_early_end,
                                  .on_rebuilt = run_rebuilt};
@@ -179,6 +181,10 @@ static void run_round(void)
     for (uint32_t i = 0, point = 0; i < plan->world_count;
          point += plan->worlds[i++].snapshot_point_count) {
         struct point *first = first_due(&job->points[point], &plan->worlds[i]);
+        if (first && first->place->is_tree && !job_is_over()) {
+            run_fork_server(first);
+            first = first_due(first + 1, &plan->worlds[i]);
+        }
         if (first && !job_is_over())
             run_fork_server(first);
     }

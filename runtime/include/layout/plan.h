@@ -84,6 +84,7 @@ struct patch {
     uint32_t snapshot_point; /* the earliest of its messages' snapshot points */
     uint32_t world;
     uint32_t is_seed; /* it comes from a corpus, and is kept only if it adds coverage */
+    uint32_t is_tree; /* it is run from its world's tree_world, and snapshot_point lies in that */
 };
 
 struct token {

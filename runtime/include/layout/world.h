@@ -45,12 +45,13 @@ enum node_flag {
 };
 
 enum message_flag {
-    MESSAGE_ZEROS = 1,   /* a range of a file that is all zeros */
-    MESSAGE_AWAITED = 2, /* the program asked for it before it had arrived */
-    MESSAGE_END = 4,     /* end of file, or the error in value */
-    MESSAGE_HOLE = 8,    /* a range of a file that the recording does not hold */
-    MESSAGE_OWN = 16,    /* a datagram or a connection that the process sent to itself */
-    MESSAGE_CUSTOM = 32, /* a custom mutator is meant for it */
+    MESSAGE_ZEROS = 1,        /* a range of a file that is all zeros */
+    MESSAGE_AWAITED = 2,      /* the program asked for it before it had arrived */
+    MESSAGE_END = 4,          /* end of file, or the error in value */
+    MESSAGE_HOLE = 8,         /* a range of a file that the recording does not hold */
+    MESSAGE_OWN = 16,         /* a datagram or a connection that the process sent to itself */
+    MESSAGE_CUSTOM = 32,      /* a custom mutator is meant for it */
+    MESSAGE_IN_TREE = 0x1000, /* a run of the whole tree can change it */
 };
 
 enum compression {
@@ -155,6 +156,14 @@ struct known_entry {
     uint32_t is_own; /* the process made it, so it is not there until the process does again */
 };
 
+/* What a name stood for when some process of the recording first used it. After the last of a name
+ * there may be one more, at the end of time. Equal strings have equal addresses. */
+struct sighting {
+    const char *directory, *name;
+    const struct known_file *file; /* NULL if it was missing */
+    uint64_t time;
+};
+
 /* A recorded result, which the model may reuse for a call with the same arguments. */
 struct answer {
     const struct event *event;
@@ -177,6 +186,7 @@ struct snapshot_point {
     uint32_t event;
     uint32_t weight;
     uint32_t is_main; /* it has a message of what the user would call the input */
+    uint32_t is_tree; /* it lies at the world's tree_event. It comes first, and its event is 0 */
 };
 
 /* A recorded clock reading. */
@@ -206,7 +216,9 @@ struct world {
     const uint32_t *event_nodes;    /* for each event, the node that it opens, from first_node */
     const struct reading *readings;
     const struct inherited *inherited;
-    const uint32_t *lineage; /* its ancestors from the first process on, then itself */
+    const struct sighting *sightings; /* sorted by directory, name and time */
+    const uint32_t *children;         /* their worlds, in the order of their forks */
+    const uint32_t *lineage;          /* its ancestors from the first process on, then itself */
     const struct snapshot_point *snapshot_points; /* sorted by event */
     const char *directory;                        /* where it starts, and its root then */
     const char *root_directory;
@@ -220,6 +232,13 @@ struct world {
     uint32_t refusal_count;
     uint32_t reading_count;
     uint32_t inherited_count;
+    uint32_t sighting_count;
+    uint32_t child_count;
+    uint32_t end_signal; /* that it died of, or 0 */
+    /* A run of the whole tree, with changes to this world, leaves the recording in another world
+     * or earlier than they need: before the first fork that gave a child one of its pipes. */
+    uint32_t tree_world;
+    uint32_t tree_event;
     uint32_t generations;
     uint32_t snapshot_point_count;
     uint32_t pid;

@@ -1,6 +1,8 @@
 /* Looking a name up in one directory. */
 #include "model/fs/dentry.h"
 
+#include "model/fs/sightings.h"
+
 static int compare(const char *known, const char *name, size_t length)
 {
     return strncmp(known, name, length) ?: known[length] != 0;
@@ -38,11 +40,13 @@ static void attach(struct dentry *dentry, struct inode *inode)
         inode->dentry = dentry;
 }
 
-/* Takes on what other processes have done to the name since it last changed. */
+/* Takes on what other processes have done to the name since it last changed. Once the model runs
+ * several, that may have been their doing, and is left to them. */
 static void catch_up(struct dentry *dentry)
 {
     const struct known_entry *latest = NULL;
-    for (; dentry->next_version < dentry->end && dentry->next_version->since <= kernel.now;
+    uint64_t now = kernel.tree_began ?: kernel.now;
+    for (; dentry->next_version < dentry->end && dentry->next_version->since <= now;
          dentry->next_version++)
         if (!dentry->next_version->is_own && dentry->next_version->since >= dentry->time)
             latest = dentry->next_version;
@@ -50,6 +54,32 @@ static void catch_up(struct dentry *dentry)
         return;
     attach(dentry, latest->file ? inode_of_known(latest->file) : NULL);
     dentry->error = latest->error ?: -ENOENT;
+}
+
+/* Writes its path, unless no process can have seen it before the tree began. */
+static bool may_have_sightings(const struct inode *directory, char path[PATH_LIMIT])
+{
+    const struct dentry *dentry = directory->dentry;
+    return kernel.tree_began && kernel.world->sighting_count &&
+           (dentry ? !dentry->is_made_in_tree : directory == kernel.root) &&
+           dentry_try_path(dentry, path);
+}
+
+static __attribute__((noinline)) void take_sighting(struct dentry *dentry)
+{
+    char path[PATH_LIMIT];
+    const struct sighting *sighting = !dentry->time && may_have_sightings(dentry->directory, path)
+                                          ? sightings_find(path, dentry->name)
+                                          : NULL;
+    const struct known_file *file = sighting ? sighting->file : NULL;
+    dentry->is_sighted = true;
+    if (!sighting)
+        return;
+    if (!file || !dentry->inode || !inode_is(dentry->inode, file->type) ||
+        (S_ISLNK(file->type) && !dentry->inode->link.text))
+        attach(dentry, file ? inode_of_known(file) : NULL);
+    if (file)
+        sightings_choose_node(dentry->inode, sighting);
 }
 
 struct dentry *dentry_lookup(struct inode *directory, const char *name, size_t length)
@@ -72,6 +102,8 @@ struct dentry *dentry_lookup(struct inode *directory, const char *name, size_t l
             find_versions(dentry, known->surveyed, length);
     }
     catch_up(dentry);
+    if (kernel.tree_began && !dentry->is_sighted)
+        take_sighting(dentry);
     return dentry;
 }
 
@@ -79,6 +111,7 @@ void dentry_set(struct dentry *dentry, struct inode *inode)
 {
     attach(dentry, inode);
     dentry->time = kernel.now + 1;
+    dentry->is_made_in_tree = kernel.tree_began;
 }
 
 struct inode *dentry_create(struct dentry *dentry, mode_t mode)
@@ -105,6 +138,10 @@ bool dentries_complete(struct inode *directory)
     for (const struct known_file *known = directory->known; known; known = known->surveyed)
         for (uint32_t i = 0; i < known->entry_count; i++)
             dentry_lookup(directory, known->entries[i].name, strlen(known->entries[i].name));
+    char path[PATH_LIMIT];
+    if (may_have_sightings(directory, path))
+        for (const struct sighting *each = NULL; (each = sightings_next(path, each));)
+            dentry_lookup(directory, each->name, strlen(each->name));
     return is_listed(directory);
 }
 

@@ -13,7 +13,9 @@ struct dentry {
     uint64_t time; /* of the latest change, by the program or from outside */
     int32_t error; /* of looking it up while it has no inode; INCONCLUSIVE if nothing is known */
     uint32_t hash;
-    uint32_t mark; /* for whoever lists the directory */
+    uint32_t mark;   /* for whoever lists the directory */
+    bool is_sighted; /* the sightings of other processes have been consulted */
+    bool is_made_in_tree;
     char name[];
 };
 

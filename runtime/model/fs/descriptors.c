@@ -4,6 +4,7 @@
 #include <linux/close_range.h>
 
 #include "model/fs/locks.h"
+#include "model/proc/tree.h"
 
 #define FIRST_SIZE 16
 /* The kernel's fs.nr_open. */
@@ -101,10 +102,12 @@ int descriptor_add_anonymous(const struct file_operations *operations, int flags
 void descriptors_follow_rename(const struct inode *inode, const struct dentry *from,
                                struct dentry *to)
 {
-    for (uint32_t fd = 0; fd < TABLE->size; fd++) {
-        struct file *file = TABLE->slots[fd].file;
-        if (file && file->inode == inode && file->dentry == from)
-            file->dentry = to;
+    FOR_EACH_PROCESS(process) {
+        for (uint32_t fd = 0; fd < process->descriptors.size; fd++) {
+            struct file *file = process->descriptors.slots[fd].file;
+            if (file && file->inode == inode && file->dentry == from)
+                file->dentry = to;
+        }
     }
 }
 
@@ -122,6 +125,15 @@ void descriptors_close_on_exec(void)
     for (uint32_t fd = 0; fd < TABLE->size; fd++)
         if (TABLE->slots[fd].closes_on_exec)
             descriptor_close(fd);
+}
+
+void descriptors_copy(struct descriptor_table *copy)
+{
+    *copy = *TABLE;
+    copy->slots = kernel_copy(TABLE->slots, TABLE->size * sizeof *TABLE->slots);
+    for (uint32_t fd = 0; fd < copy->size; fd++)
+        if (copy->slots[fd].file)
+            copy->slots[fd].file->references++;
 }
 
 void descriptors_share(void)

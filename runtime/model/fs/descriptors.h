@@ -24,5 +24,7 @@ void descriptors_close_on_exec(void);
 /* Files that were opened by the one name now have the other. */
 void descriptors_follow_rename(const struct inode *inode, const struct dentry *from,
                                struct dentry *to);
-/* A child has inherited them all. */
+/* For a child that the model runs. */
+void descriptors_copy(struct descriptor_table *copy);
+/* A child that is answered from the recording has inherited them all. */
 void descriptors_share(void);

@@ -7,6 +7,7 @@
 #include "model/fs/content.h"
 #include "model/fs/descriptors.h"
 #include "model/fs/locks.h"
+#include "model/proc/tree.h"
 #include "model/fs/pipe.h"
 #include "model/mm/views.h"
 #include "model/recall.h"
@@ -67,7 +68,9 @@ static long test_lock(const struct file *file, struct flock *address, bool is_of
         answer.l_whence = SEEK_SET;
         answer.l_start = lock->first;
         answer.l_len = lock->last == INT64_MAX ? 0 : lock->last - lock->first + 1;
-        answer.l_pid = lock->owner == current_process ? (int)current_process->pid : -1;
+        answer.l_pid = -1;
+        FOR_EACH_PROCESS(process)
+            answer.l_pid = lock->owner == process ? (int)process->pid : answer.l_pid;
     }
     store(address, &answer, sizeof answer);
     return 0;

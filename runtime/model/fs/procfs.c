@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "model/fs/descriptors.h"
+#include "model/proc/children.h"
+#include "model/proc/tree.h"
 #include "model/sched/tasks.h"
 
 #define DELETED " (deleted)"
@@ -71,6 +73,21 @@ static void provide(struct dentry *dentry, enum proc_kind kind, mode_t mode, uin
     inode->status.st_nlink = kind == PROC_TASKS ? 2 + tasks_count() : 1;
 }
 
+/* Only the current process can be described, since the memory of the others is out of reach. */
+static void refresh_in_tree(struct dentry *dentry, int number)
+{
+    if (!strcmp(dentry->name, "self")) {
+        provide(dentry, PROC_SELF, S_IFLNK | 0777, 0);
+    } else if ((uint32_t)number == current_process->pid) {
+        if (!dentry->inode || !has_flag(dentry->inode, KNOWN_PROCESS))
+            provide(dentry, PROC_PROCESS, S_IFDIR | 0555, number);
+    } else if (number > 0 && (tree_find(number) || children_find(number))) {
+        kernel_fail(INCONCLUSIVE);
+    } else if (number > 0 && tree_replaces(number)) {
+        dentry_set(dentry, NULL);
+    }
+}
+
 void procfs_refresh(struct dentry *dentry)
 {
     const struct inode *directory = dentry->directory;
@@ -81,6 +98,8 @@ void procfs_refresh(struct dentry *dentry)
             provide(dentry, PROC_THREAD_SELF, S_IFLNK | 0777, 0);
         else if (number > HIGHEST_ID && !dentry->inode)
             dentry_set(dentry, NULL);
+        else if (kernel.tree_began)
+            refresh_in_tree(dentry, number);
     } else if (directory->proc_kind == PROC_TASKS) {
         provide(dentry, PROC_TASK, task_find(number) ? S_IFDIR | 0555 : 0, number);
     } else if (directory->proc_kind == PROC_DESCRIPTORS) {
@@ -171,8 +190,10 @@ const char *procfs_link_text(const struct inode *link, char out[PATH_LIMIT])
     struct text text = {0};
     struct inode *inode;
     struct dentry *dentry;
-    if (link->proc_kind == PROC_THREAD_SELF) {
-        text_add(&text, "%u/task/%u", current_process->pid, current->id);
+    if (link->proc_kind <= PROC_THREAD_SELF) {
+        text_add(&text, "%u", current_process->pid);
+        if (link->proc_kind == PROC_THREAD_SELF)
+            text_add(&text, "/task/%u", current->id);
         return with_text(out, &text);
     }
     if (!procfs_jump(link, &inode, &dentry))

@@ -4,8 +4,10 @@
 
 enum proc_kind {
     PROC_NONE,
+    PROC_SELF,
     PROC_THREAD_SELF,
     /* Directories. */
+    PROC_PROCESS,
     PROC_TASK,
     PROC_TASKS,
     PROC_DESCRIPTORS,

@@ -1,29 +1,37 @@
 /* Making and ending threads and processes. */
 #include <sched.h>
-#include <unistd.h>
 
-#include "model/fs/content.h"
 #include "model/fs/descriptors.h"
-#include "model/fs/lookup.h"
 #include "model/proc/children.h"
 #include "model/proc/exit.h"
+#include "model/proc/fork.h"
 #include "model/proc/futex.h"
 #include "model/proc/process.h"
+#include "model/proc/tree.h"
 #include "model/sched/schedule.h"
 #include "model/sched/tasks.h"
 
 #define THREAD_SHARES (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
 
+static long start_child(unsigned flags, uint32_t *parent_id, uint32_t *child_id)
+{
+    if (tree_is_possible())
+        return fork_process(flags, parent_id, child_id);
+    uint32_t pid = must(children_add_recorded());
+    descriptors_share();
+    if (flags & CLONE_PARENT_SETTID)
+        STORE(parent_id, pid);
+    return pid;
+}
+
 SYSCALL(fork, void)
 {
-    long pid = must(children_add());
-    descriptors_share();
-    return pid;
+    return start_child(SIGCHLD, NULL, NULL);
 }
 
 SYSCALL(vfork, void)
 {
-    return answer_fork();
+    return start_child(CLONE_VM | CLONE_VFORK | SIGCHLD, NULL, NULL);
 }
 
 SYSCALL(clone, unsigned flags, void *stack, uint32_t *parent_id, uint32_t *child_id)
@@ -35,12 +43,14 @@ SYSCALL(clone, unsigned flags, void *stack, uint32_t *parent_id, uint32_t *child
         return -EINVAL;
     if (flags & CLONE_PIDFD || (flags & CLONE_THREAD && ~flags & THREAD_SHARES))
         return INCONCLUSIVE;
-    uint32_t id = flags & CLONE_THREAD ? process_new_id() : answer_fork();
-    if (flags & CLONE_THREAD && !task_clone(&call, id))
+    if (!(flags & CLONE_THREAD))
+        return start_child(flags, parent_id, child_id);
+    uint32_t id = process_new_id();
+    if (!task_clone(&call, id))
         return INCONCLUSIVE;
     if (flags & CLONE_PARENT_SETTID)
         STORE(parent_id, id);
-    if (flags & CLONE_THREAD && flags & CLONE_CHILD_SETTID)
+    if (flags & CLONE_CHILD_SETTID)
         STORE(child_id, id);
     return id;
 }
@@ -60,33 +70,6 @@ SYSCALL(exit, int status)
     return NO_RESULT;
 }
 
-static bool could_start(const struct inode *program)
-{
-    char start[4] = {0};
-    struct transfer transfer = transfer_of_kernel(start, sizeof start);
-    return content_read(program, &transfer) == INCONCLUSIVE || !memcmp(start, "\177ELF", 4) ||
-           !memcmp(start, "#!", 2);
-}
-
-SYSCALL(execveat, int directory, const char *path, void *arguments, void *variables, int flags)
-{
-    (void)arguments, (void)variables;
-    if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
-        return -EINVAL;
-    struct inode *program = lookup_at(directory, path, flags);
-    if (!S_ISREG(program->status.st_mode))
-        return S_ISLNK(program->status.st_mode) ? -ELOOP : -EACCES;
-    must(inode_permission(program, X_OK));
-    if (!could_start(program))
-        return -ENOEXEC;
-    model_end(OUTCOME_REPLACED, 0);
-}
-
-SYSCALL(execve, const char *path)
-{
-    return answer_execveat(AT_FDCWD, path, NULL, NULL, 0);
-}
-
 SYSCALL(gettid, void)
 {
     return current->id;
@@ -94,7 +77,7 @@ SYSCALL(gettid, void)
 
 SYSCALL(sched_yield, void)
 {
-    if (tasks_are_many() && !schedule_others_can_run())
+    if ((tasks_are_many() || tree_has_others()) && !schedule_others_can_run())
         wait_not();
     return 0;
 }

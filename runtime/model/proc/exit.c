@@ -1,106 +1,86 @@
-/* Calling functions of the program once its run has ended. */
+/* What becomes of a process's files, children and parent when it ends. */
 #include "model/proc/exit.h"
 
-#include "base/guest.h"
-#include "base/plan.h"
-#include "intercept/gate.h"
-#include "load/announcement.h"
-#include "model/fs/profiles.h"
-#include "model/sched/tasks.h"
+#include <sys/wait.h>
+
 #include "intercept/signals.h"
+#include "model/fs/descriptors.h"
+#include "model/proc/children.h"
+#include "model/proc/epilogue.h"
+#include "model/proc/fork.h"
+#include "model/proc/futex.h"
 #include "model/proc/outcome.h"
+#include "model/proc/real.h"
+#include "model/proc/switch.h"
+#include "model/proc/tree.h"
+#include "model/sched/tasks.h"
 
-#define PLAIN_FLAGS 0x202
-#define RED_ZONE 128
-
-const uint64_t *(*exit_written_pages)(uint64_t *count);
-
-static struct {
-    struct outcome outcome;
-    uint64_t stack;
-    bool has_begun;
-} epilogue PROGRAM_STATE;
-
-static void go_on(void)
+/* Under emulate, or if it died so when recorded, a child's crash is for its parent to deal with. */
+static bool is_expected(struct outcome crash)
 {
-    model_end(epilogue.outcome.kind, epilogue.outcome.code);
+    return current_process != &kernel.first &&
+           (plan->start ||
+            (current_process->is_recorded && kernel.world->end_signal == crash.code));
 }
 
-/* Runs on the program's stack, as the return address of its function. */
-static void come_back(void)
+static bool ends_run(struct outcome outcome)
 {
-    gate_run(go_on);
+    if (outcome_is_fault(outcome))
+        return !is_expected(outcome);
+    return outcome.kind != OUTCOME_EXIT && outcome.kind != OUTCOME_SIGNAL &&
+           outcome.kind != OUTCOME_KILLED;
 }
 
-static struct task *living_task(void)
+static long release_all(const void *status)
 {
-    return current_task->has_exited ? current_task->next : current_task;
-}
-
-/* Calls a function of the program, with all other threads dropped and signals blocked. */
-static void call_program(uint64_t function, uint64_t stack, uint64_t first, uint64_t second)
-{
-    uint64_t rsp = ROUND_DOWN(stack, 16) - 8;
-    if (!guest_copy((void *)rsp, &(uint64_t){(uint64_t)come_back}, 8))
-        return;
-    current = &living_task()->thread;
-    task_load();
-    tasks_drop_others();
-    current_task->wait = (struct wait){0};
-    current_task->has_result = current_task->is_preempted = false;
-    current->signal_mask = ~TRAP_SIGNALS;
-    current->context = (struct context){
-        .rip = function, .rsp = rsp, .rdi = first, .rsi = second, .flags = PLAIN_FLAGS};
-    gate_resume();
-}
-
-static void sweep(void)
-{
-    struct checker checker;
-    if (!announced_checker() || !guest_copy(&checker, announced_checker(), sizeof checker))
-        return;
-    uint64_t count = 0;
-    const uint64_t *pages = exit_written_pages ? exit_written_pages(&count) : NULL;
-    call_program((uint64_t)checker.sweep, (uint64_t)checker.stack, (uint64_t)pages, count);
-}
-
-/* Calls each gcov dumper in turn, however the previous one ended. A run that crashed is skipped: it
- * stopped inside a basic block, from which gcov would derive wrong counts. */
-static struct outcome write_profiles(struct outcome outcome)
-{
-    if (!epilogue.has_begun && outcome.kind == OUTCOME_SIGNAL)
-        return outcome;
-    if (!epilogue.has_begun) {
-        epilogue.has_begun = true;
-        epilogue.outcome = outcome;
-        epilogue.stack = living_task()->thread.context.rsp - RED_ZONE;
+    FOR_EACH_TASK(task) {
+        current = &task->thread;
+        thread_leave(futex_wake_one);
+        if (task->wait.held)
+            file_release(task->wait.held);
     }
-    for (uint64_t dumper; (dumper = profiles_next_dumper());)
-        call_program(dumper, epilogue.stack, 0, 0);
-    profiles_report();
-    return epilogue.outcome;
+    for (uint32_t fd = 0; fd < current_process->descriptors.size; fd++)
+        descriptor_close(fd);
+    children_orphan();
+    children_tell_parent(*(const int *)status);
+    return 0;
 }
 
-static struct outcome run_epilogue(struct outcome outcome)
+static NORETURN void leave_tree(int status)
 {
-    if (plan->profiling)
-        return write_profiles(outcome);
-    if (outcome.kind == OUTCOME_SIGNAL || outcome.kind == OUTCOME_INCONCLUSIVE)
-        return outcome;
-    if (!epilogue.has_begun) {
-        epilogue.has_begun = true;
-        epilogue.outcome = outcome;
-        sweep();
+    struct process *process = current_process, *next = process->next, *before = next;
+    switch_out();
+    if (kernel_attempt(release_all, &status))
+        model_hooks.end((struct outcome){.kind = OUTCOME_INCONCLUSIVE, .code = SYS_exit_group});
+    while (before->next != process)
+        before = before->next;
+    before->next = next;
+    if (fork_is_in_parent()) {
+        fork_return_to_parent();
+        gate_run(gate_serve_call);
     }
-    return epilogue.outcome;
+    while (next->vfork_child)
+        next = next->vfork_child;
+    tree_enter(next);
+    real_leave(next->real);
 }
 
 void model_end(enum outcome_kind kind, uint32_t code)
 {
+    int status = kind == OUTCOME_EXIT ? W_EXITCODE(code, 0) : code;
     /* A program that exits from its crash handler, as compilers do, has still crashed. */
     int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
-    if (handled)
-        kind = OUTCOME_SIGNAL, code = handled;
-    model_hooks.end(run_epilogue(outcome_here(kind, code)));
+    struct outcome outcome =
+        handled ? outcome_here(OUTCOME_SIGNAL, handled) : outcome_here(kind, code);
+    if (!fork_is_in_parent())
+        outcome = epilogue_run(outcome, model_end);
+    if (current_process == &kernel.first && !kernel.has_first_ended)
+        kernel.first_outcome = outcome;
+    if (!ends_run(outcome) && tree_has_others()) {
+        kernel.has_first_ended |= current_process == &kernel.first;
+        leave_tree(status);
+    }
+    bool is_over = !ends_run(outcome) || outcome.kind == OUTCOME_IDLE;
+    model_hooks.end(is_over && kernel.has_first_ended ? kernel.first_outcome : outcome);
     __builtin_unreachable();
 }

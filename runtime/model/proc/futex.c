@@ -3,6 +3,8 @@
 
 #include <linux/futex.h>
 
+#include "load/mappings.h"
+#include "model/proc/tree.h"
 #include "model/sched/clock.h"
 #include "model/sched/tasks.h"
 #include "model/sched/wait.h"
@@ -21,6 +23,24 @@ static void wake(struct task *task)
     task->wait.is_blocked = false;
 }
 
+/* Shared memory may lie elsewhere in another process. So each of its threads is woken that waits at
+ * the same place in a page, as Linux may wake a thread for no reason. */
+static long wake_in_others(const uint32_t *word, int limit)
+{
+    const struct mapping *mapping = tree_has_others() ? mappings_at((uint64_t)word) : NULL;
+    long count = 0;
+    FOR_EACH_PROCESS(process) {
+        if (process == current_process || !mapping || mapping->kind != MAPPING_SHARED)
+            continue;
+        AS_PROCESS(process)
+            FOR_EACH_TASK(task)
+                if (task->wait.futex && task->wait.futex % PAGE == (uint64_t)word % PAGE &&
+                    !task->wait.was_woken)
+                    wake(task), count++;
+    }
+    return MIN(count, limit);
+}
+
 /* Wakes up to limit waiters, and moves up to to_move more to the target. */
 static long wake_and_move(const uint32_t *word, int limit, uint32_t bits, int to_move,
                           const uint32_t *target)
@@ -34,7 +54,7 @@ static long wake_and_move(const uint32_t *word, int limit, uint32_t bits, int to
         else
             task->wait.futex = (uint64_t)target;
     }
-    return count;
+    return count + wake_in_others(word, MAX(limit - count, 0));
 }
 
 void futex_wake_one(uint32_t *word)
@@ -64,7 +84,7 @@ static long lock(uint32_t *word, bool waits, uint64_t deadline)
     if (owner == current->id)
         return wait->was_woken ? 0 : -EDEADLK;
     if (owner && !task_find(owner))
-        return -ESRCH;
+        return tree_find(owner) ? INCONCLUSIVE : -ESRCH;
     /* With FUTEX_WAITERS set, unlocking always makes a syscall. */
     STORE(word, owner ? value | FUTEX_WAITERS : value | current->id);
     if (!owner || !waits)

@@ -1,30 +1,77 @@
 /* The calls that send signals, wait for them and set their actions. */
+#include <sys/wait.h>
+
 #include "model/proc/children.h"
+#include "model/proc/credentials.h"
 #include "model/proc/exit.h"
 #include "model/proc/signals.h"
+#include "model/proc/tree.h"
 #include "model/recall.h"
 #include "model/sched/clock.h"
 #include "model/sched/tasks.h"
 #include "model/sched/wait.h"
+
+static void stop_or_continue(int number)
+{
+    struct process *process = current_process;
+    bool stops = signal_disposition(number) == DISPOSITION_STOP && process->parent &&
+                 !(current->signal_mask & SIGNAL_BIT(number));
+    if (process->is_stopped ? number != SIGCONT : !stops)
+        return;
+    process->is_stopped = stops;
+    children_tell_parent(stops ? W_STOPCODE(number) : __W_CONTINUED);
+}
 
 static long send_to_self(siginfo_t info, int number, struct task *task)
 {
     if (number < 0 || number > SIGNAL_LIMIT)
         return -EINVAL;
     info.si_signo = number;
+    if (number)
+        stop_or_continue(number);
     return !number || signals_send(&info, task) ? 0 : -EAGAIN;
 }
 
-/* Other processes are not run, so a signal to one has no effect. */
+static bool may_signal(const struct process *process, int number)
+{
+    const struct ids *own = &current_credentials->user;
+    const struct ids *other = &process->leader.attributes.credentials.user;
+    return process == current_process || capable(CAP_KILL) || own->real == other->real ||
+           own->real == other->saved || own->effective == other->real ||
+           own->effective == other->saved ||
+           (number == SIGCONT && process->session == current_process->session);
+}
+
+/* To a process that the model runs. id is that of one of its threads, or 0 for any. */
+static long send_to(struct process *process, int id, int number, siginfo_t info)
+{
+    long result = may_signal(process, number) ? 0 : -EPERM;
+    AS_PROCESS(process) {
+        /* A main thread that has exited stays as a zombie. */
+        if (id && !task_find(id))
+            result = (uint32_t)id == process->pid ? 0 : -ESRCH;
+        else
+            result = result ?: send_to_self(info, number, id ? task_find(id) : NULL);
+    }
+    return result;
+}
+
+/* A signal to a process that the model does not run has no effect. */
 static long send_to_other(int pid, int number)
 {
-    long recorded = recall();
+    long recorded = pid > 0 && tree_replaces(pid) ? INCONCLUSIVE : recall();
     if (recorded != INCONCLUSIVE)
         return recorded;
     bool exists = pid == -1 || children_have(pid) || (uint32_t)pid == current_process->parent_pid;
     if (pid == 1)
         return current_credentials->user.effective ? -EPERM : 0;
     return !exists ? -ESRCH : number < 0 || number > SIGNAL_LIMIT ? -EINVAL : 0;
+}
+
+static long send_to_process(int pid, int number, siginfo_t info)
+{
+    struct process *process = pid > 0 ? tree_find(pid) : NULL;
+    return process ? send_to(process, 0, number, info) : send_to_other(pid, number);
 }
 
 static siginfo_t from_self(int code)
@@ -37,21 +84,27 @@ static siginfo_t from_self(int code)
 
 SYSCALL(kill, int pid, int number)
 {
-    bool to_own_group = !pid || (pid < -1 && (uint32_t)-pid == current_process->group);
-    return to_own_group || tasks_have_pid(pid) ? send_to_self(from_self(SI_USER), number, NULL)
-                                               : send_to_other(pid, number);
+    if (pid > 0)
+        return send_to_process(pid, number, from_self(SI_USER));
+    uint32_t group = pid ? -(uint32_t)pid : current_process->group;
+    long result = -ESRCH;
+    FOR_EACH_PROCESS(process) {
+        if (pid == -1 ? process == current_process : process->group != group)
+            continue;
+        long own = send_to(process, 0, number, from_self(SI_USER));
+        result = result ? own : 0;
+    }
+    return result == -ESRCH ? send_to_other(pid, number) : result;
 }
 
 static long send_to_thread(int pid, int id, int number, siginfo_t info)
 {
     if (id <= 0 || pid <= 0)
         return -EINVAL;
-    if ((uint32_t)pid != current_process->pid)
-        return task_find(id) ? -ESRCH : send_to_other(pid, number);
-    if (task_find(id))
-        return send_to_self(info, number, task_find(id));
-    /* A main thread that has exited stays as a zombie. */
-    return id == pid ? 0 : -ESRCH;
+    struct process *process = tree_find(pid);
+    if (process && process->pid == (uint32_t)pid)
+        return send_to(process, id, number, info);
+    return tree_find(id) ? -ESRCH : send_to_other(pid, number);
 }
 
 SYSCALL(tgkill, int pid, int id, int number)
@@ -61,7 +114,8 @@ SYSCALL(tgkill, int pid, int id, int number)
 
 SYSCALL(tkill, int id, int number)
 {
-    return answer_tgkill(task_find(id) ? (int)current_process->pid : id, id, number);
+    const struct process *process = tree_find(id);
+    return answer_tgkill(process ? (int)process->pid : id, id, number);
 }
 
 /* Only to itself may a thread pretend that a signal comes from the kernel or from kill. */
@@ -75,8 +129,7 @@ static siginfo_t fetch_info(const siginfo_t *given, int target)
 
 SYSCALL(rt_sigqueueinfo, int pid, int number, const siginfo_t *given)
 {
-    siginfo_t info = fetch_info(given, pid);
-    return tasks_have_pid(pid) ? send_to_self(info, number, NULL) : send_to_other(pid, number);
+    return send_to_process(pid, number, fetch_info(given, pid));
 }
 
 SYSCALL(rt_tgsigqueueinfo, int pid, int id, int number, const siginfo_t *given)

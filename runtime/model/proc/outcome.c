@@ -85,3 +85,9 @@ struct outcome outcome_here(enum outcome_kind kind, uint32_t code)
     outcome.caller ^= announced_signature();
     return outcome;
 }
+
+bool outcome_is_fault(struct outcome outcome)
+{
+    return outcome.kind == OUTCOME_SIGNAL &&
+           (TRAP_SIGNALS | SIGNAL_BIT(SIGABRT)) & SIGNAL_BIT(outcome.code);
+}

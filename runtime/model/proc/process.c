@@ -10,6 +10,7 @@
 #include "model/proc/children.h"
 #include "model/proc/credentials.h"
 #include "model/proc/signals.h"
+#include "model/proc/tree.h"
 #include "model/recall.h"
 #include "model/sched/clock.h"
 #include "model/sched/policy.h"
@@ -60,12 +61,14 @@ void process_exec(const struct launch *launch)
     memset(current_task->attributes.name, 0, NAME_SIZE);
     memcpy(current_task->attributes.name, name, MIN(strlen(name), NAME_SIZE - 1));
     process->program = launch->program_path;
+    process->facts = process->facts ?: &launch->facts;
     process->arguments = launch->placed_arguments;
     process->environment = launch->placed_environment;
     process->auxiliary_place = launch->auxiliary.data;
     process->auxiliary.size = launch->auxiliary.size;
     process->auxiliary.data = kernel_copy(launch->auxiliary.data, launch->auxiliary.size);
     process->is_undumpable = false;
+    process->has_called_exec = true;
     process->next_timer_id = 0;
     timers_forget();
     credentials_after_exec();
@@ -91,15 +94,22 @@ static bool is_self(int pid)
     return !pid || tasks_have_pid(pid);
 }
 
-/* A child may have changed its own group, so of others only the recording can tell. */
+/* One that the model runs, or NULL. */
+static struct process *process_named(int pid)
+{
+    struct process *child = pid > 0 ? children_find(pid) : NULL;
+    return !pid ? current_process : child && child->next ? child : tree_find(pid);
+}
+
+/* A recorded child may have changed its own group, so of others only the recording can tell. */
 static long ask_of_other(int pid)
 {
-    return pid < 0 || pid > HIGHEST_ID ? -ESRCH : recall();
+    return pid < 0 || pid > HIGHEST_ID || tree_replaces(pid) ? -ESRCH : recall();
 }
 
 SYSCALL(getpgid, int pid)
 {
-    return is_self(pid) ? current_process->group : ask_of_other(pid);
+    return process_named(pid) ? process_named(pid)->group : ask_of_other(pid);
 }
 
 SYSCALL(getpgrp, void)
@@ -109,7 +119,7 @@ SYSCALL(getpgrp, void)
 
 SYSCALL(getsid, int pid)
 {
-    return is_self(pid) ? current_process->session : ask_of_other(pid);
+    return process_named(pid) ? process_named(pid)->session : ask_of_other(pid);
 }
 
 SYSCALL(setpgid, int pid, int group)
@@ -118,9 +128,14 @@ SYSCALL(setpgid, int pid, int group)
     if (group < 0 || !process)
         return group < 0 ? -EINVAL : -ESRCH;
     uint32_t wanted = group ? (uint32_t)group : process->pid;
-    if (process->session == process->pid)
+    if (process->session == process->pid || process->session != current_process->session)
         return -EPERM;
-    if (wanted != process->pid && wanted != current_process->group && !children_have(-wanted))
+    if (process != current_process && process->has_called_exec)
+        return -EACCES;
+    bool exists = wanted == process->pid || children_have(-wanted);
+    FOR_EACH_PROCESS(other)
+        exists |= other->group == wanted && other->session == process->session;
+    if (!exists)
         must(wanted > HIGHEST_ID ? -EPERM : recall());
     process->group = wanted;
     return 0;
@@ -151,7 +166,7 @@ SYSCALL(personality, uint32_t wanted)
 SYSCALL(prlimit64, int pid, unsigned resource, const struct rlimit *wanted, struct rlimit *previous)
 {
     if (!is_self(pid))
-        return ask_of_other(pid);
+        return process_named(pid) ? INCONCLUSIVE : ask_of_other(pid);
     if (resource >= RLIM_NLIMITS)
         return -EINVAL;
     struct rlimit old = current_process->limits[resource], new = wanted ? FETCH(wanted) : old;

@@ -1,6 +1,7 @@
 /* Queueing signals and taking them out again. */
 #include "model/proc/signals.h"
 
+#include "model/proc/tree.h"
 #include "model/sched/tasks.h"
 #include "model/sched/wait.h"
 
@@ -150,6 +151,9 @@ void signals_arrive(void)
     for (; (next = signals_next_from_outside()) && next->arrival <= kernel.horizon;
          kernel.signals_arrived++) {
         const siginfo_t *info = (const void *)next->data;
+        bool has_sender = info->si_code <= 0 || info->si_signo == SIGCHLD;
+        if (has_sender && tree_replaces(info->si_pid))
+            continue;
         if (!(next->flags & MESSAGE_OWN) && info->si_signo > 0 && info->si_signo <= SIGNAL_LIMIT)
             signals_send(info, NULL);
     }

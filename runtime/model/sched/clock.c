@@ -97,11 +97,11 @@ void clock_spend(uint64_t time)
  * reading after an input advances time by as much as the nth recorded reading did. */
 static void catch_up_with_recording(void)
 {
-    const struct reading *reading = kernel.world->readings + kernel.clocks.next_reading;
+    const struct reading *reading = kernel.world->readings + kernel.next_reading;
     const struct reading *end = kernel.world->readings + kernel.world->reading_count;
     while (reading < end && reading->event < kernel.horizon)
         reading++;
-    kernel.clocks.next_reading = reading - kernel.world->readings + (reading < end);
+    kernel.next_reading = reading - kernel.world->readings + (reading < end);
     if (reading < end && reading->time > kernel.now)
         clock_spend(MIN(reading->time - kernel.now, reading->busy + WAKING_TIME));
 }

@@ -6,6 +6,8 @@
 #include "model/fs/stream.h"
 #include "model/proc/exit.h"
 #include "model/proc/signals.h"
+#include "model/proc/tree.h"
+#include "model/sched/processes.h"
 #include "model/sched/tasks.h"
 #include "model/sched/timers.h"
 
@@ -27,6 +29,16 @@ bool schedule_others_can_run(void)
     return false;
 }
 
+static bool any_can_run(void)
+{
+    return can_run(current_task) || schedule_others_can_run();
+}
+
+bool schedule_yield_process(void)
+{
+    return tree_has_others() && processes_yield(any_can_run);
+}
+
 static void arrive(const struct message *message)
 {
     kernel.horizon = MAX(kernel.horizon, message->arrival);
@@ -34,51 +46,76 @@ static void arrive(const struct message *message)
     kernel.idle_timeouts = 0;
 }
 
-static bool may_time_out(uint64_t time, bool waits_for_outside)
+/* The first things that could end a wait, in any process. */
+struct prospects {
+    const struct message *message;
+    struct process *receiver;
+    uint64_t time, end_time;
+    bool waits_for_outside;
+};
+
+static void add_prospects(struct prospects *next, bool with_outside_signals)
 {
-    bool is_patient = plan->mode != MODE_FUZZ && kernel.hung_up_at && !waits_for_outside;
-    return time <= kernel.world->end_time ||
+    const struct message *message = with_outside_signals ? signals_next_from_outside() : NULL;
+    next->time = sooner(next->time, timers_next_signal());
+    next->end_time = MAX(next->end_time, kernel.world->end_time);
+    FOR_EACH_TASK(task) {
+        message = earlier(message, task->wait.message);
+        next->time = sooner(sooner(next->time, task->wait.deadline), task->wait.timer);
+        next->waits_for_outside |= task->wait.is_for_outside;
+    }
+    if (message && (!next->message || stream_due_time(message) < stream_due_time(next->message)))
+        next->message = message, next->receiver = current_process;
+}
+
+static bool may_time_out(const struct prospects *next)
+{
+    bool is_patient = plan->mode != MODE_FUZZ && kernel.hung_up_at && !next->waits_for_outside;
+    return next->time <= next->end_time ||
            kernel.idle_timeouts++ < (is_patient ? SINGLE_IDLE_LIMIT : IDLE_LIMIT);
 }
 
 bool schedule_pass_time(bool with_outside_signals)
 {
-    const struct message *message = with_outside_signals ? signals_next_from_outside() : NULL;
-    uint64_t time = timers_next_signal();
-    bool waits_for_outside = false;
-    FOR_EACH_TASK(task) {
-        message = earlier(message, task->wait.message);
-        time = sooner(sooner(time, task->wait.deadline), task->wait.timer);
-        waits_for_outside |= task->wait.is_for_outside;
-    }
-    if (message && (!time || stream_due_time(message) <= time))
-        arrive(message);
-    else if (time && may_time_out(time, waits_for_outside))
-        kernel.now = MAX(kernel.now, time);
-    else
+    struct prospects next = {0};
+    FOR_EACH_AWAKE(process)
+        add_prospects(&next, with_outside_signals);
+    if (next.message && (!next.time || stream_due_time(next.message) <= next.time)) {
+        AS_PROCESS(next.receiver)
+            arrive(next.message);
+    } else if (next.time && may_time_out(&next)) {
+        kernel.now = MAX(kernel.now, next.time);
+    } else {
         return false;
+    }
     kernel.stalls = 0;
-    timers_expire();
-    signals_arrive();
+    FOR_EACH_AWAKE(process)
+        timers_expire(), signals_arrive();
     wait_wake_all();
     return true;
+}
+
+static void wait_for_outside(void)
+{
+    if (schedule_pass_time(true))
+        return;
+    if (kernel.hung_up_at)
+        model_end(OUTCOME_IDLE, 0);
+    kernel.hung_up_at = kernel.now;
+    wait_wake_all();
 }
 
 void schedule_next(void)
 {
     for (;;) {
         FOR_EACH_TASK(task) {
-            if (can_run(task)) {
+            if (can_run(task) && !current_process->is_stopped) {
                 current = &task->thread;
                 return;
             }
         }
-        if (schedule_pass_time(true))
-            continue;
-        if (kernel.hung_up_at)
-            model_end(OUTCOME_IDLE, 0);
-        kernel.hung_up_at = kernel.now;
-        wait_wake_all();
+        if (!schedule_yield_process())
+            wait_for_outside();
     }
 }
 

@@ -8,3 +8,5 @@ void schedule_next(void);
 bool schedule_others_can_run(void);
 /* Moves on to the next arrival, deadline or timer. False if there is none. */
 bool schedule_pass_time(bool with_outside_signals);
+/* Lets another process run, if one can. Returns once the current one has its turn again. */
+bool schedule_yield_process(void);

@@ -10,7 +10,7 @@ static struct vector_state first_vectors PROGRAM_TABLE;
 void tasks_start(void)
 {
     struct task *leader = &kernel.first.leader;
-    current_process = &kernel.first;
+    current_process = kernel.first.next = &kernel.first;
     leader->next = current_process->loaded = leader;
     leader->vectors = &first_vectors;
     current = &leader->thread;

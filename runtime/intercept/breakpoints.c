@@ -28,6 +28,11 @@ static struct breakpoint *find(const uint8_t *place, breakpoint_handler *handler
     return NULL;
 }
 
+void breakpoints_forget(void)
+{
+    breakpoints.count = 0, breakpoints.stepping_over = NULL;
+}
+
 bool breakpoint_is_at(uint64_t address)
 {
     return find((uint8_t *)address, NULL);

@@ -13,6 +13,8 @@ typedef bool breakpoint_handler(void *context, ucontext_t *interrupted);
 void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context);
 /* Removes all of this handler's. */
 void breakpoints_clear(breakpoint_handler *handler);
+/* The code that they were in is gone. */
+void breakpoints_forget(void);
 bool breakpoint_is_at(uint64_t address);
 /* Sets again one whose instruction faulted while it was stepped over. */
 void breakpoints_settle(void);

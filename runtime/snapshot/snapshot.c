@@ -36,26 +36,28 @@ bool snapshot_is_busy(void)
 }
 
 /* Gives up on restoring, and lets the run go on with its real protection. */
-static void spend(void)
+static void spend(bool all)
 {
     snapshot.is_spent = true;
     memory_backend = &memory_direct;
     FOR_EACH_AREA(area, areas_all())
-        if (area->backing != BACKING_NONE && area->backing != BACKING_DIRECT)
+        if (area->backing != BACKING_NONE && area->backing != BACKING_DIRECT &&
+            (all || area->protection & PROT_WRITE))
             memory_direct.protect(area->start, area->end - area->start, area->protection);
 }
 
 void snapshot_abandon(void)
 {
+    /* Code stays as it is, since breakpoints have made some of it writable. */
     if (!snapshot.is_spent)
-        spend();
+        spend(false);
 }
 
 /* Ends a piece of work that began with snapshot.busy++. */
 static bool finish(bool can_be_undone)
 {
     if (!can_be_undone)
-        spend();
+        spend(true);
     snapshot.busy--;
     return can_be_undone;
 }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "intercept/breakpoints.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
 #include "load/memory.h"
@@ -165,6 +166,7 @@ static void replace_program(void)
     forking_save_views();
     if (kernel.hooks->flush)
         kernel.hooks->flush(true);
+    breakpoints_forget();
     memory_clear();
     overlay_forget();
     local_start(&exec.launch);

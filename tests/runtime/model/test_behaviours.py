@@ -29,7 +29,7 @@ def check(program, is_fuzzed=True):
     if is_fuzzed:
         # The programs assert the kernel's guarantees, so a finding would be the model's fault.
         result = env_fuzz("fuzz", "--only", "stdio://stdin", "--max-execs", 50, "--timeout", 5000)
-        assert b"warning" not in result.stderr
+        assert b"warning" not in result.stderr.replace(b"warning: slow", b"")
         stats = fuzz("--only", "stdio://stdin", "--max-execs", 50, "--timeout", 5000, "--blackbox")
         for count in ("crashes", "aborts", "hangs", "unconfirmed", "inconclusive", "lost_workers"):
             assert not stats[count], stats

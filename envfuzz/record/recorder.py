@@ -103,7 +103,7 @@ def record(
     path = str(caller.absolute(program.path)) if options.directory else program.path
     plan.fields |= {"mode": layout.MODE_RECORD, "program": plan.add_string(path)}
     plan.fields["refuses_fork"] = options.fork == "fail"
-    log_offset = plan.size + -plan.size % layout.PAGE + layout.PAGE
+    log_offset = plan.size + -plan.size % layout.PAGE + layout.TREE_ROOM + layout.PAGE
     plan.fields["log_offset"] = log_offset
 
     parent = caller.absolute(out).parent

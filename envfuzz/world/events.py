@@ -85,18 +85,19 @@ class Event(NamedTuple):
 
 
 def events(log: Log, skipped_calls: Container[int] = (), start: int = 0) -> Iterator[Event]:
-    """Every finished event of the recording that begins at `start`.
+    """Every finished event of the recording that begins at `start`, but for EVENT_STORES.
 
     Calls with the skipped numbers cost little; that set may change.
     """
     head, call, size_of_log, offset = _HEAD.unpack_from, layout.EVENT_CALL, len(log), start
+    stores = layout.EVENT_STORES
     while offset < size_of_log:
         start, stop = offset, min(offset + _RESIDENT_LIMIT, size_of_log)
         while offset < stop:
             size, kind, number = head(log, offset)
             if not size:
                 return
-            if kind and (kind != call or number not in skipped_calls):
+            if kind and kind != stores and (kind != call or number not in skipped_calls):
                 yield event_at(log, offset)
             offset += size
         if isinstance(log, mmap.mmap) and offset < size_of_log:

@@ -15,7 +15,8 @@ struct mapping {
     enum mapping_kind kind;
     void *file;         /* stands for the file that it shows: the model's inode, if there is one */
     const void *opened; /* the model's open file through which it was mapped */
-    uint64_t origin;    /* where the start of that file, or of the binary, would lie */
+    uint64_t origin;    /* where the start of that file, binary or segment would lie */
+    uint64_t segment;   /* the log's number for memory that is mapped shared, or 0 */
     uint32_t binary;    /* its index in the plan's binaries plus one, or 0 */
     uint8_t withheld : 7; /* the protection that it would have, were it not past the file's end */
     bool is_stack : 1;    /* mapped with MAP_STACK */

@@ -265,7 +265,7 @@ long memory_remap(const struct call *call, uint64_t target)
     if (is_error(result))
         return result;
     mappings_remove(start, start + ROUND_UP(call->args[1], PAGE));
-    moved.origin += moved.file || moved.binary ? target - start : 0;
+    moved.origin += moved.file || moved.binary || moved.segment ? target - start : 0;
     moved.start = target;
     moved.end = target + ROUND_UP(call->args[2], PAGE);
     mappings_set(moved);

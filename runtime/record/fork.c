@@ -83,7 +83,6 @@ static void start_child(const struct call *parent_call)
 static long fork_process(const struct call *call, uint64_t flags, uint32_t process)
 {
     bool lends_memory = flags & CLONE_VM;
-    sharing_before_fork();
     if (lends_memory) {
         from_child = from_child ?: arena_shared(sizeof *from_child);
         from_child->count = 0;
@@ -97,6 +96,7 @@ static long fork_process(const struct call *call, uint64_t flags, uint32_t proce
     event_log.process = process;
     thread_clone(current, call);
     threads_after_fork();
+    sharing_lock();
     start_child(call);
     gate_resume();
 }
@@ -109,6 +109,8 @@ void record_clone(struct call *call)
         warn("refused a clone call for a process that shares memory but is not a thread");
     unsupported |= plan->refuses_fork && !(flags & CLONE_THREAD);
     uint32_t process = flags & CLONE_THREAD || unsupported ? 0 : log_new_process();
+    if (process)
+        sharing_before_fork();
     /* Reserved now, so that it comes before the child's first event. */
     struct event *event = log_begin(0);
     if (process)
@@ -116,6 +118,11 @@ void record_clone(struct call *call)
     else
         call->result = unsupported ? -ENOSYS : threads_clone(call, start_child);
     fill_event(event, call, is_error(call->result) ? 0 : process);
+    if (process && sharing_is_active()) {
+        sharing_lock();
+        /* Replay applies the stores that others have made meanwhile when it comes to this note. */
+        log_memory(NULL, 0);
+    }
     if (is_error(call->result))
         return;
     if (process && flags & CLONE_VM)

@@ -30,7 +30,7 @@ static void deliver_to_log(enum report_kind kind, struct bytes text)
 
 void log_open(int fd, uint32_t process)
 {
-    event_log = (struct log){fd, process, 0};
+    event_log = (struct log){.fd = fd, .process = process};
     window.header = arena_file(PAGE, fd, plan->log_offset - PAGE);
     report_redirect(deliver_to_log);
 }
@@ -86,6 +86,7 @@ void *log_add(struct part part)
 
 void log_finish(struct event *event, enum event_kind kind)
 {
+    event_log.events++;
     event_log.turns += kind != EVENT_INSTRUCTION;
     event->time = sys_now();
     __atomic_store_n(&event->kind, kind, __ATOMIC_RELEASE);

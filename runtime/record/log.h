@@ -6,6 +6,7 @@
 struct log {
     int fd;
     uint32_t process;
+    uint64_t events;
     uint64_t turns; /* counts the events at which another thread could have run */
 };
 

@@ -11,7 +11,8 @@
 #include "record/log.h"
 #include "record/notes.h"
 #include "record/pages.h"
-#include "record/sharing.h"
+#include "record/segments.h"
+#include "record/watch.h"
 
 /* A program that maps an ELF file as data sets neither MAP_DENYWRITE nor PROT_EXEC. A deleted file
  * cannot be found again, so it counts as data too. */
@@ -24,6 +25,23 @@ static bool maps_object(const struct call *call, char path[PATH_LIMIT])
            (flags & MAP_DENYWRITE || protection & PROT_EXEC) &&
            sys(pread64, fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG) &&
            !sys(fstat, fd, &status) && status.st_nlink && descriptor_path(fd, path);
+}
+
+#define DEVICE_ZERO 0x105
+
+/* 0 for a device's memory. */
+static uint64_t add_segment(const struct call *call)
+{
+    struct stat status;
+    int fd = call->args[4];
+    if (call->args[3] & MAP_ANONYMOUS)
+        return segment_add_anonymous();
+    if (sys(fstat, fd, &status))
+        return 0;
+    if (S_ISREG(status.st_mode))
+        return segment_add_file((uint64_t)watch_identity(&status),
+                                sys(fcntl, fd, F_GETFL) & O_RDWR);
+    return S_ISCHR(status.st_mode) && status.st_rdev == DEVICE_ZERO ? segment_add_anonymous() : 0;
 }
 
 long record_mmap(const struct call *call, bool from_loader)
@@ -42,7 +60,10 @@ long record_mmap(const struct call *call, bool from_loader)
         return overlay_map(overlay_binary(path), mapping, flags, fd, call->args[5]);
     struct stat status;
     if (!(flags & MAP_ANONYMOUS) && !sys(fstat, fd, &status) && S_ISREG(status.st_mode))
-        mapping.file = sharing_identity(&status);
+        mapping.file = watch_identity(&status);
+    if (mapping.kind == MAPPING_SHARED)
+        mapping.segment = add_segment(call);
+    mapping.origin = mapping.segment ? start - (mapping.file ? call->args[5] : 0) : 0;
     return memory_map(mapping, flags, fd, call->args[5]);
 }
 
@@ -52,6 +73,16 @@ void note_mmap(const struct call *call)
     uint64_t offset = call->args[5];
     char path[PATH_LIMIT];
     struct stat status;
+    const struct mapping *mapping = mappings_at(call->result);
+    if (mapping->segment)
+        log_event((struct event){.kind = EVENT_SEGMENT,
+                                 .args = {[SEGMENT_SIZE] = call->args[1],
+                                          [SEGMENT_IDENTITY] = (uint64_t)mapping->file,
+                                          [SEGMENT_IS_READ_ONLY] =
+                                              mapping->file && !(sys(fcntl, fd, F_GETFL) & O_RDWR),
+                                          [SEGMENT_NUMBER] = mapping->segment,
+                                          [SEGMENT_ORIGIN] = mapping->origin}},
+                  NULL, 0);
     if (call->args[3] & MAP_ANONYMOUS)
         return;
     if (maps_object(call, path)) {
@@ -61,11 +92,6 @@ void note_mmap(const struct call *call)
     }
     if (sys(fstat, fd, &status))
         return;
-    if (memory_kind(call->args[3]) == MAPPING_SHARED && S_ISREG(status.st_mode))
-        log_event((struct event){.kind = EVENT_SEGMENT,
-                                 .args = {call->args[1], (uint64_t)sharing_identity(&status),
-                                          !(sys(fcntl, fd, F_GETFL) & O_RDWR)}},
-                  NULL, 0);
     if ((uint64_t)status.st_size > offset)
         note_content(fd, offset, MIN(ROUND_UP(call->args[1], PAGE), status.st_size - offset));
 }
@@ -104,16 +130,26 @@ long record_shmat(const struct call *call)
     long start = is_error(size) ? size : memory_place_segment(call, size);
     if (!is_error(start))
         start = sys(shmat, call->args[0], start, call->args[2] | SHM_REMAP);
-    if (!is_error(start))
-        mappings_set(memory_segment(call, start, size));
+    if (is_error(start))
+        return start;
+    struct mapping mapping = memory_segment(call, start, size);
+    mapping.segment = segment_add_file(hash_step(SYS_shmat, (uint32_t)call->args[0]),
+                                       !(call->args[2] & SHM_RDONLY));
+    mapping.origin = start;
+    mappings_set(mapping);
     return start;
 }
 
 void note_shmat(const struct call *call)
 {
     uint64_t size = segment_size(call->args[0]);
-    log_event((struct event){.kind = EVENT_SEGMENT, .args = {size}}, NULL, 0);
+    log_event((struct event){.kind = EVENT_SEGMENT,
+                             .args = {[SEGMENT_SIZE] = size,
+                                      [SEGMENT_NUMBER] = mappings_at(call->result)->segment,
+                                      [SEGMENT_ORIGIN] = call->result}},
+              NULL, 0);
     for (uint64_t offset = 0; offset < size; offset += PAGE)
-        page_log(call->result + offset);
-    sharing_watch(call->result, size);
+        if (!page_is_blank(call->result + offset))
+            page_log(call->result + offset);
+    watch_add(call->result, size);
 }

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "record/descriptors.h"
 #include "record/log.h"
-#include "record/sharing.h"
+#include "record/watch.h"
 
 /* A file up to this size is kept whole, since a changed run may read any part of it. */
 #define WHOLE_FILE_LIMIT (256 * 1024)
@@ -130,7 +130,7 @@ static void note_named_descriptor(int fd, enum origin origin, const char *fallba
     event.args[DESCRIPTOR_FLAGS] = flags;
     if (S_ISREG(status.st_mode)) {
         if (flags & O_ACCMODE)
-            sharing_opened_for_writing(&status);
+            watch_opened_for_writing(&status);
         long offset = sys(lseek, fd, 0, SEEK_CUR);
         event.args[DESCRIPTOR_OFFSET] = MAX(offset, 0);
     } else if (S_ISSOCK(status.st_mode)) {

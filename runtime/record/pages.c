@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "load/mappings.h"
 #include "record/log.h"
+#include "record/segments.h"
 
 #define PAGE_PRESENT (1UL << 63)
 #define PAGE_SWAPPED (1UL << 62)
@@ -18,9 +19,9 @@ static struct known_page {
     uint64_t hash, offset;
 } *known_pages;
 
-static bool is_chosen(enum page_choice choice, uint64_t entry)
+static bool is_chosen(enum page_choice choice, const struct mapping *piece, uint64_t entry)
 {
-    if (entry & PAGE_OF_FILE)
+    if (entry & PAGE_OF_FILE && !piece->segment)
         return false;
     return entry & (choice == PAGES_WRITTEN ? PAGE_PRESENT | PAGE_SWAPPED : PAGE_EXCLUSIVE);
 }
@@ -45,7 +46,10 @@ bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address))
     if (is_error(fd) && choice != PAGES_WRITTEN)
         return false;
     FOR_EACH_MAPPING(piece, 0, RUNTIME_START) {
-        if (!(piece.protection & PROT_WRITE) || piece.kind == MAPPING_SHARED)
+        /* Stores to memory that another process has too are logged as they are made. */
+        bool is_own = piece.kind != MAPPING_SHARED || (piece.segment && choice == PAGES_WRITTEN &&
+                                                       !segment_is_shared(piece.segment));
+        if (!(piece.protection & PROT_WRITE) || !is_own)
             continue;
         if (is_error(fd)) {
             visit_resident(piece, visit);
@@ -55,7 +59,7 @@ bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address))
             size_t wanted = MIN(COUNT(entries), (piece.end - start) / PAGE);
             long size = sys(pread64, fd, entries, wanted * 8, start / PAGE * 8);
             for (long i = 0; i < size / 8; i++)
-                if (is_chosen(choice, entries[i]))
+                if (is_chosen(choice, &piece, entries[i]))
                     visit(start + i * PAGE);
         }
     }
@@ -76,17 +80,18 @@ static uint64_t copy_and_hash(uint64_t words[PAGE / 8], uint64_t address)
     return hash_step(hash_step(hash_step(a, b), c), d) | 1;
 }
 
-uint64_t page_hash(uint64_t address)
+bool page_is_blank(uint64_t address)
 {
-    uint64_t words[PAGE / 8];
-    return copy_and_hash(words, address);
+    uint8_t bytes[PAGE];
+    return !guest_copy(bytes, (void *)address, PAGE) ||
+           (!*bytes && !memcmp(bytes, bytes + 1, PAGE - 1));
 }
 
-uint64_t page_log(uint64_t address)
+void page_log(uint64_t address)
 {
     uint64_t words[PAGE / 8], hash = copy_and_hash(words, address);
     if (!hash)
-        return 0;
+        return;
     known_pages = known_pages ?: arena_private(KNOWN_PAGES * sizeof *known_pages);
     struct known_page *known = &known_pages[hash / 2 % KNOWN_PAGES];
     struct event note = {.kind = EVENT_MEMORY, .args = {address, PAGE}};
@@ -97,5 +102,4 @@ uint64_t page_log(uint64_t address)
         const struct event *event = log_event(note, &(struct bytes){(uint8_t *)words, PAGE}, 1);
         *known = (struct known_page){hash, log_offset(event_part(event, 0).data)};
     }
-    return hash;
 }

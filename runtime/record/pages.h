@@ -9,7 +9,7 @@ enum page_choice {
 
 /* False if the choice needs /proc, and that is out of reach. */
 bool pages_visit(enum page_choice choice, void (*visit)(uint64_t address));
-/* 0 if the page cannot be read. */
-uint64_t page_hash(uint64_t address);
-/* Logs a page's content, or refers to an earlier copy of it. Returns its hash. */
-uint64_t page_log(uint64_t address);
+/* Whether it holds only zeros, or cannot be read. */
+bool page_is_blank(uint64_t address);
+/* Logs a page's content, or refers to an earlier copy of it. */
+void page_log(uint64_t address);

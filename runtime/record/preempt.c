@@ -6,6 +6,7 @@
 #include "base/guest.h"
 #include "base/sys.h"
 #include "load/mappings.h"
+#include "record/dirty.h"
 #include "record/log.h"
 #include "record/pages.h"
 #include "record/signals.h"
@@ -42,20 +43,16 @@ void preempt_stop(void)
     sys(timer_delete, real_current->timer);
 }
 
-static void log_page(uint64_t address)
-{
-    page_log(address);
-}
-
 void preempt_log_checkpoint(void)
 {
+    dirty_at_checkpoint();
     struct vector_state vectors = {0};
     vectors_save(&vectors);
     struct bytes parts[] = {{(uint8_t *)&current->context, sizeof current->context},
                             {vectors.bytes, sizeof vectors}};
     log_event((struct event){.kind = EVENT_PREEMPTED, .args = {current->signal_mask}}, parts,
               COUNT(parts));
-    pages_visit(PAGES_WRITTEN, log_page);
+    pages_visit(PAGES_WRITTEN, page_log);
     struct real_thread *self = real_current;
     scheduler_unlock();
     scheduler_lock(self);

@@ -2,15 +2,13 @@
 #include "record/record.h"
 
 #include <linux/futex.h>
-#include <linux/sockios.h>
-#include <net/if.h>
-#include <sys/sem.h>
-#include <sys/shm.h>
 
 #include "base/sys.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
 #include "load/memory.h"
+#include "record/buffers.h"
+#include "record/dirty.h"
 #include "record/exec.h"
 #include "record/fork.h"
 #include "record/identity.h"
@@ -22,6 +20,7 @@
 #include "record/refusals.h"
 #include "record/sharing.h"
 #include "record/signals.h"
+#include "record/watch.h"
 
 /* A thread that only polls the clock still lets others run this often. */
 #define CALLS_BETWEEN_TURNS 64
@@ -30,6 +29,13 @@
 static bool is_futex(const struct call *call, int operation)
 {
     return call->number == SYS_futex && (int)(call->args[1] & FUTEX_CMD_MASK) == operation;
+}
+
+static bool may_stop_itself(const struct call *call)
+{
+    const uint64_t *args = call->args + (call->number == SYS_tgkill);
+    int pid = call->args[0], number = args[1];
+    return number >= SIGSTOP && number <= SIGTTOU && (pid <= 0 || pid == sys(getpid));
 }
 
 /* These never wait. Some also have to be logged in the order in which they took effect. */
@@ -42,9 +48,14 @@ static bool keeps_scheduler_lock(const struct call *call)
     case SYS_dup2:
     case SYS_dup3:
     case SYS_epoll_ctl:
+        return true;
     case SYS_kill:
     case SYS_tgkill:
-        return true;
+        return !may_stop_itself(call);
+    case SYS_write:
+    case SYS_writev:
+        /* This may wait, but not for the program. */
+        return sharing_is_active() && descriptor_console(call->args[0]);
     case SYS_clock_gettime:
     case SYS_gettimeofday:
     case SYS_time:
@@ -60,7 +71,8 @@ static bool keeps_scheduler_lock(const struct call *call)
 static long pass_to_kernel(const struct call *call)
 {
     struct real_thread *self = real_current;
-    bool lets_others_run = threads_are_many() && !keeps_scheduler_lock(call);
+    bool lets_others_run =
+        (threads_are_many() || sharing_is_active()) && !keeps_scheduler_lock(call);
     long result;
     if (lets_others_run)
         scheduler_unlock();
@@ -85,7 +97,9 @@ static long run_exec(const struct call *call)
                                 .ignored_signals = record_ignored_signals()};
     /* A timer signal left pending across execve would kill the new runtime: it has no handler. */
     preempt_stop();
+    sharing_unlock();
     long error = exec_program(request, handover);
+    sharing_lock();
     preempt_start();
     return error;
 }
@@ -115,27 +129,9 @@ static long run(struct call call, bool from_loader)
     }
 }
 
-/* Logs memory that the kernel wrote and that the syscall tables cannot describe. */
-static void note_irregular_writes(const struct call *call)
+static void log_range(uint64_t start, uint64_t size)
 {
-    if (is_futex(call, FUTEX_LOCK_PI) || is_futex(call, FUTEX_LOCK_PI2) ||
-        is_futex(call, FUTEX_TRYLOCK_PI) || is_futex(call, FUTEX_UNLOCK_PI))
-        log_memory((void *)call->args[0], sizeof(uint32_t));
-    if (is_futex(call, FUTEX_WAKE_OP))
-        log_memory((void *)call->args[4], sizeof(uint32_t));
-    const struct ifconf *list = (void *)call->args[2];
-    if (call->number == SYS_ioctl && (uint32_t)call->args[1] == SIOCGIFCONF && list->ifc_buf)
-        log_memory(list->ifc_buf, list->ifc_len);
-    struct semid_ds set;
-    int command = call->args[call->number == SYS_semctl ? 2 : 1];
-    if (call->number == SYS_shmctl && command != IPC_RMID && command != IPC_SET && call->args[2])
-        log_memory((void *)call->args[2], sizeof(struct shmid_ds));
-    if (call->number == SYS_semctl &&
-        (command == IPC_STAT || command == IPC_INFO || command >= SEM_STAT))
-        log_memory((void *)call->args[3], sizeof set);
-    if (call->number == SYS_semctl && command == GETALL &&
-        !sys(semctl, call->args[0], 0, IPC_STAT, &set))
-        log_memory((void *)call->args[3], set.sem_nsems * sizeof(short));
+    log_memory((void *)start, size);
 }
 
 static void log_finished(const struct call *call, const struct before *before, bool from_loader)
@@ -157,8 +153,8 @@ static void log_finished(const struct call *call, const struct before *before, b
         note_madvise(call);
     if (call->number == SYS_shmat)
         note_shmat(call);
-    sharing_follow(call);
-    note_irregular_writes(call);
+    watch_follow(call);
+    buffers_visit_irregular(call, log_range);
     descriptors_follow(call);
     local_observe(call);
     if (call->number == SYS_rt_sigaction && call->args[1])
@@ -174,6 +170,7 @@ static NORETURN void leave(struct call *call, const struct before *before, bool 
     }
     log_event((struct event){.kind = EVENT_END, .result = call->args[0] & 0xff}, NULL, 0);
     fork_return_memory();
+    sharing_leave();
     sys_exit(call->args[0]);
 }
 
@@ -197,9 +194,11 @@ static bool serve_regular(struct call *call, const struct before *before, bool f
         log_finished(call, before, from_loader);
         record_die(fatal_signal, 0);
     }
+    sharing_before_call(call, before);
     struct event *ahead = log_ahead(call, before);
-    uint64_t start = sharing_is_active() ? sys_now() : 0;
+    uint64_t start = watch_is_active() ? sys_now() : 0;
     call->result = run(*call, from_loader);
+    sharing_after_call(call, before);
     bool is_logged = ahead && ahead->result == call->result;
     if (ahead && !is_logged)
         ahead->kind = EVENT_UNFINISHED;
@@ -207,8 +206,8 @@ static bool serve_regular(struct call *call, const struct before *before, bool f
         return false;
     if (!is_logged)
         log_finished(call, before, from_loader);
-    if (start)
-        sharing_note_changes(sys_now() - start);
+    if (start && sharing_is_logged())
+        watch_note_changes(sys_now() - start);
     return true;
 }
 
@@ -302,5 +301,8 @@ static void on_signal(siginfo_t *info, ucontext_t *interrupted)
         record_catch_signal(info, interrupted);
 }
 
-const struct gate_handlers record_handlers = {
-    .call = on_call, .instruction = on_instruction, .fault = on_fault, .signal = on_signal};
+const struct gate_handlers record_handlers = {.call = on_call,
+                                              .instruction = on_instruction,
+                                              .fault = on_fault,
+                                              .signal = on_signal,
+                                              .write_fault = dirty_on_write_fault};

@@ -1,7 +1,7 @@
 /* Refusing calls in ways that programs fall back from, and warning of gaps in the tables. */
 #include "record/refusals.h"
 
-#include <sys/ipc.h>
+#include <sys/shm.h>
 
 #include "base/report.h"
 #include "record/descriptors.h"
@@ -45,5 +45,9 @@ bool refuse(struct call *call)
     /* X clients share images with the server this way. If it fails, they use the socket. */
     if (call->number == SYS_shmget && (int)call->args[0] == IPC_PRIVATE)
         call->result = -ENOSYS;
+    /* Stores to shared memory are tracked by protecting pages of the usual size. */
+    if ((call->number == SYS_shmget && call->args[2] & SHM_HUGETLB) ||
+        (call->number == SYS_mmap && call->args[3] & MAP_HUGETLB && call->args[3] & MAP_SHARED))
+        call->result = -ENOMEM;
     return call->result;
 }

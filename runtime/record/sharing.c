@@ -1,109 +1,159 @@
-/* Watching shared mappings by the hash of each page. */
+/* When a process takes the tree's lock, and what it has to log or look at then. */
 #include "record/sharing.h"
 
-#include "base/arena.h"
-#include "base/sys.h"
-#include "load/mappings.h"
-#include "record/pages.h"
+#include "record/buffers.h"
+#include "record/dirty.h"
+#include "record/segments.h"
+#include "record/tree.h"
 
-#define WATCHED_LIMIT 65536
-/* Hashing a page takes well under a microsecond. Each call earns a budget of a few pages, and more
- * if it blocked, so a large mapping is scanned less often and never dominates the cost. */
-#define PAGES_PER_CALL 16
-#define IDLE_PER_PAGE (2 * MICROSECOND)
+/* A process whose calls all keep the lock still lets others run this often. */
+#define CALLS_BETWEEN_TURNS 64
 
 static struct {
-    struct watched {
-        uint64_t address, hash;
-    } *pages;
-    size_t count, budget;
-    const void *written[1024]; /* files that the process has opened for writing, by their hash */
+    bool changes_segments; /* the call at hand does */
+    bool had_company;      /* another process has run during it */
+    unsigned streak;       /* of calls since the lock was taken */
+    uint64_t shared_size;
+    /* The tree's counts, as last seen. */
+    uint64_t acquisitions, deaths, changes;
 } sharing;
 
 bool sharing_is_active(void)
 {
-    return sharing.count;
+    return scheduler_second_lock;
 }
 
-static void forget(uint64_t start, uint64_t size)
+/* Starts or stops taking turns and tracking stores, as the process's segments now require. */
+static void review(bool have_mappings_changed)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < sharing.count; i++)
-        if (sharing.pages[i].address - start >= size)
-            sharing.pages[kept++] = sharing.pages[i];
-    sharing.count = kept;
+    static const struct second_lock lock = {sharing_lock, sharing_unlock, tree_lock_is_wanted};
+    bool needs_lock = false;
+    uint64_t shared_size = 0;
+    sharing.changes = __atomic_load_n(&tree->changes, __ATOMIC_SEQ_CST);
+    FOR_EACH_SEGMENT(piece)
+    {
+        needs_lock |= segment_needs_lock(piece.segment);
+        shared_size += segment_is_shared(piece.segment) ? piece.end - piece.start : 0;
+    }
+    if (needs_lock && !sharing_is_active()) {
+        tree_lock(real_current);
+        scheduler_second_lock = &lock;
+        sharing.acquisitions = tree->acquisitions;
+        sharing.deaths = tree->deaths;
+        /* Another process may have mapped one of the segments meanwhile. */
+        return review(true);
+    }
+    if (have_mappings_changed || shared_size != sharing.shared_size)
+        dirty_log_and_protect();
+    if (!needs_lock && sharing_is_active())
+        tree_unlock(real_current);
+    scheduler_second_lock = needs_lock ? &lock : NULL;
+    sharing.shared_size = shared_size;
 }
 
-void sharing_watch(uint64_t start, uint64_t size)
+static void review_if_due(void)
 {
-    forget(start, size);
-    if (size / PAGE > WATCHED_LIMIT - sharing.count)
+    if (tree && __atomic_load_n(&tree->changes, __ATOMIC_SEQ_CST) != sharing.changes)
+        review(false);
+}
+
+void sharing_lock(void)
+{
+    if (!sharing_is_active())
         return;
-    sharing.pages = sharing.pages ?: arena_private(WATCHED_LIMIT * sizeof *sharing.pages);
-    for (uint64_t address = start; address < start + size; address += PAGE)
-        sharing.pages[sharing.count++] = (struct watched){address, page_hash(address)};
+    tree_lock(real_current);
+    sharing.streak = 0;
+    sharing.had_company = tree->acquisitions != sharing.acquisitions + 1;
+    sharing.acquisitions = tree->acquisitions;
+    if (sharing.had_company)
+        dirty_refresh();
+    review_if_due();
+    if (sharing.deaths != tree->deaths)
+        dirty_log_resident();
+    sharing.deaths = tree->deaths;
 }
 
-static bool is_watched(uint64_t address)
+void sharing_unlock(void)
 {
-    for (size_t i = 0; i < sharing.count; i++)
-        if (sharing.pages[i].address == address)
+    if (!sharing_is_active())
+        return;
+    dirty_log();
+    tree_unlock(real_current);
+}
+
+static bool has_segment(uint64_t start, uint64_t size)
+{
+    FOR_EACH_MAPPING(piece, start, start + MIN(size, RUNTIME_START))
+        if (piece.segment)
             return true;
     return false;
 }
 
-void *sharing_identity(const struct stat *status)
-{
-    return (void *)hash_step(hash_step(0, status->st_dev), status->st_ino);
-}
-
-static const void **written_slot(const void *file)
-{
-    return &sharing.written[(uint64_t)file % COUNT(sharing.written)];
-}
-
-void sharing_opened_for_writing(const struct stat *status)
-{
-    const void *file = *written_slot(sharing_identity(status)) = sharing_identity(status);
-    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
-        if (piece.file == file && !is_watched(piece.start))
-            sharing_watch(piece.start, piece.end - piece.start);
-}
-
-void sharing_follow(const struct call *call)
+static bool changes_segments(const struct call *call)
 {
     const uint64_t *args = call->args;
-    if (call->number == SYS_munmap) {
-        forget(args[0], args[1]);
-    } else if (call->number == SYS_mmap) {
-        /* Caches of fonts and locales are shared too, but opened read-only, and never change. */
-        bool is_shared_file = !(args[3] & MAP_ANONYMOUS) && (args[3] & MAP_TYPE) != MAP_PRIVATE;
-        forget(call->result, args[1]);
-        const void *file = mappings_at(call->result)->file;
-        if ((is_shared_file && sys(fcntl, args[4], F_GETFL) & O_RDWR) ||
-            (file && *written_slot(file) == file))
-            sharing_watch(call->result, ROUND_UP(args[1], PAGE));
-    } else if (call->number == SYS_mremap && is_watched(args[0])) {
-        forget(args[0], args[1]);
-        sharing_watch(call->result, ROUND_UP(args[2], PAGE));
+    switch (call->number) {
+    case SYS_mmap:
+        return (args[3] & MAP_TYPE) != MAP_PRIVATE ||
+               (args[3] & MAP_FIXED && has_segment(args[0], args[1]));
+    case SYS_mremap:
+        return has_segment(args[0], args[1]) ||
+               (args[3] & MREMAP_FIXED && has_segment(args[4], args[2]));
+    case SYS_munmap:
+    case SYS_mprotect:
+        return has_segment(args[0], args[1]);
+    default:
+        return call->number == SYS_shmat || call->number == SYS_shmdt;
     }
+}
+
+void sharing_before_call(const struct call *call, const struct before *before)
+{
+    sharing.changes_segments = changes_segments(call);
+    if (!sharing_is_active())
+        return;
+    if (++sharing.streak > CALLS_BETWEEN_TURNS) {
+        sharing_unlock();
+        sharing_lock();
+        sharing.streak++;
+    }
+    if (sharing.changes_segments)
+        dirty_log_and_protect();
+    else if (sharing.shared_size)
+        buffers_visit_possible(call, before, dirty_pin);
+}
+
+void sharing_after_call(const struct call *call, const struct before *before)
+{
+    if (sharing.changes_segments && tree)
+        review(true);
+    sharing.changes_segments = false;
+    if (!sharing_is_active())
+        review_if_due();
+    /* The copies were refreshed after the kernel had written, so comparing would not show it. */
+    if (sharing.shared_size && !sharing.streak && sharing.had_company)
+        buffers_visit_filled(call, before, dirty_mark_whole);
+    dirty_unpin();
+}
+
+bool sharing_is_logged(void)
+{
+    return !sharing.shared_size || !sharing.streak;
 }
 
 void sharing_before_fork(void)
 {
-    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
-        if (piece.kind == MAPPING_SHARED && piece.protection & PROT_WRITE &&
-            !is_watched(piece.start))
-            sharing_watch(piece.start, piece.end - piece.start);
+    if (!tree)
+        return;
+    segments_share_all();
+    review(false);
+    sharing_unlock();
 }
 
-void sharing_note_changes(uint64_t idle)
+void sharing_leave(void)
 {
-    sharing.budget += PAGES_PER_CALL + idle / IDLE_PER_PAGE;
-    if (sharing.budget < sharing.count)
-        return;
-    sharing.budget = 0;
-    for (struct watched *page = sharing.pages; page < sharing.pages + sharing.count; page++)
-        if (page_hash(page->address) != page->hash)
-            page->hash = page_log(page->address);
+    if (sharing_is_active())
+        threads_abandon_locks();
+    sharing_unlock();
+    scheduler_second_lock = NULL;
 }

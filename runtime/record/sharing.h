@@ -1,19 +1,21 @@
-/* Memory that something else can write: another process, or the program's own write calls by way
- * of a mapped file. Changes are looked for after calls, so one that the program sees sooner, by
- * polling without any call, is not replayed in time. */
+/* Processes that share writable memory take turns, as threads do. Each holds the tree's lock while
+ * it runs the program's code, and logs its stores before it lets go. So the log has every state of
+ * that memory that any of them saw, and each process can still be replayed alone. */
 #pragma once
-#include <sys/stat.h>
+#include "base/parts.h"
 
-#include "base/call.h"
-
-void sharing_watch(uint64_t start, uint64_t size);
-void sharing_before_fork(void);
-/* After a successful call: starts or stops watching what it mapped. */
-/* What stands for a file in the recorder's list of mappings. */
-void *sharing_identity(const struct stat *status);
-/* From now on, any mapping of this file may show the process's own writes to it. */
-void sharing_opened_for_writing(const struct stat *status);
-void sharing_follow(const struct call *call);
-/* Logs the pages that have changed. idle is how long the call took. */
-void sharing_note_changes(uint64_t idle);
+/* Whether this process takes turns with others. */
 bool sharing_is_active(void);
+/* For the thread that holds the scheduler lock. These do nothing unless sharing is active. */
+void sharing_lock(void);
+void sharing_unlock(void);
+
+/* Around each call that is run for the program. */
+void sharing_before_call(const struct call *call, const struct before *before);
+void sharing_after_call(const struct call *call, const struct before *before);
+/* Whether others have had their turn since the program last ran, or there are none. */
+bool sharing_is_logged(void);
+/* Leaves the process without the lock. Parent and child each take it again. */
+void sharing_before_fork(void);
+/* The process is about to end. */
+void sharing_leave(void);

@@ -5,6 +5,7 @@
 #include "intercept/signals.h"
 #include "record/kernel.h"
 #include "record/log.h"
+#include "record/sharing.h"
 
 #define MIRRORED_FLAGS (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)
 
@@ -70,6 +71,7 @@ static NORETURN void raise_fatally(int number)
 void record_die(int number, uint8_t flags)
 {
     log_event((struct event){.kind = EVENT_END, .flags = flags, .number = number}, NULL, 0);
+    sharing_leave();
     raise_fatally(number);
 }
 

@@ -2,7 +2,6 @@
 #include "record/threads.h"
 
 #include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 
 #include "base/arena.h"
@@ -20,6 +19,8 @@ static struct {
     void (*start)(const struct call *call);
 } threads;
 
+const struct second_lock *scheduler_second_lock;
+
 static struct real_thread *new_block(void)
 {
     struct real_thread *thread = threads.all;
@@ -32,6 +33,7 @@ static struct real_thread *new_block(void)
     }
     thread->in_use = true;
     thread->has_caught = false;
+    thread->robust_head.list.next = NULL;
     return thread;
 }
 
@@ -72,6 +74,7 @@ void threads_after_fork(void)
     threads.next_ticket = threads.now_serving + 1;
     current->id = sys(gettid);
     real_current->has_caught = false;
+    real_current->robust_head.list.next = NULL;
     gate_arm();
 }
 
@@ -115,6 +118,18 @@ void threads_exit(int status)
         sys(exit, status);
 }
 
+void threads_abandon_locks(void)
+{
+    struct thread *self = current;
+    for (struct real_thread *each = threads.all; each; each = each->next) {
+        current = &each->thread;
+        current->clear_on_exit = NULL;
+        if (each->in_use)
+            thread_leave(wake_one);
+    }
+    current = self;
+}
+
 /* Waiters sleep on their ticket's futex bit, so an unlock rarely wakes any but the next one. */
 static uint32_t ticket_bit(uint32_t ticket)
 {
@@ -123,6 +138,8 @@ static uint32_t ticket_bit(uint32_t ticket)
 
 void scheduler_unlock(void)
 {
+    if (scheduler_second_lock)
+        scheduler_second_lock->unlock();
     uint32_t next = __atomic_add_fetch(&threads.now_serving, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&threads.next_ticket, __ATOMIC_SEQ_CST) != next)
         sys(futex, &threads.now_serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL,
@@ -137,9 +154,12 @@ void scheduler_lock(struct real_thread *self)
             ticket_bit(ticket));
     current = &self->thread;
     gate_stack = stack_of(self);
+    if (scheduler_second_lock)
+        scheduler_second_lock->lock();
 }
 
 bool scheduler_lock_is_wanted(void)
 {
-    return __atomic_load_n(&threads.next_ticket, __ATOMIC_RELAXED) != threads.now_serving + 1;
+    return __atomic_load_n(&threads.next_ticket, __ATOMIC_RELAXED) != threads.now_serving + 1 ||
+           (scheduler_second_lock && scheduler_second_lock->is_wanted());
 }

@@ -33,6 +33,8 @@ const struct event *log_end(void)
 
 static void step(void)
 {
+    if (cursor.next->kind == EVENT_STORES && !cursor.stores)
+        cursor.stores = cursor.next;
     cursor.next = event_next(cursor.next);
     uint64_t passed = ROUND_DOWN((uint64_t)cursor.next, PAGE);
     if (passed - resident_from > RESIDENT_LIMIT) {

@@ -4,7 +4,8 @@
 
 struct cursor {
     const struct event *next;
-    uint64_t start; /* the offset of the recording that it is in */
+    const struct event *stores; /* the first EVENT_STORES that it has passed and not applied */
+    uint64_t start;             /* the offset of the recording that it is in */
     uint32_t process;
     uint32_t index; /* of the next event, among those of the process */
     uint64_t time;  /* of the event before it */

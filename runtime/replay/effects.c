@@ -11,6 +11,7 @@
 #include "load/memory.h"
 #include "load/overlay.h"
 #include "model/mm/mapping.h"
+#include "model/mm/stores.h"
 #include "model/sched/tasks.h"
 #include "replay/mismatch.h"
 
@@ -74,6 +75,14 @@ static void name_file(struct mapping *mapping, const struct event *event, const 
     }
 }
 
+static void name_segment(struct mapping *mapping, const struct event *note)
+{
+    if (!note || note->kind != EVENT_SEGMENT || !note->args[SEGMENT_NUMBER])
+        return;
+    mapping->segment = note->args[SEGMENT_NUMBER];
+    mapping->origin = ROUND_DOWN(note->args[SEGMENT_ORIGIN], PAGE);
+}
+
 static long replay_mmap(const struct event *event, const struct event *note)
 {
     uint64_t size = event->args[1];
@@ -92,6 +101,7 @@ static long replay_mmap(const struct event *event, const struct event *note)
         mapping.protection = READ_WRITE;
         name_file(&mapping, event, note);
     }
+    name_segment(&mapping, note);
     return memory_map(mapping, ANONYMOUS | (event->args[3] & MAP_STACK), -1, 0);
 }
 
@@ -102,8 +112,10 @@ static long change_memory(const struct call *call, const struct event *event,
     case SYS_mmap:
         return replay_mmap(event, note);
     case SYS_shmat: {
-        uint64_t size = note ? note->args[0] : 0;
-        return memory_map(memory_segment(call, event->result, size), ANONYMOUS, -1, 0);
+        uint64_t size = note ? note->args[SEGMENT_SIZE] : 0;
+        struct mapping mapping = memory_segment(call, event->result, size);
+        name_segment(&mapping, note);
+        return memory_map(mapping, ANONYMOUS, -1, 0);
     }
     case SYS_mprotect:
         return memory_mprotect(call->args[0], call->args[1], call->args[2]);
@@ -157,6 +169,13 @@ void effects_of_note(const struct event *note, const struct event *call)
         guest_copy((void *)address, bytes.data, bytes.size);
     if (unlocks)
         memory_mprotect(address, PAGE, protection);
+}
+
+void effects_of_stores(void)
+{
+    if (cursor.stores)
+        stores_apply(cursor.stores, cursor.next);
+    cursor.stores = NULL;
 }
 
 void effects_finish(const struct event *event)

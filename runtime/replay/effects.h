@@ -13,3 +13,5 @@ void effects_of_note(const struct event *note, const struct event *call);
 void effects_finish(const struct event *event);
 void effects_of_checkpoint(const struct event *event);
 void effects_show(int console, struct bytes data);
+/* Applies the stores to shared memory that the cursor has passed, the process's own included. */
+void effects_of_stores(void);

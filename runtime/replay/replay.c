@@ -105,8 +105,10 @@ static const struct event *next_note(void)
 
 static void take_notes(const struct event *about)
 {
-    for (const struct event *note; (note = next_note()); take(note, NULL))
+    for (const struct event *note; (note = next_note()); take(note, NULL)) {
+        effects_of_stores();
         effects_of_note(note, about);
+    }
     effects_finish(about);
 }
 
@@ -251,6 +253,7 @@ static bool step(void)
     const struct event *event = peek();
     if (!event || event->kind == EVENT_END)
         run_on();
+    effects_of_stores();
     struct task *task = event->kind == EVENT_START ? current_task : task_find(event->thread);
     if (!task)
         fail("the recording is damaged: event %u is of an unknown thread", cursor.index);

@@ -37,6 +37,17 @@ static bool start_is_sound(const struct event *event)
            !facts->auxiliary[COUNT(facts->auxiliary) - 2];
 }
 
+static bool stores_are_sound(const struct event *event)
+{
+    FOR_EACH_PART(part, event) {
+        const struct stored *stored = (const void *)(part + 1);
+        if (part->size < sizeof *stored || !stored->segment ||
+            part->size - sizeof *stored > PAGE - stored->offset % PAGE)
+            return false;
+    }
+    return event->process == NO_PROCESS;
+}
+
 static bool has_what_its_kind_needs(const struct event *event, size_t offset)
 {
     struct bytes first = event_part(event, 0);
@@ -61,6 +72,8 @@ static bool has_what_its_kind_needs(const struct event *event, size_t offset)
     case EVENT_MEMORY:
         return first.size ? first.size == event->args[1]
                           : event->args[2] <= offset && event->args[1] <= offset - event->args[2];
+    case EVENT_STORES:
+        return stores_are_sound(event);
     default:
         return event->kind <= EVENT_RESUMED ||
                (event->kind >= EVENT_SURVEY && event->kind <= EVENT_SEGMENT);

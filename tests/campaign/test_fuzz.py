@@ -92,8 +92,6 @@ def test_python_api(compiled):
 @pytest.mark.sweep
 def test_process_that_does_not_replay_leaves_the_others(compiled):
     Path("notes").write_text("text")
-    env_fuzz(
-        "record", "sh", "-c", '"$0" <notes; cat notes', compiled("campaign/polls_shared_memory.c")
-    )
+    env_fuzz("record", "sh", "-c", '"$0" <notes; cat notes', compiled("campaign/uses_rdrand.c"))
     said = env_fuzz("fuzz", "--max-execs", 100).stderr.decode().partition("100 runs")[2]
-    assert "left alone: process 1 (polls_shared_memory): the unchanged replay fails" in said
+    assert "left alone: process 1 (uses_rdrand): the unchanged replay fails" in said

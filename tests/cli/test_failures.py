@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -134,18 +133,16 @@ def test_wrong_usage():
 
 
 def test_divergence_is_explained(compiled):
-    """The program polls memory that a child writes, which no recording can hold."""
-    program = compiled("campaign/polls_shared_memory.c")
-    subprocess.run([program], check=True, stdout=subprocess.DEVNULL)
-    env_fuzz("record", program)
+    program = compiled("campaign/uses_rdrand.c")
+    recorded = env_fuzz("record", program)
     message = env_fuzz("replay", status=125).stderr.decode()
     for part in (
         f"process 0 ({program})",
-        'recorded: write(1, "seen"',
+        'recorded: write(1, "got ',
         "came:     write(1",
-        "shared",
+        "rdrand",
     ):
         assert part in message
     emulated = env_fuzz("replay", "-e", 1)
-    assert emulated.stdout == b"missed"
+    assert emulated.stdout.startswith(b"got ") and emulated.stdout != recorded.stdout
     assert b"warning: process 0" in emulated.stderr

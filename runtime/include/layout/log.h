@@ -20,8 +20,12 @@ enum event_kind {
     EVENT_MEMORY = 20,  /* args: address, size, log offset of the bytes unless they are a part */
     EVENT_WARNING = 21, /* part: text for the user */
     EVENT_FAILURE = 22, /* part: why the recorder gave up */
-    EVENT_SEGMENT = 23, /* args: enum segment_field, of a System V segment or a shared file */
+    EVENT_SEGMENT = 23, /* args: enum segment_field, of a System V segment or a shared mapping */
+    /* Of NO_PROCESS, since it is for all that map the memory. */
+    EVENT_STORES = 24, /* args[0]: the process that made them; each part: struct stored */
 };
+
+#define NO_PROCESS 0xffffffff
 
 enum event_flag {
     EVENT_TO_STDOUT = 1,
@@ -61,6 +65,14 @@ enum segment_field {
     SEGMENT_SIZE = 0,
     SEGMENT_IDENTITY = 1, /* the same for all mappings of one file */
     SEGMENT_IS_READ_ONLY = 2,
+    SEGMENT_NUMBER = 3, /* by which stores name it, or 0 if none are logged */
+    SEGMENT_ORIGIN = 4, /* where its start would lie */
+};
+
+/* A change to shared memory. Followed by the new bytes, which lie within one page. */
+struct stored {
+    uint64_t segment;
+    uint64_t offset;
 };
 
 enum descriptor_field {
@@ -125,6 +137,9 @@ struct message_totals {
     uint32_t flags;
     uint32_t data_size;
 };
+
+/* The room before the log's header, for the recorder's struct tree. */
+#define TREE_ROOM 0x100000
 
 /* The page before the log, while it is being written. */
 struct log_header {

@@ -226,7 +226,7 @@ SYSCALL(brk, uint64_t end)
 /* Maps a range like the old mapping, as if that lay at the target. */
 static void map_like(struct mapping old, uint64_t target, uint64_t start, uint64_t end)
 {
-    old.origin += old.file ? target - old.start : 0;
+    old.origin += old.file || old.segment ? target - old.start : 0;
     old.start = start;
     old.end = end;
     old.protection = mapping_protection(&old);

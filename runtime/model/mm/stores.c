@@ -1,0 +1,48 @@
+/* Finding where a segment's bytes lie in this process. */
+#include "model/mm/stores.h"
+
+#include "base/guest.h"
+#include "load/memory.h"
+
+/* The lowest and highest address that shows any segment, so that most mappings are passed over. */
+static struct mapping span_of_segments(void)
+{
+    struct mapping span = {0};
+    FOR_EACH_MAPPING(piece, 0, RUNTIME_START)
+        if (piece.segment)
+            span.start = span.start ?: piece.start, span.end = piece.end;
+    return span;
+}
+
+/* A page that is read-only to this process can still be changed by another. */
+static void store(const struct mapping *piece, uint64_t address, struct bytes bytes)
+{
+    bool unlocks = !(piece->protection & PROT_WRITE);
+    if (unlocks)
+        memory_backend->protect(ROUND_DOWN(address, PAGE), PAGE, READ_WRITE);
+    guest_copy((void *)address, bytes.data, bytes.size);
+    if (unlocks)
+        memory_backend->protect(ROUND_DOWN(address, PAGE), PAGE, piece->protection);
+}
+
+void stores_apply(const struct event *first, const struct event *end)
+{
+    struct mapping span = span_of_segments();
+    for (const struct event *event = first; event < end && span.end; event = event_next(event)) {
+        if (event->kind != EVENT_STORES)
+            continue;
+        FOR_EACH_MAPPING(piece, span.start, span.end) {
+            if (!piece.segment)
+                continue;
+            FOR_EACH_PART(part, event) {
+                const struct stored *stored = (const void *)(part + 1);
+                uint64_t address = piece.origin + stored->offset;
+                if (stored->segment == piece.segment && address >= piece.start &&
+                    address < piece.end)
+                    store(
+                        &piece, address,
+                        (struct bytes){(const uint8_t *)(stored + 1), part->size - sizeof *stored});
+            }
+        }
+    }
+}

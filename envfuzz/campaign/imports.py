@@ -66,7 +66,9 @@ def _seeded_messages(inputs: Inputs) -> list[Input]:
     nodes = {each.node for each in wanted}
     inner = {n for n in nodes if n.outer in nodes and not n.flags & layout.NODE_DECRYPTED}
     wanted = [e for e in wanted if e.node not in inner and e.node.decrypted not in nodes]
-    names = sorted({each.node.name for each in wanted} - {"fault://calls", "argv://"})
+    names = sorted(
+        {each.node.name for each in wanted} - {"fault://calls", "argv://", "schedule://"}
+    )
     if len(names) != 1:
         raise EnvfuzzError(
             f"a corpus seeds one source: choose it with --only, from {', '.join(names[:20])}"

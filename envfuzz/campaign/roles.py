@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from envfuzz.engine import layout
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.channels import read_status
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.inputs import Input
@@ -30,6 +31,7 @@ class Role(enum.Enum):
     """Standard input, terminals, a display, local clients, and files named on a command line."""
     FAULTS = enum.auto()
     ARGUMENTS = enum.auto()
+    SCHEDULE = enum.auto()
     CIPHERTEXT = enum.auto()
     """A socket whose data the program gets through TLS."""
     GIVEN_SETTINGS = enum.auto()
@@ -187,6 +189,8 @@ class _Judge:
         name = node.name
         if name == ARGUMENTS:
             return Role.ARGUMENTS
+        if name == SCHEDULE:
+            return Role.SCHEDULE
         if name.startswith(("ip://", "ip6://")):
             return Role.NETWORK
         if node.kind == layout.NODE_VIRTUAL:

@@ -31,6 +31,7 @@ _SHARES = {
     Role.GIVEN: 32,
     Role.FAULTS: 16,
     Role.ARGUMENTS: 32,
+    Role.SCHEDULE: 16,
     Role.CIPHERTEXT: 12,
     Role.GIVEN_SETTINGS: 32,
     Role.LOCAL_PEER: 24,
@@ -46,8 +47,10 @@ _MAIN_ROLES = (
     {Role.NETWORK, Role.GIVEN},
     {Role.GIVEN_SETTINGS, Role.LOCAL_PEER, Role.OTHER_FILE},
     {Role.SCRIPT},
+    {Role.SCHEDULE},
     set(Role),
 )
+_NOT_CUSTOM = {Role.ARGUMENTS, Role.FAULTS, Role.SCHEDULE, Role.CIPHERTEXT}
 
 
 class Weights:
@@ -87,9 +90,9 @@ class Weights:
             each.message.limit = self._options.max_len
         read = [each for each in wanted if each.message.was_read]
         for each in wanted if self._options.mutator else ():
-            if self._roles[each.node] in main - {Role.ARGUMENTS, Role.FAULTS, Role.CIPHERTEXT}:
+            if self._roles[each.node] in main - _NOT_CUSTOM:
                 each.message.flags |= layout.MESSAGE_CUSTOM * (not each.message.encoded)
-        main = main | {Role.FAULTS, Role.ARGUMENTS}
+        main = main | {Role.FAULTS, Role.ARGUMENTS, Role.SCHEDULE}
         self.main_sources = sorted({e.node.name for e in read if self._roles[e.node] in main})
         points = self._snapshot_points(read, main)
         for each in wanted:

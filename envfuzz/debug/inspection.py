@@ -58,6 +58,11 @@ class Thread(NamedTuple):
     registers: Registers
     address: int
     fs_base: int
+    number: int
+    """From 1, in the order of creation."""
+    holder: int
+    """The number of the thread that holds the lock that it waits for, or 0."""
+    is_joining: bool
 
 
 class MappedCode(NamedTuple):
@@ -102,6 +107,18 @@ class Stop:
         return self.reason == layout.STOP_END and not self.is_timeout
 
 
+def _read_thread(fields: layout.StoppedThreadFields) -> Thread:
+    return Thread(
+        fields["id"],
+        read_context(fields["registers"]),
+        fields["address"],
+        fields["fs_base"],
+        fields["number"],
+        fields["holder"],
+        bool(fields["is_joining"]),
+    )
+
+
 def _read_stop(report: Report) -> Stop:
     head, thread, code = layout.Stop, layout.StoppedThread, layout.MappedCode
     fields, body = head.unpack(report.body), report.body
@@ -116,10 +133,7 @@ def _read_stop(report: Report) -> Stop:
         report.outcome,
         trap if trap.signal else None,
         fields["program_count"],
-        [
-            Thread(t["id"], read_context(t["registers"]), t["address"], t["fs_base"])
-            for t in threads
-        ],
+        list(map(_read_thread, threads)),
         [MappedCode(**code.unpack(body, at)) for at in range(code_start, output_start, code.size)],
         fields["vectors"],
         Progress(fields["now"], fields["hung_up_at"], fields["horizon"]),

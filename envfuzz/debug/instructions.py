@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import capstone
 
@@ -18,6 +19,8 @@ _CALL = re.compile(
     re.DOTALL,
 )
 _STUB = re.compile(rb"(\xf3\x0f\x1e\xfa)?\xf2?\xff\x25")
+_OFF_STACK = re.compile(r"(?<!fs:)\[(?!rsp|rbp -)")
+_UPDATES = {"add", "or", "adc", "sbb", "and", "sub", "xor", "not", "neg", "inc", "dec"}
 
 
 def ends_in_call(code: bytes) -> bool:
@@ -89,3 +92,37 @@ def wild_access(instruction: capstone.CsInsn, registers: Registers) -> tuple[str
 
 def is_canonical(address: int) -> bool:
     return address >> 47 in (0, 0x1FFFF)
+
+
+def preemption_sites(module: Module, function: range) -> list[int]:
+    """Its calls, and its accesses to memory off the stack."""
+    decoder = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    code = bytes(module.view(function.start)[: len(function)])
+    return [
+        address
+        for address, _, mnemonic, operands in decoder.disasm_lite(code, function.start)
+        if mnemonic.endswith("call")
+        or (mnemonic not in ("lea", "nop") and _OFF_STACK.search(operands))
+    ]
+
+
+@dataclass(frozen=True)
+class Operand:
+    base: str
+    """A register's name, or empty. rip stands for the instruction's own address."""
+    index: str
+    scale: int
+    displacement: int
+    size: int
+
+
+def unlocked_update(place: Place) -> Operand | None:
+    """The memory that the instruction loads and stores again with no lock, as `add` may."""
+    found = decode(bytes(place.module.view(place.address)[:LONGEST_INSTRUCTION]), place.address)
+    if not found or found.mnemonic not in _UPDATES or found.operands[0].type != capstone.CS_OP_MEM:
+        return None
+    memory = found.operands[0].mem
+    base, index = (found.reg_name(number, "") for number in (memory.base, memory.index))
+    displacement = memory.disp + found.size * (base == "rip")
+    operand = Operand(base, index, memory.scale, displacement, found.operands[0].size)
+    return None if memory.segment else operand

@@ -67,6 +67,8 @@ class Wanted:
     marks: bool = False
     interposed: tuple[tuple[str, int], ...] = ()
     """The functions that are to lead to the runtime, each with its kind."""
+    label: str = ""
+    """Its name in a schedule, if there can be one."""
 
     @property
     def has_counters(self) -> bool:
@@ -115,9 +117,20 @@ def add_binaries(
                 for name, place, value in exported_values(read_elf(each.file), kinds)
             ]
             fields |= {"interposed": plan.add_all(symbols), "interposed_count": len(symbols)}
-        for code in read_elf(each.file).code[:1] if kinds or isinstance(overlay, Overlay) else ():
+        for code in (
+            read_elf(each.file).code[:1]
+            if kinds or each.label or isinstance(overlay, Overlay)
+            else ()
+        ):
             fields |= {"code_offset": code.offset, "code_address": code.address}
+        if each.label:
+            fields["label"] = plan.add_string(each.label)
         if isinstance(overlay, Overlay):
+            # What the loader does is over before a schedule begins, or differs from run to run.
+            if each.label and not Path(each.path).name.startswith("ld-linux"):
+                sites = overlay.preemption_sites
+                fields["preemption_sites"] = plan.add(sites)
+                fields["preemption_site_count"] = len(sites) // layout.PreemptionSite.size
             comparisons = overlay.comparisons if each.edges else b""
             fields["comparisons"] = plan.add(comparisons)
             fields["copies"] = plan.add(overlay.copies if each.edges else b"")

@@ -45,6 +45,7 @@ class Outcome:
             layout.OUTCOME_EXIT: f"exits with status {self.code}",
             layout.OUTCOME_IDLE: "waits for more input than the recording holds",
             layout.OUTCOME_TIMEOUT: "hangs",
+            layout.OUTCOME_DEADLOCK: "deadlocks",
             layout.OUTCOME_REPLACED: "goes on to run another, which a changed run does not follow",
         }.get(self.kind, f"died of {signal_name(self.code)}")
 

@@ -7,6 +7,7 @@ import click
 from envfuzz.messages import counted, printable
 from envfuzz.report.diffs import InputDiff
 from envfuzz.report.finding import Call, Finding
+from envfuzz.store.schedule import SCHEDULE
 
 _WIDEST_NAME = 40
 _VERDICT_COLOURS = {"confirmed": "red", "untried": "yellow"}
@@ -55,7 +56,8 @@ def lines(finding: Finding) -> Iterator[str]:
     for label, values in facts.items():
         for index, value in enumerate(values):
             yield f"  {'' if index else label + ':':9}{printable(value)}"
-    stacks = {"backtrace": finding.backtrace, "freed": finding.freed}
+    stacks = dict(each.titled_backtrace for each in finding.threads)
+    stacks = stacks or {"backtrace": finding.backtrace, "freed": finding.freed}
     for label, calls in (stacks | {"allocated": finding.allocated}).items():
         if calls:
             yield f"  {label}:"
@@ -63,7 +65,11 @@ def lines(finding: Finding) -> Iterator[str]:
         if calls is finding.backtrace and finding.stack_is_overwritten:
             yield "    ... the rest of the stack is overwritten"
     for diff in finding.inputs:
-        yield from _diff(diff)
+        if diff.source == SCHEDULE:
+            yield f"  changed: {SCHEDULE}"
+            yield from (f"    {printable(each.text)}" for each in finding.switches)
+        else:
+            yield from _diff(diff)
 
 
 def _stack(calls: Sequence[Call]) -> Iterator[str]:

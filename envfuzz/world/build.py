@@ -9,6 +9,7 @@ from envfuzz.store.survey import Survey
 from envfuzz.world.answers import is_recalled, is_refusal
 from envfuzz.world.channels import Channel, Descriptors
 from envfuzz.world.children import is_end, waited_for
+from envfuzz.world.concurrency import Concurrency
 from envfuzz.world.events import FORKS, Event, Log, events
 from envfuzz.world.filesystem import normalise
 from envfuzz.world.images import BLANK
@@ -117,7 +118,7 @@ class _Builder:
             process.program = event.string(layout.START_PROGRAM)
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
-            process.start_index = process.index
+            process.start_index, process.concurrency = process.index, Concurrency()
             process.programs.append((process.index, process.program))
             paths = filter(None, [process.program, event.string(layout.START_LOADER)])
             process.loads += [(process.index, path) for path in paths]
@@ -136,6 +137,7 @@ class _Builder:
         elif event.kind == layout.EVENT_SIGNAL:
             learn_signal(process, event, event.data(0))
             process.children.note_signal(event, process.index)
+            process.concurrency.note_handler(event.data(0), process.pid)
         elif event.kind == layout.EVENT_INSTRUCTION and event.number == layout.INSTRUCTION_CPUID:
             process.add_answer(event, number=layout.CALL_LIMIT)
         elif event.kind == layout.EVENT_SURVEY:
@@ -202,6 +204,7 @@ class _Builder:
             is_own = is_on_own_file(process, self._descriptors, event, call)
             process.watches_own_files[node] = is_own and process.watches_own_files.get(node, True)
         _learn_timing(process, event, name)
+        process.concurrency.note_call(event, name, process.index)
         if name in ("wait4", "waitid") and not event.failed:
             _learn_wait(process, event, name)
         elif name in _SENDS_SIGNAL and not event.failed and event.integer(0) == process.pid:

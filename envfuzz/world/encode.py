@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
 from envfuzz.store.survey import Survey
+from envfuzz.world.concurrency import ends_unaided
 from envfuzz.world.events import Log, event_at
 from envfuzz.world.known_files import KnownFiles
 from envfuzz.world.nodes import Answer, Message, Node
@@ -163,6 +164,9 @@ def _world(
         first_variable_node=first_node + process.first_variable_node,
         variable_count=process.variable_count,
         argument_message=process.argument_message,
+        schedule_message=process.schedule_message or 0,
+        movable_signals=sum(1 << number - 1 for number in process.concurrency.movable_signals),
+        ends_unaided=ends_unaided(process.end, process.signals.messages),
         first_decrypted_node=first_node + process.first_decrypted_node,
         decrypted_count=process.decrypted_count,
         log_start=process.log_start,

@@ -12,12 +12,14 @@ from envfuzz.engine.plan import Plan
 from envfuzz.errors import BadFileError
 from envfuzz.messages import log
 from envfuzz.store.patch import Entry, Patch, read_patch
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.build import build_worlds
 from envfuzz.world.builds import apply_changes
 from envfuzz.world.names import is_derived, lineage_of, messages_by_source, same_source
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
+from envfuzz.world.schedules import check_schedule
 
 _NO_SNAPSHOT_POINT = 2**32 - 1
 
@@ -44,7 +46,7 @@ class Changes:
 class Inputs:
     def __init__(self, recording: Recording) -> None:
         self._parts = {part.manifest.identity: part for part in recording.parts}
-        self.is_decrypted = False
+        self._recording, self.is_decrypted = recording, False
         """Whether replays have to stand in for the functions of TLS libraries."""
         self.locations = {binary.path: binary.location for binary in recording.manifest.binaries}
         binaries = {binary.path: binary for binary in recording.manifest.binaries}
@@ -64,6 +66,10 @@ class Inputs:
                 if changed:
                     apply_changes(process, changed, binaries)
         self._sources = functools.cache(messages_by_source)
+
+    @functools.cached_property
+    def has_schedule(self) -> bool:
+        return any(each.concurrency.start is not None for each in self.processes)
 
     def add(self, world: int, node: Node) -> None:
         """Numbers the messages of the world's next node that has any."""
@@ -87,7 +93,7 @@ class Inputs:
         every, errors = [], []
         for path in paths:
             try:
-                every.append(self.load(path, by_name=True))
+                every.append(self.load(path, by_name=True, is_queued=True))
             except BadFileError as error:
                 errors.append(error)
         for each in errors[:_ERRORS_SHOWN]:
@@ -96,9 +102,14 @@ class Inputs:
             log.warning(f"{len(more):,} more of the queue are left out")
         return every
 
-    def load(self, path: Path, by_name: bool = False) -> Changes:
+    def load(self, path: Path, by_name: bool = False, is_queued: bool = False) -> Changes:
         """With `by_name`, a patch of another recording is taken too, if its messages are there."""
         patch = read_patch(path)
+        try:
+            for entry in (each for each in patch.entries if each.source == SCHEDULE):
+                check_schedule(self._recording, entry.data, checks_code=not is_queued)
+        except ValueError as error:
+            raise BadFileError(f"cannot read {path}: {error}") from None
         if patch.recording is None or patch.recording in self._parts:
             changes = self._by_number(path, self._renumbered(patch))
             obstacle = self.processes[changes.world].obstacle

@@ -7,6 +7,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.compressed import SCHEMES
 from envfuzz.world.nodes import ARGUMENTS, INSERTED, TLS
 from envfuzz.world.process import Process
@@ -33,7 +34,7 @@ def messages_by_source(process: Process) -> dict[str, list[int]]:
 
 
 def is_derived(name: str) -> bool:
-    return name.startswith((ARGUMENTS, TLS, *_WRAPPING))
+    return name.startswith((ARGUMENTS, SCHEDULE, TLS, *_WRAPPING))
 
 
 def same_source(name: str, among: Iterable[str]) -> str | None:

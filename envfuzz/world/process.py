@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from envfuzz.engine import layout
 from envfuzz.world.channels import Channel
 from envfuzz.world.children import Children
+from envfuzz.world.concurrency import Concurrency
 from envfuzz.world.events import Event
 from envfuzz.world.filesystem import FileSystem, kind_of
 from envfuzz.world.nodes import Answer, Message, Node
@@ -77,6 +78,7 @@ class Process:
     was_preempted: bool = False
     first_message: int = 0
     argument_message: int = 0
+    schedule_message: int | None = None
     first_decrypted_node: int = 0
     decrypted_count: int = 0
     part: Part | None = None
@@ -116,6 +118,7 @@ class Process:
         self.listings: dict[Channel, tuple[int, set[str]]] = {}
         """Those under way: when each began, and the names so far."""
         self.children = Children()
+        self.concurrency = Concurrency()
         self.refusals: list[tuple[Answer, bool]] = []
         """Each with whether it may be given again."""
         self.granted: set[object] = set()

@@ -16,6 +16,7 @@ from envfuzz.engine.plan import Plan
 from envfuzz.engine.runtime import Outcome, Report, launched, read_reports, signal_name
 from envfuzz.errors import ReplayError
 from envfuzz.messages import log
+from envfuzz.store.schedule import label_of
 from envfuzz.world.checks import Checks, choose_checked
 from envfuzz.world.encode import SnapshotPoints, add_worlds
 from envfuzz.world.inputs import Changes, Inputs
@@ -73,6 +74,7 @@ class Replayer:
                     b.location,
                     accesses=b.path in checked,
                     marks=b.path in marked,
+                    label=label_of(b.path, b.sha256) if inputs and inputs.has_schedule else "",
                     interposed=_decoders_in(recording, b.path)
                     if inputs and inputs.is_decrypted
                     else (),

@@ -2,7 +2,9 @@
 #include "debug/inspect.h"
 
 #include "base/sys.h"
+#include "intercept/breakpoints.h"
 #include "intercept/gate.h"
+#include "model/sched/switches.h"
 #include "debug/evidence.h"
 #include "debug/stop.h"
 #include "model/proc/real.h"
@@ -88,6 +90,10 @@ static bool on_trap(ucontext_t *interrupted)
     }
     if (!(state.flags & RESUME_STEPS) || !(registers[REG_EFL] & TRAP_FLAG))
         return false;
+    /* A breakpoint of the schedule steps over its instruction, or switches to another thread. */
+    if (breakpoint_is_at(registers[REG_RIP] - 1) && breakpoints_on_trap(interrupted))
+        return true;
+    breakpoints_settle();
     registers[REG_EFL] &= ~TRAP_FLAG;
     if (!gate_is_runtime(registers[REG_RIP]))
         gate_divert(interrupted, leave_after_instruction);
@@ -127,6 +133,7 @@ void inspect_start(int plan_fd)
 
 void inspect_end(struct outcome outcome)
 {
+    switches_disarm();
     stop(STOP_END, outcome);
     if (outcome.kind != OUTCOME_TIMEOUT)
         real_exit();

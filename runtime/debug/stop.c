@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "load/memory.h"
 #include "model/model.h"
+#include "model/sched/deadlock.h"
 #include "model/sched/tasks.h"
 #include "debug/evidence.h"
 #include "replay/watchdog.h"
@@ -46,8 +47,13 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
     const struct task *task = current_task;
     for (uint32_t i = 0; i < stop.thread_count; i++, task = task->next) {
         const struct thread *thread = &task->thread;
-        struct stopped_thread entry = {
-            {0}, (uint64_t)&thread->context, thread->fs_base, thread->id};
+        const struct task *holder = deadlock_holder(task);
+        struct stopped_thread entry = {.address = (uint64_t)&thread->context,
+                                       .fs_base = thread->fs_base,
+                                       .id = thread->id,
+                                       .number = task_number(task),
+                                       .holder = holder ? task_number(holder) : 0,
+                                       .is_joining = deadlock_is_joining(task)};
         memcpy(entry.registers, &thread->context, sizeof entry.registers);
         report_write(&entry, sizeof entry);
     }

@@ -116,6 +116,36 @@
 /* A checksum that has never been repaired is given up, and reported, after this many failures. */
 #define FAILURES_AT_WALL 16
 
+/* The runs that look for memory that threads share may use 1/SHARING_SHARE of the time, and this
+ * much more. An entry gets this many. */
+#define SHARING_SHARE 8
+#define SHARING_ADVANCE (500 * MILLISECOND)
+#define SHARING_RUNS 3
+#define NOMINAL_SHARING_RUN (20 * MILLISECOND)
+/* The first follows each instruction for this many hits in each thread, and each further one for
+ * two to this many times as many. */
+#define FIRST_SHARING_HITS 8
+#define SHARING_HIT_DOUBLINGS 3
+/* Such a run logs this many accesses at most, and gets this much time beyond the usual timeout. */
+#define SHARING_TRAP_LIMIT 100000
+#define SHARING_TIME (3 * SECOND)
+/* How many change points of each kind it keeps, and the odds of each kind. */
+#define CHANGE_POINTS_OF_KIND 2048
+#define CHANGE_POINT_SHARES {16, 4, 4, 3, 1}
+/* The most lines that the mutator gives a schedule. */
+#define MOST_SWITCHES 6
+/* But one schedule in this many has the same line for each thread. */
+#define ALL_THREADS_ODDS 16
+/* And in one of this many, two threads take turns access by access. */
+#define ALTERNATION_ODDS 6
+/* If the model's own order of threads gives a fault, this many runs look for an order that does
+ * not. */
+#define RUNS_TO_FIND_ORDER 50000
+/* The latest hit of an instruction that it tries. One that is n times CHEAP_HITS is tried n times
+ * as seldom. */
+#define LATEST_HIT 2048
+#define CHEAP_HITS 32
+
 /* One mutation in this many swaps a keyword or changes a record, if the message has one. */
 #define STRUCTURE_ODDS 6
 #define KEYWORD_TRIES 4

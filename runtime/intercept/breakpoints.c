@@ -39,12 +39,11 @@ bool breakpoint_is_at(uint64_t address)
 }
 
 /* A page stays writable, so that setting a breakpoint in each run costs no syscall. */
-static bool write_trap(uint8_t *place)
+bool breakpoint_write(uint8_t *place, uint8_t byte)
 {
-    return guest_copy(place, &(uint8_t){INT3}, 1) ||
-           (!sys(mprotect, ROUND_DOWN((uint64_t)place, PAGE), PAGE,
-                 PROT_READ | PROT_WRITE | PROT_EXEC) &&
-            guest_copy(place, &(uint8_t){INT3}, 1));
+    return guest_copy(place, &byte, 1) || (!sys(mprotect, ROUND_DOWN((uint64_t)place, PAGE), PAGE,
+                                                PROT_READ | PROT_WRITE | PROT_EXEC) &&
+                                           guest_copy(place, &byte, 1));
 }
 
 void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context)
@@ -53,7 +52,7 @@ void breakpoint_set(uint64_t address, breakpoint_handler *handler, void *context
     const struct breakpoint *other = find(new.place, NULL);
     if (find(new.place, handler) || breakpoints.count == BREAKPOINT_LIMIT ||
         !guest_copy(&new.original, other ? &other->original : new.place, 1) ||
-        !write_trap(new.place))
+        !breakpoint_write(new.place, INT3))
         return;
     breakpoints.list[breakpoints.count++] = new;
 }
@@ -75,14 +74,14 @@ void breakpoints_clear(breakpoint_handler *handler)
         forget(&breakpoints.list[i]);
         /* The code may have been unmapped or replaced meanwhile. */
         if (!find(old.place, NULL) && guest_copy(&byte, old.place, 1) && byte == INT3)
-            guest_copy(old.place, &old.original, 1);
+            breakpoint_write(old.place, old.original);
     }
 }
 
 void breakpoints_settle(void)
 {
     if (breakpoints.stepping_over)
-        guest_copy(breakpoints.stepping_over, &(uint8_t){INT3}, 1);
+        breakpoint_write(breakpoints.stepping_over, INT3);
     breakpoints.stepping_over = NULL;
 }
 
@@ -100,7 +99,7 @@ bool breakpoints_on_trap(ucontext_t *interrupted)
     if (!first)
         return false;
     registers[REG_RIP]--;
-    *place = first->original;
+    breakpoint_write(place, first->original);
     for (size_t i = breakpoints.count; i-- && registers[REG_RIP] == (greg_t)place;) {
         struct breakpoint *each = &breakpoints.list[i];
         if (each->place == place && !each->handler(each->context, interrupted))

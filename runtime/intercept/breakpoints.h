@@ -16,6 +16,8 @@ void breakpoints_clear(breakpoint_handler *handler);
 /* The code that they were in is gone. */
 void breakpoints_forget(void);
 bool breakpoint_is_at(uint64_t address);
+/* Changes a byte of code. False if nothing is mapped there. */
+bool breakpoint_write(uint8_t *place, uint8_t byte);
 /* Sets again one whose instruction faulted while it was stepped over. */
 void breakpoints_settle(void);
 /* True if the SIGTRAP was for one of these. */

@@ -53,12 +53,12 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
     long result = memory_map(mapping, flags, fd, offset);
     if (is_error(result) || !binary || !(mapping.protection & PROT_EXEC))
         return result;
+    uint64_t bias = mapping.start + (binary->code_offset - offset) - binary->code_address;
     if (binary - plan->binaries < OBJECT_LIMIT)
         codes[binary - plan->binaries] =
-            (struct code){mapping.start, mapping.end - mapping.start, offset};
+            (struct code){mapping.start, mapping.end - mapping.start, offset, .bias = bias};
     if (binary->code_offset - offset >= mapping.end - mapping.start)
         return result;
-    uint64_t bias = mapping.start + (binary->code_offset - offset) - binary->code_address;
     interposing_note(binary, bias);
     if (!binary->region_count || (binary->has_checks && !plan->checks))
         return result;
@@ -130,6 +130,11 @@ void overlay_settle(void)
         return;
     for (size_t i = 0; i < binary->region_count; i++)
         lay(binary, &binary->regions[i], overlays.due_bias);
+    if (binary - plan->binaries < OBJECT_LIMIT) {
+        struct code *code = &codes[binary - plan->binaries];
+        code->has_trampolines = true;
+        code->is_patched = !plan->inspects || (plan->checks && !binary->is_c_library);
+    }
     for (size_t i = 0; overlay_on_counters && i < overlays.counters_count; i++)
         if (overlays.counters[i].binary == binary)
             overlay_on_counters(i);
@@ -147,6 +152,46 @@ const struct code *overlay_code(const struct binary *binary)
 {
     size_t index = binary - plan->binaries;
     return index < OBJECT_LIMIT && codes[index].size ? &codes[index] : NULL;
+}
+
+const struct preemption_site *overlay_site(const struct binary *binary, uint32_t address)
+{
+    const struct preemption_site *sites = binary->preemption_sites;
+    size_t low = 0, high = binary->preemption_site_count;
+    bool is_copy = high && address > sites[high - 1].address;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((is_copy ? sites[middle].copy : sites[middle].address) < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < binary->preemption_site_count &&
+                   (is_copy ? sites[low].copy : sites[low].address) == address
+               ? &sites[low]
+               : NULL;
+}
+
+void overlay_site_places(const struct code *code, const struct preemption_site *site,
+                         uint64_t places[2])
+{
+    places[0] = code->is_patched && site->flags & SITE_OVERWRITTEN ? 0 : code->bias + site->address;
+    places[1] = code->has_trampolines && site->flags & SITE_HAS_COPY ? code->bias + site->copy : 0;
+}
+
+bool overlay_places(const struct binary *binary, uint32_t address, uint64_t places[2])
+{
+    const struct code *code = overlay_code(binary);
+    const struct preemption_site *site = overlay_site(binary, address);
+    places[0] = places[1] = 0;
+    if (!code || overlays.due == binary)
+        return false;
+    /* Of any other instruction it is not known whether a jump has taken its bytes. */
+    if (site && site->address == address)
+        overlay_site_places(code, site, places);
+    else if (!code->is_patched || !binary->preemption_site_count)
+        places[0] = code->bias + address;
+    return true;
 }
 
 uint64_t overlay_trap_target(uint64_t address)

@@ -15,6 +15,8 @@ struct counters {
 /* An executable mapping, and where it begins in its file. */
 struct code {
     uint64_t start, size, offset;
+    uint64_t bias;
+    bool has_trampolines, is_patched;
 };
 
 /* hook is what patched syscall sites jump to. */
@@ -30,6 +32,13 @@ void overlay_forget(void);
 
 /* The latest executable mapping of an object, or NULL. */
 const struct code *overlay_code(const struct binary *binary);
+/* The preemption site at this linked address, or with its copy there; or NULL. */
+const struct preemption_site *overlay_site(const struct binary *binary, uint32_t address);
+/* Where a site's instruction runs: in place and in a trampoline. Either may be 0. */
+void overlay_site_places(const struct code *code, const struct preemption_site *site,
+                         uint64_t places[2]);
+/* The same for any instruction. False if its object is not loaded. */
+bool overlay_places(const struct binary *binary, uint32_t address, uint64_t places[2]);
 /* Where a trap that the rewriter placed continues, or 0. */
 uint64_t overlay_trap_target(uint64_t address);
 const struct counters *overlay_counters(size_t *count);

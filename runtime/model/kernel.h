@@ -54,11 +54,21 @@ struct attributes {
     bool has_no_new_privileges, has_memory_policy;
 };
 
+/* The schedule has preempted a thread, which then runs only when no other can. */
+struct pause {
+    uint32_t order; /* among the pauses of the run, from 1; 0 if it is not paused */
+    int signal;     /* ends the delay, if it is not 0 */
+    uint64_t until; /* the end of the delay: till then the others may sleep and wake again */
+};
+
 /* A thread, as a user-space context. */
 struct task {
     struct thread thread;
     struct task *next; /* a ring */
     struct wait wait;
+    struct pause pause;
+    uint64_t handler_frame;   /* of the signal handler that it is in, or 0 */
+    uint32_t earlier_threads; /* how many its program had made before it */
     uint64_t cpu_time;
     struct queued_signal *signals;
     struct vector_state *vectors;
@@ -127,6 +137,8 @@ struct process {
     uint32_t signal_count; /* queued for it and for its threads */
     uint32_t signal_wakeups;
     uint32_t next_timer_id;
+    uint32_t threads_made;
+    uint64_t held_signals; /* from outside, which wait for their moment in the schedule */
     struct signal_timer *timers;
     uint64_t cpu_time;
     bool is_undumpable, is_subreaper, refuses_huge_pages;
@@ -161,6 +173,8 @@ struct kernel {
     uint32_t signals_arrived, next_refusal, last_recalled, next_reading;
     uint32_t last_pid, last_inode, last_port, last_cookie;
     uint64_t hung_up_at; /* when the model closed the peers of an idle program, or 0 */
+    uint64_t time_lost;  /* to the delays of the schedule */
+    uint32_t pauses;
     uint64_t random;
     bool has_begun; /* the model has started to answer calls */
     /* Of the first process: its world, when it left the recording, and how it has ended. */

@@ -14,8 +14,11 @@
 #include "model/proc/variables.h"
 #include "model/proc/vdso.h"
 #include "model/recall.h"
+#include "model/sched/deadlock.h"
+#include "model/sched/pause.h"
 #include "model/sched/processes.h"
 #include "model/sched/schedule.h"
+#include "model/sched/switches.h"
 #include "model/sched/tasks.h"
 #include "model/sched/timers.h"
 
@@ -166,11 +169,15 @@ static void run_some_task(bool yield)
                 return processes_resume(), run_some_task(current_process->is_stopped);
             task->wait.is_blocked = true;
             task->wait.epoch = kernel.epoch;
+            if (task->wait.futex && !task->wait.deadline)
+                deadlock_check_cycle();
         } else if (!task->has_exited) {
             task_load();
             if (!was_preempted && call.result == -EFAULT && vdso_would_fault(&call))
                 model_fault();
             delivery_run(was_preempted ? NULL : &call);
+            if (kernel.world->schedule_message)
+                switches_on_resume();
             return;
         }
     }
@@ -189,6 +196,8 @@ void model_call(struct call *call)
     timers_expire();
     if (tree_has_others() && processes_turn_is_over(call))
         schedule_yield_process();
+    if (kernel.world->schedule_message && switches_on_call(call, model_retry))
+        return run_some_task(current_process->is_stopped);
     bool yield = tasks_are_many() &&
                  (call->number == SYS_sched_yield || ++kernel.calls % CALLS_BETWEEN_TURNS == 0);
     run_some_task(yield || current_process->is_stopped);
@@ -206,13 +215,20 @@ bool model_could_preempt(void)
 
 bool model_is_known_to_spin(void)
 {
-    return kernel.world->was_preempted;
+    return kernel.world->was_preempted && !(tasks_are_many() && switches_are_given());
+}
+
+bool model_has_schedule(void)
+{
+    return kernel.world->schedule_message;
 }
 
 void model_preempt(void)
 {
     current_task->is_preempted = true;
-    if (timers_cpu_time_left()) {
+    if (pause_end_first(true)) {
+        /* It may hold what this thread is spinning on. */
+    } else if (timers_cpu_time_left()) {
         clock_spend(MIN(timers_cpu_time_left(), 10 * TIME_SLICE));
         timers_expire();
     } else if (!schedule_yield_process() && !schedule_others_can_run()) {

@@ -30,5 +30,6 @@ void model_fault(void);
 /* Whether a thread that makes no calls could be spinning until something else runs. */
 bool model_could_preempt(void);
 bool model_is_known_to_spin(void);
+bool model_has_schedule(void);
 /* Preempts the current thread between two instructions. */
 void model_preempt(void);

@@ -2,11 +2,13 @@
 #include "replay/watchdog.h"
 
 #include <sys/time.h>
+#include <time.h>
 
 #include "base/sys.h"
 #include "base/plan.h"
 #include "model/model.h"
 #include "model/proc/real.h"
+#include "model/sched/spin.h"
 #include "replay/stall.h"
 
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
@@ -14,6 +16,8 @@
 /* Preemption by timer is not deterministic. So unless the program is known to spin, a thread is
  * left to compute for this long, or for half of the timeout. */
 #define PATIENT_TICKS (250 * MILLISECOND / WATCHDOG_TICK)
+/* Only a thread that is proved to spin is preempted at these, which are on the real clock. */
+#define QUICK_TICK (100 * MICROSECOND)
 
 static volatile struct {
     uint64_t ticks, last_tick;
@@ -21,11 +25,17 @@ static volatile struct {
     bool is_running;
 } watchdog;
 
+static volatile struct {
+    uint32_t silent_ticks;
+    bool is_ticking;
+} quick;
+
 void (*watchdog_sample)(uint64_t address, bool is_in_run);
 
 void watchdog_start(void)
 {
     struct itimerval period = {{0, WATCHDOG_TICK / MICROSECOND}, {0, WATCHDOG_TICK / MICROSECOND}};
+    quick.is_ticking = false;
     sys(setitimer, ITIMER_PROF, &period, NULL);
 }
 
@@ -58,13 +68,44 @@ static void time_out(void)
     model_hooks.end((struct outcome){.kind = OUTCOME_TIMEOUT});
 }
 
+/* A program that has spun once will do so in many runs, and each would lose a whole tick. */
+static void start_quick_ticks(void)
+{
+    struct itimerspec period = {{0, QUICK_TICK}, {0, QUICK_TICK}};
+    int timer;
+    quick.is_ticking = true;
+    if (!sys(timer_create, CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = WATCHDOG_SIGNAL},
+             &timer))
+        sys(timer_settime, timer, 0, &period, NULL);
+}
+
+static void on_quick_tick(ucontext_t *interrupted)
+{
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    if (watchdog.is_running && !gate_is_runtime(registers[REG_RIP]) &&
+        !(registers[REG_EFL] & TRAP_FLAG) && ++quick.silent_ticks > 1 &&
+        is_power_of_two(quick.silent_ticks) && model_could_preempt())
+        spin_start_probe(interrupted, SPIN_IF_REPEATING);
+}
+
+static void preempt(void)
+{
+    if (plan->mode == MODE_FUZZ && spin_was_proved() && !quick.is_ticking)
+        start_quick_ticks();
+    watchdog.silent_ticks = quick.silent_ticks = 0;
+    model_preempt();
+}
+
 void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
 {
     if (info->si_signo != WATCHDOG_SIGNAL) {
-        /* A program that single-steps itself is not supported. */
-        interrupted->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        /* Any step but the probe's is the last: a program may not single-step itself. */
+        if (spin_step(interrupted))
+            gate_divert(interrupted, preempt);
         return;
     }
+    if (info->si_code == SI_TIMER)
+        return on_quick_tick(interrupted);
     watchdog.ticks++;
     if (watchdog_sample)
         watchdog_sample(interrupted->uc_mcontext.gregs[REG_RIP], watchdog.is_running);
@@ -79,14 +120,17 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
         gate_divert(interrupted, time_out);
     } else if (++watchdog.silent_ticks >= SPIN_TICKS && model_could_preempt() &&
                (watchdog.silent_ticks >= watchdog.patience || model_is_known_to_spin())) {
-        watchdog.silent_ticks = watchdog.patience = 0;
-        gate_divert(interrupted, model_preempt);
+        watchdog.patience = 0;
+        spin_start_probe(interrupted, SPIN_AT_LOOP_HEAD);
+    } else if (is_power_of_two(watchdog.silent_ticks) && model_has_schedule() &&
+               model_could_preempt()) {
+        spin_start_probe(interrupted, SPIN_IF_REPEATING);
     }
 }
 
 void watchdog_on_call(void)
 {
-    watchdog.silent_ticks = 0;
+    watchdog.silent_ticks = quick.silent_ticks = 0;
     if (watchdog.is_running && watchdog.ticks > watchdog.last_tick)
         time_out();
 }

@@ -32,6 +32,7 @@ _LIMITS = {
     "time": "is still running",
     "memory": f"uses more than {MEMORY_LIMIT >> 30} GB of memory",
     "processes": "has too many processes",
+    "deadlock": "has a deadlock",
     None: "waits for more input",
 }
 
@@ -103,7 +104,10 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
         resource.setrlimit(resource.RLIMIT_STACK, (options.stack or hard, hard))
     slowdown = _TOOL_SLOWDOWN if options.tool else 1
     limit = options.timeout or TIME_LIMIT * slowdown
-    program = Program(limit, talk.script["known_to_crash"])
+    script = export / "threads.json"
+    threads = json.loads(script.read_text()) if script.exists() else {}
+    # The calls and threads of a tool are not the program's.
+    program = Program(limit, talk.script["known_to_crash"], {} if options.tool else threads)
     descriptors = talk.prepare(program)
     terminal = talk.terminal.theirs if talk.terminal else None
     environment = dict(each.split("=", 1) for each in options.env)
@@ -112,13 +116,18 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     for fd in set(descriptors.values()) - {terminal}:
         os.close(fd)
     talk.play(program, limit, slowdown)
+    program.finish_schedule()
     deadline = time.monotonic() + 1
     while program.end in ("exit", "crash") and program.serve(0.01) and time.monotonic() < deadline:
         pass
+    unforced = _unforced(program) if threads.get("switches") else []
+    for cause in unforced:
+        _say(f"the schedule could not be forced: {cause}")
     _explain(program, talk)
     for fd in report:
         account = {"end": program.end or "idle", "status": program.status, "seconds": program.used}
         account |= {"was_traced": program.tracer.is_tracing, "missed": talk.missed}
+        account["unforced"] = unforced
         account["faults"] = [dataclasses.asdict(each) for each in program.tracer.faults]
         with open(fd, "w") as file:
             json.dump(account, file)
@@ -133,6 +142,12 @@ def _enter(export: Path, talk: Conversation, needed: list[Path]) -> None:
         refuse_private_shared_memory()
     paths = [each for path in needed if path.is_absolute() for each in (path, resolved(path))]
     make_root(export, FILE_LIMIT, paths).enter()
+
+
+def _unforced(program: Program) -> list[str]:
+    if not program.scheduler:
+        return ["the program runs under another tool"]
+    return program.scheduler.unforced if program.tracer.is_tracing else ["ptrace is refused here"]
 
 
 def _explain(program: Program, talk: Conversation) -> None:

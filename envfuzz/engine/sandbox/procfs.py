@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import socket
 import struct
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,14 @@ class Listener(NamedTuple):
     address: tuple[str, int] | None
     """None for a Unix socket."""
     inode: int
+
+
+class MappedFile(NamedTuple):
+    start: int
+    size: int
+    offset: int
+    path: str
+    is_code: bool
 
 
 def process_ids() -> list[int]:
@@ -52,6 +61,39 @@ def are_asleep(pids: Iterable[int]) -> bool:
     except OSError:
         return False
     return all(_stat(task)[:1] not in ([b"R"], [b"D"], [b"t"], []) for task in tasks)
+
+
+def is_asleep(pid: int, thread: int) -> bool:
+    """Or gone."""
+    return _stat(f"/proc/{pid}/task/{thread}")[:1] not in ([b"R"], [b"D"], [b"t"])
+
+
+def _status(thread: int, name: str, base: int) -> int:
+    text = Path(f"/proc/{thread}/status").read_bytes()
+    return int(re.findall(rf"^{name}:\s*(\w+)".encode(), text, re.MULTILINE)[0], base)
+
+
+def process_of(thread: int) -> int:
+    return _status(thread, "Tgid", 10)
+
+
+def blocks(thread: int, signal: int) -> bool:
+    return bool(_status(thread, "SigBlk", 16) >> signal - 1 & 1)
+
+
+def is_pending(thread: int, signal: int) -> bool:
+    return bool((_status(thread, "SigPnd", 16) | _status(thread, "ShdPnd", 16)) >> signal - 1 & 1)
+
+
+def mapped_files(thread: int) -> Iterator[MappedFile]:
+    """Its mappings that have a name."""
+    for row in Path(f"/proc/{thread}/maps").read_bytes().splitlines():
+        extent, rights, offset, _, _, *path = row.split(maxsplit=5)
+        start, end = (int(each, 16) for each in extent.split(b"-"))
+        if path:
+            yield MappedFile(
+                start, end - start, int(offset, 16), os.fsdecode(path[0]), b"x" in rights
+            )
 
 
 def open_files(pid: int) -> dict[int, str]:

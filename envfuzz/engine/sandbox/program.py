@@ -13,10 +13,12 @@ import termios
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import procfs
+from .deadlocks import has_deadlock
 from .namespaces import drop_capabilities
+from .scheduler import Scheduler
 from .tracer import Fault, Tracer
 
 MEMORY_LIMIT = 4 << 30
@@ -24,18 +26,24 @@ FILE_LIMIT = 2 << 30
 _PROCESS_LIMIT = 1024
 # A program that sleeps, or shares its processor, gets this many times its limit by the clock.
 _CLOCK_FACTOR = 3
-_TICK = 0.002
+_TICK, _DEADLOCK_TICK = 0.002, 0.2
 _WALL = 0x40000000
 # With this limit the kernel neither writes a core dump nor starts the machine's handler for one.
 _NO_CORE = 1
 
 
 class Program:
-    def __init__(self, seconds: float, known_to_crash: Collection[str]) -> None:
-        """`seconds` are of processor time. The programs that are `known_to_crash` may do so."""
-        self.tracer, self.status, self.used = Tracer(), 0, 0.0
+    def __init__(
+        self, seconds: float, known_to_crash: Collection[str], threads: Mapping[str, Any]
+    ) -> None:
+        """`seconds` are of processor time. The programs that are `known_to_crash` may do so.
+        `threads` is the content of threads.json, or empty."""
+        self.scheduler = Scheduler(threads) if threads.get("switches") else None
+        self.tracer, self.status, self.used = Tracer(self.scheduler), 0, 0.0
+        self._has_seen_deadlock = False
+        self._deadlock_time = time.monotonic() if threads.get("deadlock") else math.inf
         self.end: str | None = None
-        """ "exit", "crash", or the limit that was reached: "time", "memory" or "processes"."""
+        """ "exit", "crash", "deadlock", or a limit: "time", "memory" or "processes"."""
         self.crash: Fault | None = None
         self.deadline = time.monotonic() + _CLOCK_FACTOR * seconds
         self._seconds, self._known_to_crash = seconds, known_to_crash
@@ -97,6 +105,17 @@ class Program:
                     self.status = 128 - status if status < 0 else status
         except ChildProcessError:
             self.end = "exit"
+        if self.scheduler and not self.end:
+            # A thread may be killed at any moment.
+            with contextlib.suppress(OSError):
+                self.scheduler.tick()
+
+    def _check_deadlock(self) -> None:
+        """It has to be seen twice, since the threads are not all looked at in the same instant."""
+        if not self.end and time.monotonic() >= self._deadlock_time:
+            found = any(map(has_deadlock, self._members()))
+            self.end = "deadlock" if found and self._has_seen_deadlock else None
+            self._has_seen_deadlock, self._deadlock_time = found, time.monotonic() + _DEADLOCK_TICK
 
     def _check_limits(self) -> None:
         usages, own = [procfs.usage_of(pid) for pid in self._members()], os.times()
@@ -135,10 +154,21 @@ class Program:
                 self.serve(left)
                 self._reap()
             self._check_limits()
+            self._check_deadlock()
         return False
 
     def is_asleep(self) -> bool:
-        return procfs.are_asleep(self._members())
+        return procfs.are_asleep(self._members()) or bool(
+            self.scheduler and self.scheduler.is_waiting
+        )
+
+    def finish_schedule(self) -> None:
+        """A paused thread is not idle, and a deadlock takes a moment to be sure of."""
+        while self.scheduler and self.scheduler.has_paused and not self.end:
+            self.wait(bool, _TICK)
+            self.settle()
+        if self._deadlock_time < math.inf:
+            self.wait(bool, 3 * _DEADLOCK_TICK)
 
     def settle(self, seconds: float = math.inf) -> bool:
         """Waits until it is seen asleep twice, since one process may just have woken another."""

@@ -6,7 +6,7 @@ import ctypes
 import os
 
 SYS_PTRACE, SYS_CAPSET, SYS_PIVOT_ROOT = 101, 126, 155
-SYS_MOUNT, SYS_UMOUNT2, SYS_SETNS = 165, 166, 308
+SYS_MOUNT, SYS_UMOUNT2, SYS_TGKILL, SYS_SETNS = 165, 166, 234, 308
 
 _libc = ctypes.CDLL(None, use_errno=True)
 

@@ -6,24 +6,17 @@ This takes ptrace. Where that is refused, the deaths of our own children are all
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import os
-import re
 import signal
-import struct
 from dataclasses import dataclass
-from pathlib import Path
 
-from .syscalls import SYS_PTRACE, syscall
+from . import procfs, ptrace
+from .scheduler import Scheduler
 
 FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
 FAULTS |= {signal.SIGSYS, signal.SIGABRT}
 
-_CONT, _GETREGS, _GETSIGINFO, _SEIZE, _LISTEN = 7, 12, 0x4202, 0x4206, 0x4208
-_TRACE_FORKS_AND_THREADS = 0xE
-_EVENT_STOP = 128
-_REGISTERS = struct.Struct("128xQ80x")
-_SIGINFO = struct.Struct("8xi116x")
+_TRACE_FORKS_AND_THREADS, _TRACE_CALLS_AND_EXECS = 0xE, 0x11
 # A JVM, for one, handles faults all the time.
 _FAULTS_KEPT = 256
 
@@ -42,30 +35,34 @@ class Fault:
 
 
 class Tracer:
-    def __init__(self) -> None:
-        self.is_tracing = False
+    def __init__(self, scheduler: Scheduler | None = None) -> None:
+        self.is_tracing, self.scheduler = False, scheduler
         self.faults: list[Fault] = []
 
     def attach(self, pid: int) -> None:
         with contextlib.suppress(OSError):
-            syscall(SYS_PTRACE, _SEIZE, pid, 0, _TRACE_FORKS_AND_THREADS)
+            options = _TRACE_FORKS_AND_THREADS | _TRACE_CALLS_AND_EXECS * bool(self.scheduler)
+            ptrace.request(ptrace.SEIZE, pid, options)
             self.is_tracing = True
 
     def on_stop(self, thread: int, status: int) -> None:
-        """Lets it go on as though it were not traced."""
+        """Lets it go on as though it were not traced, unless the scheduler keeps it."""
         number, event = os.WSTOPSIG(status), status >> 16
         # It may be killed at any moment.
         with contextlib.suppress(OSError):
+            if self.scheduler and self.scheduler.on_stop(thread, status):
+                return
             if not event and number in FAULTS:
                 self.faults = [*self.faults[-_FAULTS_KEPT:], _fault_of(thread, number)]
-        is_group_stop = event == _EVENT_STOP and number != signal.SIGTRAP
+        is_group_stop = event == ptrace.EVENT_STOP and number != signal.SIGTRAP
+        way = ptrace.SYSCALL if self.scheduler and self.scheduler.watches(thread) else ptrace.CONT
         with contextlib.suppress(ProcessLookupError):
-            syscall(
-                SYS_PTRACE, _LISTEN if is_group_stop else _CONT, thread, 0, 0 if event else number
-            )
+            ptrace.request(ptrace.LISTEN if is_group_stop else way, thread, 0 if event else number)
 
     def on_end(self, pid: int, status: int) -> Fault | None:
         """Returns the fault that it died of."""
+        if self.scheduler:
+            self.scheduler.on_end(pid)
         own = [each for each in self.faults if each.pid == pid and each.status is None]
         is_unseen = -status in FAULTS and -status not in (each.signal for each in own)
         # The threads of a traced process end one by one, and only its own id has the fault.
@@ -78,21 +75,11 @@ class Tracer:
 
 
 def _fault_of(thread: int, number: int) -> Fault:
-    folder = Path(f"/proc/{thread}")
-    (pid,) = re.findall(rb"^Tgid:\s*(\d+)", (folder / "status").read_bytes(), re.MULTILINE)
-    fault = Fault(int(pid), number, os.readlink(folder / "exe"))
-    if _fetch(_GETSIGINFO, thread, _SIGINFO) <= 0:
+    fault = Fault(procfs.process_of(thread), number, os.readlink(f"/proc/{thread}/exe"))
+    if ptrace.signal_code(thread) <= 0:
         return fault
-    place = _fetch(_GETREGS, thread, _REGISTERS)
-    for row in (folder / "maps").read_bytes().splitlines():
-        extent, _, offset, _, _, *path = row.split(maxsplit=5)
-        start, end = (int(each, 16) for each in extent.split(b"-"))
-        if path and start <= place < end:
-            fault.module, fault.offset = os.fsdecode(path[0]), place - start + int(offset, 16)
+    place = ptrace.registers(thread)["rip"]
+    for each in procfs.mapped_files(thread):
+        if 0 <= place - each.start < each.size:
+            fault.module, fault.offset = each.path, place - each.start + each.offset
     return fault
-
-
-def _fetch(request: int, thread: int, layout: struct.Struct) -> int:
-    buffer = ctypes.create_string_buffer(layout.size)
-    syscall(SYS_PTRACE, request, thread, 0, buffer)
-    return int(layout.unpack(buffer.raw)[0])

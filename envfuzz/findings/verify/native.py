@@ -22,7 +22,7 @@ _POLL_MILLISECONDS = 100
 @dataclass(frozen=True)
 class Run:
     end: str
-    """ "exit", "crash", "idle", or the limit that was reached: "time", "memory" or "processes"."""
+    """ "exit", "crash", "idle", "deadlock", or a limit: "time", "memory" or "processes"."""
     status: int
     seconds: float
     """Of processor time."""
@@ -32,6 +32,8 @@ class Run:
     faults: list[Fault]
     output: bytes
     """The end of what it wrote."""
+    unforced: list[str]
+    """Why each switch of its schedule that did not happen did not."""
 
     @property
     def has_ended(self) -> bool:

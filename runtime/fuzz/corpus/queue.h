@@ -13,6 +13,8 @@ struct entry {
     uint64_t time_spent, size;
     uint32_t owned_edges; /* edges for which this is the smallest entry */
     uint32_t rarest_edge;
+    const struct change_points *change_points; /* or NULL */
+    uint8_t sharing_runs;
     bool has_cmplog, has_vocabulary; /* it has had those stages */
 };
 

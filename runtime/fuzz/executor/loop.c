@@ -8,6 +8,8 @@
 #include "fuzz/executor/vocabulary.h"
 #include "fuzz/mutators/candidate.h"
 #include "fuzz/feedback/feedback.h"
+#include "fuzz/feedback/sharing.h"
+#include "model/sched/deadlock.h"
 #include "replay/watchdog.h"
 
 /* Runs between two readings of the clock, which cost a real syscall. */
@@ -35,6 +37,14 @@ static void run_baseline(struct point *point)
     uint64_t start = sys_now();
     const struct run *result = run_once(nothing, BASELINE_TIMEOUT);
     uint64_t duration = sys_now() - start;
+    /* Then its threads wait like that by design, unless it is the order that is to blame. */
+    if (result->outcome.kind == OUTCOME_DEADLOCK &&
+        !(point_is_of_schedule(point) && point->world->ends_unaided)) {
+        point->ignores_deadlocks = true;
+        deadlock_ignore();
+        leave_if_spent();
+        return run_baseline(point);
+    }
     point_learn_warm_up(point, plan->repeatable ? 0 : duration);
     point->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
                                       : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
@@ -71,6 +81,30 @@ static void cmplog_if_due(struct point *point, struct entry *entry)
     replacements_gather(point->replacements, point->place, entry, point->timeout);
     point->replacements->entry_needs_force = attempt_needs_force(point, entry);
     job->cmplog_time += plan->repeatable ? NOMINAL_CMPLOG_RUN : sys_now() - start;
+}
+
+static bool can_change_schedule(const struct point *point, const struct entry *entry)
+{
+    uint32_t message = point->world->schedule_message;
+    bool was_read = message && plan->messages[message].snapshot_point == point->place->event;
+    for (uint32_t i = 0; message && i < entry->target_count; i++)
+        was_read |= entry->targets[i] == message;
+    return was_read && plan->messages[message].weight &&
+           plan->messages[message].snapshot_point >= point->place->event;
+}
+
+/* Within its share of the time. An entry gets each further, longer run only with ever less of it.
+ */
+static void find_sharing_if_due(struct point *point, struct entry *entry)
+{
+    uint64_t start = job_now();
+    uint64_t allowed =
+        ((start - job->start) / SHARING_SHARE + SHARING_ADVANCE) >> entry->sharing_runs;
+    if (!can_change_schedule(point, entry) || entry->sharing_runs >= SHARING_RUNS ||
+        (job->sharing_time > allowed && sharing_change_points(entry)))
+        return;
+    sharing_find(entry, point->timeout);
+    job->sharing_time += plan->repeatable ? NOMINAL_SHARING_RUN : sys_now() - start;
 }
 
 /* Sometimes borrows an entry from a later snapshot point: only by running it from here can its
@@ -120,6 +154,7 @@ static void begin_stage(struct point *point)
     if (point->place->is_tree && !can_run_in_tree(&parent->patch))
         parent = queue_choose((donor_point = point)->queue, &point->scanned, &job->random);
     point->stage = (struct stage){parent, choose_donor(point), 0, RUNS_PER_STAGE};
+    find_sharing_if_due(point, parent);
     if (donor_point == point)
         vocabulary_begin(point, parent), cmplog_if_due(point, parent);
 }
@@ -233,6 +268,8 @@ void executor_run(struct point *point, uint64_t deadline)
 {
     run_enter(point->world, point->place, point->executor);
     profile_start(job->progress);
+    if (point->ignores_deadlocks)
+        deadlock_ignore();
     if (job->incremental.is_on)
         run_incremental(point, deadline);
     run_prepare();

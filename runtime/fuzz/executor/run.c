@@ -18,6 +18,7 @@
 #include "model/mm/paging.h"
 #include "model/proc/exit.h"
 #include "model/proc/real.h"
+#include "model/sched/switches.h"
 #include "model/sched/tasks.h"
 #include "replay/replay.h"
 #include "replay/watchdog.h"
@@ -334,6 +335,8 @@ static void run_in_place(uint64_t timeout)
 {
     runner.has_come_back = false;
     run_until_back(timeout);
+    if (runner.world->schedule_message)
+        switches_disarm();
     runner.is_spent =
         runner.kind == EXECUTOR_PERSISTENT ? !runner.has_come_back : !snapshot_restore();
 }

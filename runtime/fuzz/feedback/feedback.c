@@ -10,7 +10,7 @@
 static bool ended_well(struct outcome outcome)
 {
     return outcome.kind != OUTCOME_TIMEOUT && outcome.kind != OUTCOME_INCONCLUSIVE &&
-           !outcome_is_fault(outcome);
+           outcome.kind != OUTCOME_DEADLOCK && !outcome_is_fault(outcome);
 }
 
 static uint64_t run_hash(struct outcome outcome)
@@ -125,6 +125,21 @@ void feedback_count(struct point *point, const struct candidate *candidate,
         queue_count_edges();
 }
 
+/* Until some order of the threads ends well, the fault may be the model's and not the order's. */
+static bool has_found_order(struct point *point, struct patch patch, const struct run *result)
+{
+    enum outcome_kind kind = result->outcome.kind;
+    if (!result->has_exited_early && patch.count == 1 &&
+        (kind == OUTCOME_EXIT || (!point->world->ends_unaided && ended_well(result->outcome))))
+        return point->runs_to_find_order = 0, true;
+    if (point->runs_to_find_order > 1)
+        return point->runs_to_find_order--, false;
+    if (!point->is_broken)
+        findings_report(REPORT_BASELINE, patch, result->outcome);
+    point->is_broken = true, point->run_limit = 0;
+    return false;
+}
+
 void feedback_evaluate(struct point *point, const struct candidate *candidate,
                        const struct run *result)
 {
@@ -132,6 +147,8 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     struct outcome outcome = result->outcome;
     struct patch patch = candidate->patch;
     feedback_count(point, candidate, result);
+    if (point->runs_to_find_order && !has_found_order(point, patch, result))
+        return;
     if (result->has_exited_early) {
         progress->early_exits++;
     } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {
@@ -157,7 +174,10 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
 
 bool feedback_baseline(struct point *point, struct patch nothing, const struct run *result)
 {
-    if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE) {
+    if (point_is_of_schedule(point) &&
+        (outcome_is_fault(result->outcome) || result->outcome.kind == OUTCOME_DEADLOCK)) {
+        point->runs_to_find_order = RUNS_TO_FIND_ORDER;
+    } else if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE) {
         findings_report(REPORT_BASELINE, nothing, result->outcome);
         return false;
     }

@@ -9,6 +9,7 @@
 #include "fuzz/mutators/havoc.h"
 #include "fuzz/mutators/keywords.h"
 #include "fuzz/mutators/lengths.h"
+#include "fuzz/mutators/switches.h"
 #include "include/layout/mutator.h"
 #include "model/decoded/encoding.h"
 
@@ -100,6 +101,12 @@ static enum operator_kind edit(struct bytes old, struct mutation *m)
     return repairs && lengths_repair(old, m) ? OPERATOR_LENGTHS : OPERATOR_HAVOC;
 }
 
+/* Only its own mutator may change it, since a breakpoint in the wrong place gives a false crash. */
+static bool is_schedule(const struct candidate *candidate, uint32_t index)
+{
+    return index && index == plan->worlds[candidate->patch.world].schedule_message;
+}
+
 static void mutate_message(struct candidate *candidate, const struct parents *b, uint32_t index,
                            uint8_t *buffer)
 {
@@ -114,6 +121,13 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
     if (!change) {
         if (!b->is_incremental)
             mutate_message(candidate, b, any_change(&candidate->patch, b->random), buffer);
+        return;
+    }
+    if (is_schedule(candidate, index)) {
+        struct mutation lines = {buffer, MIN(old.size, MESSAGE_SIZE_LIMIT), .random = b->random};
+        memmove(buffer, old.data, lines.size);
+        switches_mutate(&lines, b->world, sharing_change_points(b->parent));
+        *change = (struct change){buffer, index, lines.size};
         return;
     }
     uint32_t limit = limit_of(index, old);
@@ -144,7 +158,7 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
 
 bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes)
 {
-    struct change *change = change_for(candidate, index);
+    struct change *change = is_schedule(candidate, index) ? NULL : change_for(candidate, index);
     if (change)
         *change = (struct change){bytes.data, index, bytes.size};
     return change;

@@ -24,7 +24,7 @@ struct replacement;
 
 void candidate_start(void);
 void candidate_make(struct candidate *candidate, const struct parents *parents);
-/* False if --depth forbids another change. */
+/* False if --depth forbids another change, and for the schedule. */
 bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes);
 /* False if the replacement would make a patch that is not allowed. */
 bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,

@@ -17,6 +17,7 @@
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
+#include "fuzz/feedback/sharing.h"
 #include "fuzz/scheduler/rounds.h"
 #include "fuzz/scheduler/job.h"
 #include "replay/replay.h"
@@ -59,6 +60,7 @@ void campaign_run(int plan_fd)
     findings_start();
     replacements_start();
     checksums_start();
+    sharing_start();
     vocabulary_start();
     struct random seeds = {plan->seed};
     long *pids = arena_private(plan->job_count * sizeof *pids), pid;

@@ -115,6 +115,12 @@ bool point_batch_goes_on(const struct point *point, uint64_t now, uint64_t deadl
     return now < deadline && point->runs < point->run_limit && !job_is_over();
 }
 
+bool point_is_of_schedule(const struct point *point)
+{
+    return point->world->schedule_message && point->place->message_count == 1 &&
+           *point->place->messages == point->world->schedule_message;
+}
+
 bool point_has_imports(const struct point *point)
 {
     return __atomic_load_n(&point->queue->next_import, __ATOMIC_RELAXED) <

@@ -45,8 +45,9 @@ struct point {
     uint64_t warm_up; /* duration of an executor's first run; a guess until has_baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
     uint32_t run_limit;                 /* of that batch */
+    uint32_t runs_to_find_order;        /* 0 once a run of its schedule is known to end well */
     bool has_baseline;
-    bool exits_early, is_stateful;
+    bool exits_early, is_stateful, ignores_deadlocks;
     enum executor_kind executor;
     struct trial executor_trial, exit_trial;
     uint64_t run_time, restoring_run_time; /* of whole runs, in the latest such batch */
@@ -72,7 +73,7 @@ struct job {
     struct random random;
     struct incremental incremental;
     uint64_t max_execs;
-    uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time;
+    uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time, sharing_time;
     struct spending main, others;
     bool has_main;
     uint32_t point_count;
@@ -93,5 +94,7 @@ long job_fork(void);
 /* The latest snapshot point from which the whole patch can be applied, or NULL. */
 struct point *point_for(struct patch patch);
 bool point_batch_goes_on(const struct point *point, uint64_t now, uint64_t deadline);
+/* Whether the schedule is all that it has to mutate. */
+bool point_is_of_schedule(const struct point *point);
 bool point_has_imports(const struct point *point);
 void point_learn_warm_up(struct point *point, uint64_t duration);

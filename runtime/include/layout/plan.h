@@ -51,8 +51,31 @@ struct interposed {
     uint64_t kind;
 };
 
+/* The values are those of the rewriter's SiteFlag. */
+enum site_flag {
+    SITE_WRITES = 1,
+    SITE_CALLS = 2,
+    SITE_ATOMIC = 4,
+    SITE_USES_FS = 8,
+    SITE_HAS_COPY = 16,
+    SITE_OVERWRITTEN = 32,
+};
+
+/* A call, or an access to memory off the stack. Both addresses are as linked, and both ascend. */
+struct preemption_site {
+    uint32_t address;
+    uint32_t copy; /* in a trampoline */
+    uint8_t flags;
+    uint8_t modrm_offset;
+    uint8_t length;
+    uint8_t rex;
+};
+
 struct binary {
     const char *path;
+    /* Its name in a schedule, and its sites. They are there only if some world has a schedule. */
+    const char *label;
+    const struct preemption_site *preemption_sites;
     const struct region *regions;
     const uint32_t *comparisons; /* sorted link-time addresses */
     /* For each comparison: its address in a trampoline or 0, perhaps with COMPARISON_OVERWRITTEN.
@@ -63,6 +86,7 @@ struct binary {
     uint64_t code_address;
     uint32_t region_count;
     uint32_t comparison_count;
+    uint32_t preemption_site_count;
     uint32_t interposed_count;
     uint32_t first_counter;
     int32_t fd;

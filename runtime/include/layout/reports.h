@@ -12,6 +12,7 @@ enum outcome_kind {
     OUTCOME_TIMEOUT = 4,      /* out of processor time */
     OUTCOME_INCONCLUSIVE = 5, /* code: the syscall that the model could not answer */
     OUTCOME_REPLACED = 6,     /* it called execve */
+    OUTCOME_DEADLOCK = 7,     /* threads wait for each other */
 };
 
 struct outcome {
@@ -102,6 +103,9 @@ struct stopped_thread {
     uint64_t address;       /* where the registers are stored, for ORDER_WRITE */
     uint64_t fs_base;
     uint32_t id;
+    uint32_t number; /* from 1, in the order of creation */
+    uint32_t holder; /* the number of the thread that holds the lock that it waits for, or 0 */
+    uint32_t is_joining;
 };
 
 /* An executable mapping of one of the plan's binaries. */

@@ -3,6 +3,9 @@
 #include <stdint.h>
 
 #define WEIGHT_LIMIT 256
+/* The most lines of a schedule, and the longest that one may hold a thread up, in nanoseconds. */
+#define SWITCH_LIMIT 16
+#define LONGEST_DELAY 10000000000
 #define NO_NODE 0xffffffff
 
 enum number_format {
@@ -82,8 +85,10 @@ struct message {
     int64_t value; /* a file offset, a connection's node, an error, a pid, or the index
 of the event that describes the first descriptor passed with it */
     uint64_t size;
-    uint64_t time;   /* when it was received */
-    uint64_t prompt; /* how many bytes the program had written to the socket when it came */
+    uint64_t time; /* when it was received */
+    /* How many bytes the program had written to the socket when it came. For a signal, how many of
+     * its calls since its schedule began the sender may have noticed. */
+    uint64_t prompt;
     uint32_t node;
     uint32_t arrival;        /* the index of the first event at which it was available */
     uint32_t snapshot_point; /* the first event at which the program could notice a change */
@@ -226,6 +231,7 @@ struct world {
     uint64_t log_start; /* the offset of its recording, since several may lie end to end */
     uint64_t start_time;
     uint64_t end_time;
+    uint64_t movable_signals;  /* those that its schedule may send */
     uint64_t refused_calls[8]; /* a bit for each call that has a reusable refusal */
     uint32_t event_count;
     uint32_t child_change_count;
@@ -251,6 +257,8 @@ struct world {
     uint32_t first_variable_node;
     uint32_t variable_count;
     uint32_t argument_message; /* or 0 */
+    uint32_t schedule_message; /* or 0 */
+    uint32_t ends_unaided;     /* it exited, with no signal from outside */
     uint32_t first_decrypted_node;
     uint32_t decrypted_count;
     uint32_t program; /* the same number for worlds that end up running the same one */

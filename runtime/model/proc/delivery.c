@@ -70,6 +70,7 @@ void delivery_run(const struct call *call)
             continue;
         if (!signal_enter_handler(&info, mask))
             model_end(OUTCOME_SIGNAL, SIGSEGV);
+        current_task->handler_frame = current_task->handler_frame ?: current->context.rsp;
         mask = current->signal_mask;
     }
 }

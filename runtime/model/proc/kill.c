@@ -164,6 +164,8 @@ SYSCALL(sigaltstack, void)
 SYSCALL(rt_sigreturn, void)
 {
     task_load();
+    if (current->context.rsp >= current_task->handler_frame)
+        current_task->handler_frame = 0;
     if (!signal_sigreturn())
         model_end(OUTCOME_SIGNAL, SIGSEGV);
     return NO_RESULT;

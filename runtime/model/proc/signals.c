@@ -111,7 +111,7 @@ uint64_t signals_due(uint64_t set)
 {
     uint64_t shared = signals_in(current_process->signals) & set;
     const struct task *main = shared ? task_find(current_process->pid) : NULL;
-    if (main && main != current_task && !main->is_preempted)
+    if (main && main != current_task && (!main->is_preempted || main->pause.order))
         shared &= main->thread.signal_mask & ~main->wait.signals;
     return shared | (signals_in(current_task->signals) & set);
 }
@@ -138,11 +138,52 @@ bool signals_take(uint64_t set, siginfo_t *info)
            take_from(&current_process->signals, set, info);
 }
 
-const struct message *signals_next_from_outside(void)
+static const struct message *next_recorded(void)
 {
     const struct node *arrivals = &plan->nodes[kernel.world->signal_node];
     bool any = kernel.signals_arrived < arrivals->message_count;
     return any ? &plan->messages[arrivals->first_message + kernel.signals_arrived] : NULL;
+}
+
+/* What a process that the model runs has sent in the recording, it sends again by itself. */
+static bool is_from_outside(const struct message *message)
+{
+    const siginfo_t *info = (const void *)message->data;
+    bool has_sender = info->si_code <= 0 || info->si_signo == SIGCHLD;
+    return !(message->flags & MESSAGE_OWN) && info->si_signo > 0 &&
+           info->si_signo <= SIGNAL_LIMIT && !(has_sender && tree_replaces(info->si_pid));
+}
+
+const struct message *signals_next_from_outside(void)
+{
+    const struct message *next = next_recorded();
+    bool is_held = next && current_process->held_signals && is_from_outside(next) &&
+                   current_process->held_signals & SIGNAL_BIT(*(const int *)next->data);
+    return is_held ? NULL : next;
+}
+
+bool signals_stop_holding(void)
+{
+    bool has_held = false;
+    FOR_EACH_AWAKE(process) {
+        has_held |= process->held_signals;
+        process->held_signals = 0;
+    }
+    return has_held;
+}
+
+bool signals_hasten(int number, uint32_t outward_calls)
+{
+    const struct message *next;
+    while ((next = next_recorded()) && !is_from_outside(next))
+        kernel.signals_arrived++;
+    const siginfo_t *info = next ? (const void *)next->data : NULL;
+    /* One that reports an event, as SIGCHLD does, cannot come before that event. */
+    if (!next || info->si_signo != number || next->prompt > outward_calls ||
+        (info->si_code > 0 && info->si_code != SI_KERNEL))
+        return false;
+    kernel.signals_arrived++;
+    return signals_send(info, NULL);
 }
 
 void signals_arrive(void)
@@ -150,11 +191,7 @@ void signals_arrive(void)
     const struct message *next;
     for (; (next = signals_next_from_outside()) && next->arrival <= kernel.horizon;
          kernel.signals_arrived++) {
-        const siginfo_t *info = (const void *)next->data;
-        bool has_sender = info->si_code <= 0 || info->si_signo == SIGCHLD;
-        if (has_sender && tree_replaces(info->si_pid))
-            continue;
-        if (!(next->flags & MESSAGE_OWN) && info->si_signo > 0 && info->si_signo <= SIGNAL_LIMIT)
-            signals_send(info, NULL);
+        if (is_from_outside(next))
+            signals_send((const void *)next->data, NULL);
     }
 }

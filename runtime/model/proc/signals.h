@@ -24,5 +24,9 @@ void signals_discard(uint64_t set);
 bool signal_has_effect(int number);
 
 const struct message *signals_next_from_outside(void);
+/* Sends the next from outside now, if it is this one and its sender could have sent it by now. */
+bool signals_hasten(int number, uint32_t outward_calls);
+/* The program may be waiting for one that is held back. False if none was. */
+bool signals_stop_holding(void);
 /* Sends those from outside whose time has come. */
 void signals_arrive(void);

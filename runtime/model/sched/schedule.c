@@ -7,6 +7,8 @@
 #include "model/proc/exit.h"
 #include "model/proc/signals.h"
 #include "model/proc/tree.h"
+#include "model/sched/deadlock.h"
+#include "model/sched/pause.h"
 #include "model/sched/processes.h"
 #include "model/sched/tasks.h"
 #include "model/sched/timers.h"
@@ -18,7 +20,7 @@
 
 static bool can_run(const struct task *task)
 {
-    return !task->wait.is_blocked || task->wait.epoch != kernel.epoch;
+    return !task->pause.order && (!task->wait.is_blocked || task->wait.epoch != kernel.epoch);
 }
 
 bool schedule_others_can_run(void)
@@ -51,7 +53,7 @@ struct prospects {
     const struct message *message;
     struct process *receiver;
     uint64_t time, end_time;
-    bool waits_for_outside;
+    bool waits_for_outside, has_paused;
 };
 
 static void add_prospects(struct prospects *next, bool with_outside_signals)
@@ -62,6 +64,8 @@ static void add_prospects(struct prospects *next, bool with_outside_signals)
     FOR_EACH_TASK(task) {
         message = earlier(message, task->wait.message);
         next->time = sooner(sooner(next->time, task->wait.deadline), task->wait.timer);
+        next->time = sooner(next->time, task->pause.until);
+        next->has_paused |= task->pause.order;
         next->waits_for_outside |= task->wait.is_for_outside;
     }
     if (message && (!next->message || stream_due_time(message) < stream_due_time(next->message)))
@@ -71,7 +75,9 @@ static void add_prospects(struct prospects *next, bool with_outside_signals)
 static bool may_time_out(const struct prospects *next)
 {
     bool is_patient = plan->mode != MODE_FUZZ && kernel.hung_up_at && !next->waits_for_outside;
-    return next->time <= next->end_time ||
+    if (next->has_paused && next->time > kernel.now)
+        kernel.time_lost += next->time - kernel.now;
+    return next->has_paused || next->time <= next->end_time + kernel.time_lost ||
            kernel.idle_timeouts++ < (is_patient ? SINGLE_IDLE_LIMIT : IDLE_LIMIT);
 }
 
@@ -97,12 +103,25 @@ bool schedule_pass_time(bool with_outside_signals)
 
 static void wait_for_outside(void)
 {
-    if (schedule_pass_time(true))
+    if (pause_end_first(false) || schedule_pass_time(true) || signals_stop_holding())
         return;
-    if (kernel.hung_up_at)
+    if (kernel.hung_up_at) {
+        deadlock_check_idle();
         model_end(OUTCOME_IDLE, 0);
+    }
     kernel.hung_up_at = kernel.now;
     wait_wake_all();
+}
+
+void schedule_prefer(uint32_t thread)
+{
+    FOR_EACH_TASK(task) {
+        if (task_number(task) == thread && can_run(task) && !current_process->is_stopped) {
+            current = &task->thread;
+            return;
+        }
+    }
+    schedule_next();
 }
 
 void schedule_next(void)
@@ -121,7 +140,7 @@ void schedule_next(void)
 
 static void on_stall(void)
 {
-    if (schedule_pass_time(true))
+    if (pause_end_first(false) || schedule_pass_time(true) || signals_stop_holding())
         return;
     /* The program is polling for something that will never come. */
     if (kernel.hung_up_at && kernel.stalls > STALL_LIMIT * STALL_LIMIT)

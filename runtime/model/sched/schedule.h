@@ -5,6 +5,8 @@
 void schedule_diverge(void);
 /* Switches to a thread that may be able to run, or ends the run if none ever will. */
 void schedule_next(void);
+/* The same, but to the thread with this number if that can run. */
+void schedule_prefer(uint32_t thread);
 bool schedule_others_can_run(void);
 /* Moves on to the next arrival, deadline or timer. False if there is none. */
 bool schedule_pass_time(bool with_outside_signals);

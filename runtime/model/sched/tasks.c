@@ -72,6 +72,7 @@ struct task *task_clone(const struct call *call, uint32_t id)
     }
     thread_clone(&task->thread, call);
     task->thread.id = id;
+    task->earlier_threads = ++current_process->threads_made;
     task->attributes = current_task->attributes;
     task->has_result = true;
     vectors_save(task->vectors);
@@ -90,6 +91,8 @@ void task_exit(void)
 void tasks_drop_others(void)
 {
     current_task->next = current_task;
+    current_task->earlier_threads = current_process->threads_made = 0;
+    current_task->pause = (struct pause){0};
 }
 
 void task_load(void)

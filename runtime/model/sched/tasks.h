@@ -7,6 +7,12 @@
     for (struct task *task = current_task->next, *task##_first = task; task;                       \
          task = task->next == task##_first ? NULL : task->next)
 
+/* From 1, in the order of creation. */
+static inline uint32_t task_number(const struct task *task)
+{
+    return task->earlier_threads + 1;
+}
+
 void tasks_start(void);
 bool tasks_are_many(void);
 uint32_t tasks_count(void);

@@ -77,13 +77,44 @@ void timers_expire(void)
         expire(entry);
 }
 
-void timers_expire_for(int signal)
+static struct signal_timer *first_for(int signal)
 {
     struct signal_timer *first = NULL;
     FOR_EACH_TIMER(entry)
         if (entry->signal == signal && entry->timer.deadline &&
             (!first || entry->timer.deadline < first->timer.deadline))
             first = entry;
+    return first;
+}
+
+bool timers_hasten(int signal)
+{
+    const struct signal_timer *first = first_for(signal);
+    uint64_t now = first ? now_for(&first->timer) : 0;
+    uint64_t left = first && first->timer.deadline > now ? first->timer.deadline - now : 0;
+    if (!first || left > LONGEST_DELAY)
+        return false;
+    if (clock_is_cpu_time(first->timer.clock))
+        clock_spend(left);
+    else
+        kernel.now += left;
+    kernel.time_lost += left;
+    timers_expire();
+    wait_wake_all();
+    return true;
+}
+
+uint64_t timers_signals(void)
+{
+    uint64_t set = 0;
+    FOR_EACH_TIMER(entry)
+        set |= entry->signal && entry->timer.deadline ? SIGNAL_BIT(entry->signal) : 0;
+    return set;
+}
+
+void timers_expire_for(int signal)
+{
+    struct signal_timer *first = first_for(signal);
     if (!first)
         return;
     first->timer.deadline = MIN(first->timer.deadline, MAX(now_for(&first->timer), 1));

@@ -18,6 +18,11 @@ struct itimerspec timer_set(struct timer *timer, struct itimerspec setting, bool
 void timers_expire(void);
 /* The recording shows that this signal came, so the timer that sends it has expired. */
 void timers_expire_for(int signal);
+/* The program is held up until the next timer that sends this signal has expired. False if there is
+ * none, or if that would take too long. */
+bool timers_hasten(int signal);
+/* Those that a timer is set to send. */
+uint64_t timers_signals(void);
 /* When the next signal of a timer is due in the kernel's time, or 0. */
 uint64_t timers_next_signal(void);
 /* The processor time that is left until a timer expires, or 0. */

@@ -13,6 +13,7 @@ PARTS = (
     "harness",
     "scaling",
     "restoring",
+    "trees",
     "depth",
     "walls",
     "recording",

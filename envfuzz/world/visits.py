@@ -86,7 +86,7 @@ class Visits:
             )
         elif event.kind in (layout.EVENT_START, layout.EVENT_BINARY):
             if event.kind == layout.EVENT_START:
-                self._visit_search_path(event, place)
+                self._visit_programs(event, place)
                 self._programs.add(event.string(layout.START_PROGRAM))
             parts = (
                 (layout.START_PROGRAM, layout.START_LOADER)
@@ -98,8 +98,11 @@ class Visits:
                 if place.root != "/":
                     self.binaries_in_chroot[path] = whole, place.root
 
-    def _visit_search_path(self, start: Event, place: _Place) -> None:
-        """A changed run may look there for a program."""
+    def _visit_programs(self, start: Event, place: _Place) -> None:
+        """The links that led to the program, and where a changed run may look for another."""
+        for name in (start.string(layout.START_NAME), *start.strings(layout.START_ARGUMENTS)[:1]):
+            if "/" in name:
+                self._visit(place, name)
         for variable in start.strings(layout.START_ENVIRONMENT):
             for folder in variable[5:].split(":") if variable.startswith("PATH=") else ():
                 self._visit(place, (folder or ".") + "/")

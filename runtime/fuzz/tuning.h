@@ -42,6 +42,8 @@
 /* A repeatable campaign uses a virtual clock: the cost of a run, and of each block of its trace. */
 #define NOMINAL_RUN (10 * MICROSECOND)
 #define NOMINAL_BLOCK (MICROSECOND / 2)
+/* And what a run adds that goes on through a fork or an exec. */
+#define NOMINAL_TREE (500 * MICROSECOND)
 
 /* A stage mutates one corpus entry for this many runs, or for this long. */
 #define RUNS_PER_STAGE 256

@@ -13,7 +13,6 @@ pytestmark = pytest.mark.usefixtures("scratch")
 MODULES = ["os", "posix", "select", "poll", "epoll", "fcntl", "mmap", "socket"]
 RUNNER = Path(__file__).with_name("cpython_runner.py")
 LIBRARY = Path("/usr/lib/python3.11")
-NEEDS_CHILD = {"fork", "vfork", "clone"}
 
 
 def outcomes(output):
@@ -57,6 +56,7 @@ def test_module(module):
     print(f"\ntest_{module}:", dict(Counter(found.values())))
     Path("model.log").write_text(errors)
     assert not [name for name, outcome in found.items() if outcome == "failed"], "see model.log"
-    alone = {name: outcome for name, outcome in found.items() if outcome not in NEEDS_CHILD}
-    others = {name: outcome for name, outcome in alone.items() if outcome != "passed"}
-    assert len(others) <= 0.05 * len(alone) and alone, others
+    others = {name: outcome for name, outcome in found.items() if outcome != "passed"}
+    print(others)
+    assert len(others) <= 0.05 * len(found) and found, others
+    assert not {"fork", "vfork", "clone", "execve", "wait4"} & set(others.values()), others

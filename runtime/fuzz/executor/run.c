@@ -122,7 +122,6 @@ static void collect_if_detached(void)
 {
     if (runner.result->has_detached)
         coverage_collect_flushed();
-    runner.result->has_detached = false;
 }
 
 void run_start(void)
@@ -321,6 +320,7 @@ void run_in_scratch_fork(struct patch patch, uint64_t timeout, void (*prepare)(v
 {
     model_use_patch(patch);
     watch_calls(note_exit_point);
+    runner.result->has_detached = false;
     fork_and_run(timeout, prepare);
     collect_if_detached();
     watch_calls(NULL);
@@ -345,7 +345,7 @@ const struct run *run_once(struct patch patch, uint64_t timeout)
 {
     model_use_patch(patch);
     runner.last_input = UINT32_MAX;
-    runner.result->has_exited_early = false;
+    runner.result->has_exited_early = runner.result->has_detached = false;
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
     runner.result->state_count = 0;
     (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);

@@ -53,10 +53,13 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
     point->finds += home == point || point->place->is_tree;
     job->efforts[latest_message].finds++;
     exits_prepare_watching();
-    keep(home, patch, latest_message, result);
-    /* Its new coverage may be in another process, which only the whole tree runs. */
-    if (point->place->is_tree && home != point)
+    /* Its new coverage may be in any process of a tree, so it is favoured in both queues. */
+    bool is_for_both = point->place->is_tree && home != point;
+    if (is_for_both)
         keep(point, patch, latest_message, result);
+    keep(home, patch, latest_message, result);
+    if (is_for_both && home->queue->newest)
+        __atomic_add_fetch(&home->queue->newest->owned_edges, 1, __ATOMIC_RELAXED);
     findings_report(REPORT_QUEUE, patch, result->outcome);
     measure_stability(point, patch, result->outcome, point->place->is_main);
 }
@@ -93,7 +96,7 @@ void feedback_trim(struct point *point)
 
 static bool has_new_output(const struct point *point, struct patch patch, const struct run *result)
 {
-    return point->queue->output_finds < OUTPUT_FIND_LIMIT && outputs_are_new(result, patch);
+    return !point->place->is_tree && point->queue->output_finds < OUTPUT_FIND_LIMIT && outputs_are_new(result, patch);
 }
 
 bool feedback_wants(const struct point *point, const struct candidate *candidate,
@@ -119,7 +122,7 @@ void feedback_count(struct point *point, const struct candidate *candidate,
         progress->digest = hash_step(progress->digest, run_hash(outcome));
         job->nominal_time += outcome.kind == OUTCOME_TIMEOUT
                                  ? SHORTEST_TIMEOUT
-                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK;
+                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK + result->has_detached * NOMINAL_TREE;
     }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();

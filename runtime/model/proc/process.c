@@ -26,6 +26,7 @@ void process_start(void)
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
         answers_first_buffer(SYS_getrlimit, resource, 1, &process->limits[resource],
                              sizeof(struct rlimit));
+    process->is_recorded = true;
     process->pid = kernel.world->pid;
     process->parent_pid = answers_first_result(SYS_getppid, -1, 1);
     process->group = answers_first_result(SYS_getpgrp, -1, process->pid);

@@ -15,7 +15,6 @@ void switch_prepare(const struct world *child_world)
     signal_actions = current_process->actions = kernel_copy(signal_action(0), SIGNAL_ACTIONS_SIZE);
     real_start();
     current_process->real = real_self;
-    current_process->is_recorded = true;
 }
 
 void switch_out(void)

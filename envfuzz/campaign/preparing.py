@@ -1,10 +1,8 @@
 """Getting a recording ready to be fuzzed, and fuzzing it."""
 
 import contextlib
-import math
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from envfuzz.caller import Caller
@@ -20,30 +18,26 @@ from envfuzz.campaign.dictionary import (
 )
 from envfuzz.campaign.imports import add_imports, corpus_files
 from envfuzz.campaign.instrumenting import Instrumenting
+from envfuzz.campaign.modules import added_programs, choose_modules
 from envfuzz.campaign.mutator import CustomMutator
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
 from envfuzz.campaign.running import Campaign, FuzzResult, Launch
 from envfuzz.campaign.weights import Weights
 from envfuzz.engine import layout
-from envfuzz.engine.binaries import is_c_library, read_elf
+from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
 from envfuzz.messages import listed, log, printable
 from envfuzz.record.rebuilt import open_current
-from envfuzz.store.manifest import Binary
 from envfuzz.store.out import Out
 from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats
 from envfuzz.world.checks import choose_checked
-from envfuzz.world.encode import TREE_POINT, SnapshotPoints
 from envfuzz.world.nodes import ARGUMENTS
-from envfuzz.world.process import Process
-from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
-from envfuzz.world.selection import choose_covered, choose_processes
+from envfuzz.world.selection import choose_processes
 
 _SOURCES_NAMED = 5
-_ADDED_CODE_LIMIT = 1 << 20
 
 
 def fuzz(
@@ -81,7 +75,9 @@ def fuzz(
             queue = f"the old build's queue of {len(folder.queue()):,}"
             log.info(f"going on from {queue}, and keeping its findings")
         log.info(f"main input: {printable(listed(weights.main_sources, _SOURCES_NAMED))}")
-        covered = [] if options.blackbox else _choose_modules(recording, processes, points, options)
+        covered = (
+            [] if options.blackbox else choose_modules(recording, processes, points, options.cover)
+        )
         log.info(f"coverage: {', '.join(Path(path).name for path in covered) or 'none'}")
         checked = choose_checked(recording, inputs, covered)
         instrumenting = Instrumenting(recording, covered, checked, stack)
@@ -102,7 +98,7 @@ def fuzz(
         @contextlib.contextmanager
         def prepared() -> Iterator[Launch]:
             """With the modules that are ready."""
-            added = _added_programs(recording) if covered and not options.cover else {}
+            added = added_programs(recording) if covered and not options.cover else {}
             modules = [*instrumenting.take(), *(path for path in added if path not in covered)]
             every = [*(binaries[path] for path in covered if path not in added), *added.values()]
             words = [word for binary in every for word in auto_dictionary(caller, binary)]
@@ -128,51 +124,6 @@ def fuzz(
             folder, recording, inputs, options, progress, findings, facts, on_stats, on_entry
         )
         return campaign.run(prepared, instrumenting, mutator)
-
-
-def _choose_modules(
-    recording: Recording,
-    processes: Sequence[Process],
-    points: Mapping[Process, SnapshotPoints],
-    options: FuzzOptions,
-) -> list[str]:
-    """The programs that read the main input come first."""
-    main = {
-        p: min(events)
-        for p, own in points.items()
-        if (events := [e for e in own if own[e].is_main and e != TREE_POINT])
-    }
-    programs = {process.program for process in points}
-    for process in processes:
-        # A changed run goes on through the children that it starts, and through exec.
-        line = [process, *process.ancestors]
-        is_reached = any(
-            main.get(each.parent, math.inf) <= each.forked_at for each in line if each.parent
-        )
-        since = 0 if is_reached else main.get(process, math.inf)
-        ends = [at for at, _ in process.programs[1:]]
-        programs |= {
-            path
-            for (_, path), end in zip(process.programs, [*ends, sys.maxsize], strict=False)
-            if since < end
-        }
-        if process.tree_start and TREE_POINT in points.get(process, {}):
-            programs |= {each.program for each in process.tree_start.reached}
-    first = {process.program for process in main}
-    return sorted(
-        choose_covered(recording, programs, options.cover), key=lambda path: path not in first
-    )
-
-
-def _added_programs(recording: Recording) -> dict[str, Binary]:
-    """Those that the recording never started, unless rewriting them would hold the campaign up."""
-    return {
-        binary.path: binary
-        for binary in recording.manifest.binaries
-        if binary.path in recording.survey.programs
-        and not is_c_library(binary.path)
-        and read_elf(binary.location).code_size < _ADDED_CODE_LIMIT
-    }
 
 
 def _settings(options: FuzzOptions) -> layout.PlanFields:

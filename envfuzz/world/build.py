@@ -119,7 +119,7 @@ class _Builder:
             process.command = event.strings(layout.START_ARGUMENTS)
             process.commands.append(process.command)
             process.start_index, process.concurrency = process.index, Concurrency()
-            process.programs.append((process.index, process.program))
+            process.starts.append((process.index, event))
             paths = filter(None, [process.program, event.string(layout.START_LOADER)])
             process.loads += [(process.index, path) for path in paths]
             process.start, process.loaded_at, process.is_loading = event, -1, True

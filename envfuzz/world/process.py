@@ -89,8 +89,8 @@ class Process:
     start_index: int = 0
     loads: list[tuple[int, str]] = field(default_factory=list)
     """Each binary that it loads, with the index of that event."""
-    programs: list[tuple[int, str]] = field(default_factory=list)
-    """The same for each program that it starts."""
+    starts: list[tuple[int, Event]] = field(default_factory=list)
+    """The start of each program that it runs, with its index."""
     is_rebuilt: bool = False
     """Its last program has changed, or a library of that, so the model runs it from its start."""
     loader: str = ""

@@ -96,7 +96,8 @@ void feedback_trim(struct point *point)
 
 static bool has_new_output(const struct point *point, struct patch patch, const struct run *result)
 {
-    return !point->place->is_tree && point->queue->output_finds < OUTPUT_FIND_LIMIT && outputs_are_new(result, patch);
+    return !point->place->is_tree && point->queue->output_finds < OUTPUT_FIND_LIMIT &&
+           outputs_are_new(result, patch);
 }
 
 bool feedback_wants(const struct point *point, const struct candidate *candidate,
@@ -122,7 +123,8 @@ void feedback_count(struct point *point, const struct candidate *candidate,
         progress->digest = hash_step(progress->digest, run_hash(outcome));
         job->nominal_time += outcome.kind == OUTCOME_TIMEOUT
                                  ? SHORTEST_TIMEOUT
-                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK + result->has_detached * NOMINAL_TREE;
+                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK +
+                                       result->has_detached * NOMINAL_TREE;
     }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();

@@ -67,7 +67,8 @@ static void show_start(const struct file *file, const struct transfer *transfer)
     uint8_t start[MODEL_START_SHOWN];
     size_t size = MIN(transfer->size, sizeof start);
     transfer_fetch(transfer, 0, start, size);
-    kernel.hooks->wrote((struct bytes){start, size}, inode_is(file->inode, S_IFSOCK) && (file->stream || !kernel.tree_began));
+    kernel.hooks->wrote((struct bytes){start, size},
+                        inode_is(file->inode, S_IFSOCK) && (file->stream || !kernel.tree_began));
 }
 
 long file_write(struct file *file, struct transfer *transfer)

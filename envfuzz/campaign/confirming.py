@@ -10,7 +10,6 @@ from envfuzz.campaign.options import FuzzOptions
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
-from envfuzz.findings.desktop import DESKTOP, MISFIT
 from envfuzz.findings.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.findings.keeping import Keeper
 from envfuzz.findings.session import Session
@@ -107,10 +106,6 @@ class Findings:
         return self._controls[first]
 
     def _is_emulation_error(self, fault: Fault, changes: Changes) -> bool:
-        # A real display would have answered the request that was made, and not the recorded one.
-        names = (self._inputs[number].node.name for number in changes.data)
-        if fault.signature.sort == MISFIT and not any(map(DESKTOP.match, names)):
-            return True
         return bool(fault.signal) and self._dies_unchanged(changes)
 
     def _confirm(self, report: Report) -> None:

@@ -90,7 +90,8 @@ def _combine(inputs: Inputs, patches: Sequence[Path]) -> Changes:
     every = [inputs.load(path) for path in patches]
     if len({changes.world for changes in every}) > 1:
         raise BadFileError("these patches are for different processes: replay them one by one")
-    return Changes(every[0].world, {n: data for each in every for n, data in each.data.items()})
+    data = {number: new for each in every for number, new in each.data.items()}
+    return Changes(every[0].world, data, any(each.expects_any_reply for each in every))
 
 
 def _show_changes(

@@ -101,7 +101,7 @@ def load_tables(directory: Path) -> Tables:
 
 
 def _add_decoder(tables: Tables, words: list[str]) -> None:
-    kinds = ("read", "read_ex", "pending", "peek", "free")
+    kinds = ("read", "read_ex", "write", "write_ex", "pending", "peek", "free")
     if len(words) != 3 or words[2] not in kinds:
         raise ValueError(f"a row is a library, a function and one of {', '.join(kinds)}")
     tables.decoders[words[0], words[1]] = getattr(layout, f"DECODER_{words[2].upper()}")

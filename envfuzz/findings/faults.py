@@ -17,6 +17,7 @@ from envfuzz.debug.places import Modules
 from envfuzz.debug.unwinding import Frame, Stack, Unwinder
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import FAULTS, Outcome, is_fault, signal_name
+from envfuzz.findings.assertions import assertion_signature
 from envfuzz.findings.buckets import (
     Signature,
     overflow_signature,
@@ -25,7 +26,6 @@ from envfuzz.findings.buckets import (
     smashed_at_return,
 )
 from envfuzz.findings.crash_messages import read_crash_message
-from envfuzz.findings.desktop import misfit_signature
 from envfuzz.findings.loops import find_loop
 from envfuzz.report.finding import Access
 from envfuzz.world.inputs import Changes
@@ -146,7 +146,7 @@ def _diagnose(inspection: Inspection, unwinder: Unwinder) -> Fault:
         what: [Frame(pc, unwinder.place(pc - 1), 0) for pc in addresses]
         for what, addresses in said.sites.items()
     }
-    signature = misfit_signature(said.text) or fault.signature
+    signature = assertion_signature(said.text, places) or fault.signature
     if said.kind and said.was_found_later:
         signature = signature_of(said.kind, [frame.place for frame in sites["allocated"]])
     elif said.kind == "smashed-stack":

@@ -12,6 +12,7 @@ from envfuzz.errors import BadFileError
 
 VERSION = 2
 
+_MATCHED = "replies=matched"
 _ENTRY = re.compile(
     rb"PATCH id=#(\d{1,10}) len=(\d{1,10}) port=(\d{1,10}) src=(.*?) data=[ \t]*\r?\n"
 )
@@ -41,6 +42,8 @@ class Patch:
     """Of its process. With a source and an occurrence, that names a message in any recording."""
     fault: str | None = None
     """What it gave when it was saved as a finding, such as "SIGSEGV in parse"."""
+    expects_any_reply: bool = False
+    """It is a finding from before replies were matched to requests."""
 
     def encode(self) -> bytes:
         parts = []
@@ -53,6 +56,7 @@ class Patch:
             occurrences = ",".join(str(entry.occurrence) for entry in self.entries)
             words += [f"process={self.lineage}", f"occurrences={occurrences}"]
         if self.fault:
+            words += [_MATCHED] * (not self.expects_any_reply)
             words.append(f"fault={quote(os.fsencode(self.fault))}")
         return b"".join(parts) + f"{' '.join(words)}\n".encode()
 
@@ -109,7 +113,11 @@ def _decode(data: bytes) -> Patch:
     if data[offset : trailer.start() if trailer else None].strip():
         raise ValueError(f"it is damaged or cut short at byte {offset}")
     patch = Patch(tuple(entries), trailer[2].decode() if trailer and trailer[2] else None)
-    return _with_names(patch, trailer[0]) if trailer else patch
+    if not trailer:
+        return patch
+    patch = _with_names(patch, trailer[0])
+    is_older = int(trailer[1]) == 1 or bool(patch.fault and _MATCHED.encode() not in trailer[0])
+    return replace(patch, expects_any_reply=is_older)
 
 
 def _with_names(patch: Patch, trailer: bytes) -> Patch:

@@ -45,7 +45,7 @@ def internet_address(raw: bytes) -> tuple[bytes, int] | None:
     return (raw[8:24], port) if family == socket.AF_INET6 and len(raw) >= 24 else None
 
 
-def _address_name(raw: bytes) -> str:
+def address_name(raw: bytes) -> str:
     if address := internet_address(raw):
         host, port = address
         if len(host) == 4:
@@ -94,7 +94,7 @@ class Channel:
         if self.domain == socket.AF_NETLINK:
             return f"netlink://{self.note.args[layout.DESCRIPTOR_PROTOCOL]}"
         if self.domain in (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX):
-            return _address_name(self.service)
+            return address_name(self.service)
         if stat.S_ISSOCK(self.status.mode):
             return f"socket://{self.domain}"
         if self.path.startswith("pipe:"):

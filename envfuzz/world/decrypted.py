@@ -24,6 +24,9 @@ _IN_THE_CLEAR = 64
 class _Connection:
     messages: list[tuple[int, bytearray]] = field(default_factory=list)
     """Each with the last call before it."""
+    writes: list[tuple[int, bytes]] = field(default_factory=list)
+    """Each with the number of bytes that had been read before it."""
+    bytes_read: int = 0
     may_go_on: bool = False
     is_peeked_at: bool = False
 
@@ -66,6 +69,7 @@ def add_decrypted(
         name = TLS + socket.name.removeprefix("ip://").removeprefix("ip6://")
         socket.decrypted = node = process.new_node(layout.NODE_VIRTUAL, name)
         node.outer, node.flags = socket, layout.NODE_DECRYPTED
+        process.stream(node).plaintext_writes = connection.writes
         for call, data in connection.messages:
             carrier = _last_read(socket, call)
             node.messages.append(
@@ -100,8 +104,11 @@ def _connections(reports: Iterable[bytes]) -> list[_Connection]:
             continue
         connection = alive.setdefault(head["connection"], _Connection())
         connection.is_peeked_at |= head["kind"] == layout.DECODER_PEEK
-        if not data:
+        if head["kind"] == layout.DECODER_WRITE:
+            connection.writes.append((connection.bytes_read, data))
+        if not data or head["kind"] == layout.DECODER_WRITE:
             continue
+        connection.bytes_read += len(data)
         every += [connection] * (not connection.messages)
         call, last = connection.messages[-1] if connection.may_go_on else (-1, bytearray())
         if call == head["call"] and len(last) < MESSAGE_SIZE:

@@ -79,6 +79,8 @@ def _list_plaintexts(recording: Recording, inputs: Inputs) -> dict[int, list[byt
     inputs.is_decrypted = True
     try:
         with Replayer(recording, inputs) as replayer:
+            # Those that it has found lack the plaintext.
+            del inputs.dialogues
             return {
                 world: replayer.list_plaintext(Changes(world, {}), _TIMEOUT_MILLISECONDS)
                 for world in worlds

@@ -10,6 +10,8 @@ from envfuzz.engine import layout
 from envfuzz.engine.plan import Plan
 from envfuzz.store.survey import Survey
 from envfuzz.world.concurrency import ends_unaided
+from envfuzz.world.dialogues.clients import Dialogue
+from envfuzz.world.dialogues.encode import Encoded, add_dialogues
 from envfuzz.world.events import Log, event_at
 from envfuzz.world.known_files import KnownFiles
 from envfuzz.world.nodes import Answer, Message, Node
@@ -52,6 +54,7 @@ def add_worlds(
     survey: Survey,
     binaries: Sequence[str],
     snapshot_points: Mapping[Process, SnapshotPoints],
+    dialogues: Sequence[Dialogue] = (),
 ) -> None:
     numbers = {path: index + 1 for index, path in enumerate(binaries)}
     programs: dict[str, int] = {}
@@ -65,7 +68,8 @@ def add_worlds(
         for message in node.messages
     ]
     plan.fields |= {"messages": plan.add_all(messages), "message_count": len(messages)}
-    plan.fields["nodes"] = plan.add_all(_node(plan, node, numbers) for node in nodes)
+    encoded = add_dialogues(plan, dialogues)
+    plan.fields["nodes"] = plan.add_all(_node(plan, node, numbers, encoded) for node in nodes)
     plan.fields |= {"node_count": len(nodes), "world_count": len(processes)}
     relatives = _relatives(plan, processes, survey, known)
     plan.fields["worlds"] = plan.add_all(
@@ -185,9 +189,15 @@ def _address(raw: bytes) -> bytes:
     return layout.Address.pack(size=len(raw[:128]), bytes=raw[:128])
 
 
-def _node(plan: Plan, node: Node, binaries: Mapping[str, int]) -> bytes:
-    channel = node.channel
+def _node(
+    plan: Plan, node: Node, binaries: Mapping[str, int], dialogues: Mapping[Node, Encoded]
+) -> bytes:
+    channel, outermost = node.channel, node
+    while outermost.outer:
+        outermost = outermost.outer
     return layout.Node.pack(
+        dialogue=dialogues[node].address if node in dialogues else 0,
+        peer_number=dialogues[outermost].peer_number if outermost in dialogues else 0,
         path=plan.add_string(node.path or channel.path) if channel else 0,
         size=node.size,
         kind=node.kind,

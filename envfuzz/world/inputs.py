@@ -15,6 +15,7 @@ from envfuzz.store.patch import Entry, Patch, read_patch
 from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.build import build_worlds
 from envfuzz.world.builds import apply_changes
+from envfuzz.world.dialogues.clients import Dialogue, find_dialogues
 from envfuzz.world.names import is_derived, lineage_of, messages_by_source, same_source
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
@@ -41,6 +42,8 @@ class Changes:
     """The index of its process among those of the recording."""
     data: Mapping[int, bytes]
     """By message number."""
+    expects_any_reply: bool = False
+    """As in Patch. Peers then say what they said in its order, whatever is asked."""
 
 
 class Inputs:
@@ -70,6 +73,10 @@ class Inputs:
     @functools.cached_property
     def has_schedule(self) -> bool:
         return any(each.concurrency.start is not None for each in self.processes)
+
+    @functools.cached_property
+    def dialogues(self) -> list[Dialogue]:
+        return find_dialogues(self.processes, self._recording.log)
 
     def add(self, world: int, node: Node) -> None:
         """Numbers the messages of the world's next node that has any."""
@@ -110,6 +117,10 @@ class Inputs:
                 check_schedule(self._recording, entry.data, checks_code=not is_queued)
         except ValueError as error:
             raise BadFileError(f"cannot read {path}: {error}") from None
+        changes = self._resolve(path, patch, by_name)
+        return replace(changes, expects_any_reply=patch.expects_any_reply)
+
+    def _resolve(self, path: Path, patch: Patch, by_name: bool) -> Changes:
         if patch.recording is None or patch.recording in self._parts:
             changes = self._by_number(path, self._renumbered(patch))
             obstacle = self.processes[changes.world].obstacle
@@ -186,7 +197,8 @@ class Inputs:
                 Entry(number, node.channel.port if node.channel else 0, node.name, data, occurrence)
             )
         assert process.part
-        return Patch(tuple(entries), process.part.manifest.identity, lineage_of(process), fault)
+        names = process.part.manifest.identity, lineage_of(process)
+        return Patch(tuple(entries), *names, fault, changes.expects_any_reply)
 
     def first_message(self, changes: Changes) -> int:
         return min(changes.data, key=lambda number: (self[number].message.snapshot_point, number))

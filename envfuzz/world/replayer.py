@@ -93,6 +93,7 @@ class Replayer:
                         recording.survey,
                         paths,
                         snapshot_points or {},
+                        inputs.dialogues,
                     )
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
@@ -162,6 +163,7 @@ class Replayer:
             assert self._inputs
             all_fields |= {
                 "has_patch": True,
+                "gives_any_reply": changes.expects_any_reply,
                 "patch": self._inputs.encode(self.plan, changes, is_tree=is_tree),
             }
         return all_fields
@@ -202,6 +204,11 @@ class Replayer:
         fields["emulation"] = layout.EMULATION_SILENT
         self.replay(changes, **fields)
         return self._plaintexts
+
+    def list_served(self, changes: Changes, timeout_ms: int) -> list[bytes]:
+        fields: layout.PlanFields = {"lists_served": True, "timeout_ms": timeout_ms}
+        fields["emulation"] = layout.EMULATION_SILENT
+        return [r.body for r in self._reports(changes, fields) if r.kind == layout.REPORT_SERVED]
 
     def as_real_input(self, every: Sequence[Changes]) -> list[Changes]:
         """Each change of decompressed data becomes one of the bytes that the program reads."""

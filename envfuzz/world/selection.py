@@ -11,7 +11,7 @@ from envfuzz.errors import EnvfuzzError
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
 
-_SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
+SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
 # Of the system's libraries, this much code gets coverage by default. Rewriting and scanning the
 # hundred libraries of a desktop program would cost more than it finds.
 _SYSTEM_CODE_BUDGET = 6 << 20
@@ -78,7 +78,7 @@ def choose_covered(
             covered.append(path)
         elif is_c_library(path) or not elf.code_size or ".so" not in Path(path).name:
             continue
-        elif not path.startswith(_SYSTEM_LIBRARIES):
+        elif not path.startswith(SYSTEM_LIBRARIES):
             covered.append(path)
         elif elf.code_size <= budget:
             covered.append(path)

@@ -20,11 +20,26 @@ class Moment(NamedTuple):
     last_empty_wait: int
 
 
+class Write(NamedTuple):
+    index: int  # type: ignore[assignment]
+    event: int
+    """The offset of its event in the log, and then that of its bytes."""
+    offset: int
+    size: int
+    destination: bytes
+
+
 class Stream:
     def __init__(self, node: Node, created: int) -> None:
         self._node = node
         self.bytes_read = self.bytes_written = 0
-        self._last_use = created
+        self.writes: list[Write] = []
+        """Only of a socket, or of a pipe that the process has made."""
+        self.plaintext_writes: list[tuple[int, bytes]] = []
+        """Of a decrypted node, each with the number of bytes that had been read before it."""
+        self.shut_at = -1
+        """The offset of the event with which the program ended its writing."""
+        self.created = self._last_use = created
         self._was_refused = False
         self._may_continue = False
         self._size_shown_at: int | None = None

@@ -10,6 +10,7 @@ from envfuzz.world.events import Event
 from envfuzz.world.images import Image
 from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
+from envfuzz.world.streams import Write
 from envfuzz.world.transfers import READS, WRITES, destination_key, transfers
 
 _FIONREAD = 0x541B
@@ -35,11 +36,16 @@ def learn_use(process: Process, event: Event, name: str, channel: Channel) -> No
             process.stream(node).fail(process.moment(event))
     elif name in WRITES:
         process.stream(node).write(process.index, sum(t.size for t in transfers(event, name)))
+        if node.kind == layout.NODE_SOCKET or node.peer:
+            every = (Write(process.index, event.offset, *each) for each in transfers(event, name))
+            process.stream(node).writes += [each for each in every if each.size]
         for sent in transfers(event, name) if node.has_packets else ():
             data = event.log[sent.offset : sent.offset + sent.size]
             process.datagrams_sent.append(
                 (destination_key(sent.peer or channel.remote), hash(data))
             )
+    elif _ends_writing(event, name, node):
+        process.stream(node).shut_at = event.offset
     elif name == "ioctl" and event.integer(1) == _FIONREAD and any(event.data(2)):
         process.stream(node).show_size(process.index)
     elif name == "getdents64" and not (node.messages and not node.messages[-1].size):
@@ -48,6 +54,12 @@ def learn_use(process: Process, event: Event, name: str, channel: Channel) -> No
         process.files.directory = node.target or process.files.directory
     elif name in READS and node.kind == layout.NODE_SIGNALFD:
         _learn_signalfd(process, event)
+
+
+def _ends_writing(event: Event, name: str, node: Node) -> bool:
+    if name == "shutdown":
+        return event.integer(1) != socket.SHUT_RD
+    return name == "close" and node.peer is not None
 
 
 def _learn_file(process: Process, event: Event, name: str, channel: Channel, image: Image) -> None:

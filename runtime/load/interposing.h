@@ -3,7 +3,7 @@
 #pragma once
 #include "include/basics.h"
 
-#define INTERPOSED_LIMIT 16
+#define INTERPOSED_LIMIT 24
 
 typedef long interposed_function(void *first, void *second, size_t third, void *fourth);
 

@@ -107,7 +107,8 @@ class Conversation:
                 peer.start_tls(step, self._export / "peer.pem")
         elif peer and peer.meet() and step["do"] == "send":
             peer.has_reply = False
-            peer.send((self._export / step["file"]).read_bytes(), step)
+            data = (self._export / step["file"]).read_bytes()
+            peer.send(peer.requests.carry_ids(data, step.get("echoes", [])), step)
         elif peer and step["do"] != "send":
             peer.reset() if step["do"] == "reset" else peer.end()
 

@@ -1,6 +1,6 @@
 """The other ends of the program's pipes, terminal and sockets.
 
-What the program sends is read, so that it never has to wait, and is dropped.
+What the program sends is read, so that it never has to wait. Only its ids are of any use.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import procfs
+from .echoes import Requests
 from .program import Program
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 Fields = dict[str, Any]
 
-# Seconds for the program to take a message, or to repeat a request.
+# Seconds for the program to take a message, or a connection.
 _TAKE, _ASK = 20, 1
 _SCREEN_SHOWN = 2000
 _LONGEST_HELLO = 1 << 16
@@ -37,6 +38,7 @@ class Peer:
         self.theirs: int | None = None
         """The end that the program inherits, if it does."""
         self.has_reply = False
+        self.requests = Requests()
 
     def _hear(self, fd: int) -> bytes:
         self.has_reply = True
@@ -186,7 +188,10 @@ class Connection(Peer):
         data = super()._hear(fd)
         if self._tls:
             self._send_raw(self._tls.hear(data))
-        elif len(self._hello) < _LONGEST_HELLO and (self._hello or data.startswith(b"\x16\x03")):
+            self.requests.hear(self._tls.plaintext)
+            return data
+        self.requests.hear(data)
+        if len(self._hello) < _LONGEST_HELLO and (self._hello or data.startswith(b"\x16\x03")):
             self._hello += data
         return data
 
@@ -274,18 +279,18 @@ class Listener:
 
     def __init__(self, program: Program, fields: Fields) -> None:
         self.socket, self.unmet = bound_socket(fields), 0
-        self.requests: dict[Any, list[bytes]] = {}
-        """The first two bytes of each datagram, by sender."""
-        self.senders: list[Any] = []
-        """Those that no peer has taken yet."""
+        self.peers: dict[Any, DatagramServer] = {}
+        self.unread: dict[Any, bytes] = {}
+        """By sender: the peer that has taken it, and until then its datagrams."""
         if self.socket.type == socket.SOCK_DGRAM:
             program.watch(self.socket.fileno(), self._collect)
 
     def _collect(self) -> bool:
         data, sender = self.socket.recvfrom(1 << 16)
-        if sender not in self.requests:
-            self.senders.append(sender)
-        self.requests.setdefault(sender, []).append(data[:2])
+        if sender in self.peers:
+            self.peers[sender].hear(data)
+        else:
+            self.unread[sender] = self.unread.get(sender, b"") + data
         return True
 
 
@@ -312,13 +317,17 @@ class DatagramServer(Peer):
         self._listener = listener
         self._senders: list[Any] = []
 
+    def hear(self, data: bytes) -> None:
+        self.has_reply = True
+        self.requests.hear(data)
+
     def meet(self) -> bool:
-        if not self._senders and self._listener.senders:
-            self._senders.append(self._listener.senders.pop(0))
+        listener = self._listener
+        if not self._senders and listener.unread:
+            self._senders.append(sender := next(iter(listener.unread)))
+            listener.peers[sender] = self
+            self.hear(listener.unread.pop(sender))
         return bool(self._senders)
 
     def send(self, data: bytes, step: Fields) -> None:
-        requests, index = self._listener.requests[self._senders[0]], step.get("id_of_request")
-        if index is not None and self.program.wait(lambda: len(requests) > index, _ASK):
-            data = requests[index] + data[2:]
         self._listener.socket.sendto(data, self._senders[0])

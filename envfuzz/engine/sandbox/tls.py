@@ -26,15 +26,18 @@ class Tls:
         name = None if certificate else settings["server_name"]
         self._end = context.wrap_bio(self._incoming, self._outgoing, bool(certificate), name)
         self.is_ready = self.has_failed = False
+        self.plaintext = b""
+        """Of what it has last heard."""
 
     def hear(self, data: bytes) -> bytes:
         self._incoming.write(data)
+        self.plaintext = b""
         try:
             if not self.is_ready:
                 self._end.do_handshake()
                 self.is_ready = True
-            while self._end.read(1 << 16):
-                pass
+            while more := self._end.read(1 << 16):
+                self.plaintext += more
         except ssl.SSLError as error:
             self.has_failed |= not self.is_ready and not isinstance(error, ssl.SSLWantReadError)
         return self._outgoing.read()

@@ -17,6 +17,7 @@ from envfuzz.engine import layout
 from envfuzz.engine.runtime import FAULTS
 from envfuzz.findings.export.files import is_kernels
 from envfuzz.findings.export.launch import Launch, Sending
+from envfuzz.findings.export.served import Transcript, recorded_echoes, transcripts_of
 from envfuzz.findings.export.tls import settings_of
 from envfuzz.findings.session import Session
 from envfuzz.world.channels import Channel, internet_address
@@ -73,6 +74,8 @@ class Conversation:
         """What the terminal says of itself, by field."""
         nodes = [node for process in launch.family for node in process.nodes]
         self._sockets = [n.channel for n in nodes if n.channel and n.channel.domain in _NETWORKS]
+        self._names: dict[Node, str] = {}
+        """The peer of each socket and pipe."""
         self._add_terminal(nodes)
         self._add_inherited(nodes)
         for node in nodes:
@@ -84,6 +87,9 @@ class Conversation:
                 self._add_fifo(node, node.channel)
         self._add_signals()
         self.steps.sort(key=lambda step: step.event)
+        self._add_echoes()
+        for number, transcript in enumerate(transcripts_of(session, changes), 1):
+            self._follow(transcript, number)
 
     @property
     def known_to_crash(self) -> list[str]:
@@ -115,16 +121,95 @@ class Conversation:
                 time = max(time, then)
         return steps
 
-    def _steps_taken(self, progress: Progress) -> int:
+    def _event_at(self, horizon: int) -> int:
+        """The offset of the latest event whose input has come by then."""
         patched, offsets = self._launch.patched, self._launch.patched_events
         messages = (message for node in patched.nodes for message in node.messages)
-        come = [m.event for m in messages if m.event >= 0 and m.arrival <= progress.horizon]
-        last = max([offsets[min(progress.horizon, len(offsets) - 1)], *come])
+        come = [m.event for m in messages if m.event >= 0 and m.arrival <= horizon]
+        return max([offsets[min(horizon, len(offsets) - 1)], *come])
+
+    def _steps_taken(self, progress: Progress) -> int:
+        last = self._event_at(progress.horizon)
         # A connection is opened at the note that follows its call.
         last += event_at(self._session.recording.log, last).size
         taken = bisect.bisect_left(self.steps, last, key=lambda step: step.event)
         is_opening = taken < len(self.steps) and self.steps[taken].event == last
         return taken + (is_opening and self.steps[taken].fields["do"] == "open")
+
+    def _add_echoes(self) -> None:
+        steps = {id(step.message): step for step in self.steps if step.message}
+        for dialogue in self._session.inputs.dialogues:
+            for message, echo in recorded_echoes(dialogue, self._changes):
+                if step := steps.get(id(message)):
+                    step.fields.setdefault("echoes", []).append(echo)
+
+    def _insert(self, horizon: int, fields: dict[str, Any], message: Message | None = None) -> None:
+        event = self._event_at(horizon)
+        bisect.insort(self.steps, Step(event, fields, message), key=lambda step: step.event)
+
+    def _follow(self, transcript: Transcript, number: int) -> None:
+        """Has the peer of a connection say what it said in the model."""
+        node = transcript.dialogue.node
+        if not (name := self._names.get(node)):
+            self._silence_plaintext(transcript)
+            return
+        if transcript.start is None:
+            self.peers[name := f"{name} again {number}"] = dict(self.peers[name])
+            self._insert(transcript.horizon, {"do": "open", "peer": name})
+        else:
+            self._cut(name, transcript, *transcript.start)
+        self.peers[name]["hangs_up"] = self.peers[name].get("hangs_up") and not transcript.is_silent
+        bytes_sent = 0
+        for each in transcript.served:
+            fields: dict[str, Any] = {"do": "send", "peer": name}
+            fields |= {"after_reply": True} if each.bytes_sent > bytes_sent else {}
+            fields |= {"echoes": each.echoes} if each.echoes else {}
+            if each.data is None:
+                is_reset = each.message and each.message.value == -errno.ECONNRESET
+                self._insert(each.horizon, fields | {"do": "reset" if is_reset else "end"})
+            else:
+                self._insert(each.horizon, fields, Message([], len(each.data), made=each.data))
+            bytes_sent = each.bytes_sent
+
+    def _silence_plaintext(self, transcript: Transcript) -> None:
+        """For a socket whose ciphertext the model has held back, and a real peer makes anew."""
+        node = transcript.dialogue.node
+        name = self._names.get(node.decrypted) if node.decrypted else None
+        if name and node.decrypted and transcript.is_silent and transcript.start:
+            rest = node.messages[transcript.start[0] - node.first_number :]
+            unsent = {id(m) for m in node.decrypted.messages if rest and m.event >= rest[0].event}
+            self.steps = [step for step in self.steps if id(step.message) not in unsent]
+            self.peers[name]["hangs_up"] = False
+
+    def _cut(self, name: str, transcript: Transcript, number: int, offset: int) -> None:
+        """Keeps the peer's steps up to that place, and has them taken by the time of the cut."""
+        node, log = transcript.dialogue.node, self._session.recording.log
+        inserted = node.inserted.messages if node.inserted else []
+        places = {id(each): 2 * n for n, each in enumerate(node.messages, node.first_number)}
+        bases = {each.inserted: places[id(each)] for each in node.messages if each.inserted}
+        first = node.inserted.first_number if node.inserted else 0
+        places |= {id(each): bases[n] + 1 for n, each in enumerate(inserted, first)}
+        cut = bases[number] + 1 if number in bases else 2 * number
+        event, own = self._event_at(transcript.horizon), []
+        for step in (each for each in self.steps if each.fields.get("peer") == name):
+            place = places.get(id(step.message), -1)
+            if step.message and place == cut and offset:
+                data = self._changes.data.get(number, step.message.data(log))[:offset]
+                echoes = [each for each in step.fields.get("echoes", []) if each["at"][1] <= offset]
+                own.append(
+                    Step(
+                        step.event, step.fields | {"echoes": echoes}, Message([], offset, made=data)
+                    )
+                )
+            elif place >= cut or step.fields["do"] in ("end", "reset"):
+                break
+            else:
+                own.append(step)
+        self.steps = [each for each in self.steps if each.fields.get("peer") != name]
+        for step in own:
+            bisect.insort(
+                self.steps, step._replace(event=min(step.event, event)), key=lambda s: s.event
+            )
 
     def _add_signals(self) -> None:
         """Those that ended the program, or made it reload, from outside."""
@@ -142,6 +227,7 @@ class Conversation:
 
     def _say(self, peer: str, node: Node) -> None:
         self.nodes.add(node)
+        self._names[node] = peer
         self.peers[peer]["hangs_up"] = bool(node.flags & layout.NODE_HANGS_UP)
         sendings = self._launch.sendings.get(node.channel.serial, []) if node.channel else []
         sent, previous = [each.event for each in sendings], None
@@ -188,6 +274,7 @@ class Conversation:
         fields = {"do": "start TLS", "peer": peer} | settings_of(hello, plain.messages[0].data(log))
         self.steps.append(Step(node.messages[at].event, fields))
         self.nodes.add(plain)
+        self._names[plain] = self._names.pop(node)
         yield from plain.messages
         yield from (each for each in node.messages if each.flags & layout.MESSAGE_END)
 
@@ -341,8 +428,7 @@ class Conversation:
             fields: dict[str, Any] = {"do": "send", "peer": name}
             if any(each.event > previous.get(name, 0) for each in sendings):
                 fields["after_reply"] = True
-            if self.peers[name]["role"] == "server":
-                fields["requests"] = [each.data[:2].hex() for each in sendings]
             previous[name] = message.event
+            self._names.setdefault(node, name)
             self.steps.append(Step(message.event, fields, message))
             self._add_inserted(node, message, dict(fields))

@@ -41,7 +41,7 @@ def environment_of(
 
     def suffice(kept: list[str]) -> bool:
         values = {numbers[n]: os.fsencode(variables[n]) * (n in kept) for n in doubtful}
-        trial = Changes(changes.world, {**changes.data, **values})
+        trial = Changes(changes.world, {**changes.data, **values}, changes.expects_any_reply)
         return fault is not None and gives_same_fault(session, trial, fault)
 
     # A replay does not run children, so it cannot show what they need.

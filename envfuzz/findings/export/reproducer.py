@@ -5,6 +5,7 @@ import os
 import shutil
 import struct
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def reproducer_of(session: Session, changes: Changes, fault: Fault | None) -> "R
     reproducer = Reproducer(session, changes, fault)
     if not (foreign := reproducer.foreign_messages()):
         return reproducer
-    native = Changes(changes.world, {n: d for n, d in changes.data.items() if n not in foreign})
+    native = replace(changes, data={n: d for n, d in changes.data.items() if n not in foreign})
     if native.data and fault and gives_same_fault(session, native, fault):
         return Reproducer(session, native, fault)
     node = session.inputs[foreign[0]].node
@@ -44,7 +45,8 @@ class Reproducer:
     def __init__(self, session: Session, changes: Changes, fault: Fault | None) -> None:
         self._session, self.changes, self._fault = session, changes, fault
         inputs, process = session.inputs, session.inputs.processes[changes.world]
-        (self._real,) = session.examiner.replayer.as_real_input([changes])
+        (real,) = session.examiner.replayer.as_real_input([changes])
+        self._real = replace(changes, data=real.data)
         changed = {inputs[number].node for number in self._real.data}
         self._servers = [
             n for n in process.nodes if n.decrypted and n.channel and n.channel.connects
@@ -123,9 +125,6 @@ class Reproducer:
                 step["file"] = STDIN if is_stdin else f"messages/{number:04}"
                 (folder / step["file"]).parent.mkdir(exist_ok=True)
                 (folder / step["file"]).write_bytes(data)
-                # As in DNS, whose replies start with the random id of their request.
-                if data[:2].hex() in (requests := step.pop("requests", [])):
-                    step["id_of_request"] = requests.index(data[:2].hex())
             yield step
 
 

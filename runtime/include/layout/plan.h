@@ -42,6 +42,8 @@ enum decoder_kind {
     DECODER_PENDING = 2,
     DECODER_PEEK = 3,
     DECODER_FREE = 4,
+    DECODER_WRITE = 5,
+    DECODER_WRITE_EX = 6,
 };
 
 /* A dynamic symbol that is to lead to the runtime. */
@@ -184,7 +186,9 @@ struct plan {
     uint32_t lists_disagreements;
     uint32_t lists_uses;
     uint32_t lists_plaintext;
-    uint32_t encodes_queue; /* and runs nothing */
+    uint32_t lists_served;
+    uint32_t gives_any_reply; /* peers say what they said, whatever is asked */
+    uint32_t encodes_queue;   /* and runs nothing */
     uint32_t refuses_fork;
     uint32_t emulation;
     uint32_t verbosity;

@@ -37,6 +37,7 @@ enum report_kind {
     REPORT_USE = 18,          /* a struct use */
     REPORT_WALL = 19,         /* a struct wall */
     REPORT_PLAINTEXT = 20,    /* a struct plaintext, then the bytes */
+    REPORT_SERVED = 24,       /* a struct served, then the bytes */
 };
 
 struct plaintext {

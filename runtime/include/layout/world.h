@@ -108,7 +108,8 @@ struct address {
 
 /* Something that the process had open, with the messages that it read from it. */
 struct node {
-    const char *path; /* as /proc/self/fd showed it */
+    const char *path;                /* as /proc/self/fd showed it */
+    const struct dialogue *dialogue; /* if what it reads are replies to what the program sends */
     uint64_t size;
     uint32_t kind;
     uint32_t flags;
@@ -116,8 +117,9 @@ struct node {
     uint32_t first_message;
     uint32_t message_count;
     uint32_t peer;
-    uint32_t binary; /* its index in the plan's binaries plus one, or 0 */
-    uint32_t maker;  /* the call that makes it: socket, socketpair, pipe or inotify_init */
+    uint32_t peer_number; /* the same for all sources of one peer that has a dialogue; else 0 */
+    uint32_t binary;      /* its index in the plan's binaries plus one, or 0 */
+    uint32_t maker;       /* the call that makes it: socket, socketpair, pipe or inotify_init */
     uint32_t domain;
     uint32_t type;
     uint32_t protocol;

@@ -4,6 +4,7 @@
 
 #include "base/guest.h"
 #include "load/interposing.h"
+#include "model/decoded/tls_replies.h"
 #include "model/kernel.h"
 
 #define CONNECTION_LIMIT 256
@@ -115,6 +116,10 @@ static long read_plaintext(bool is_ex, interposed_function *real, void *handle, 
 {
     size_t room = is_ex ? wanted : (uint32_t)wanted;
     for (struct connection *connection = connection_of(handle);;) {
+        bool is_answered = connection && tls_replies_have_started(connection->node);
+        size_t size = is_answered ? tls_replies_read(connection->node, buffer, room) : 0;
+        if (size)
+            return is_ex ? (*count = size, 1) : (long)size;
         struct bytes next = waiting(connection);
         if ((next.size = MIN(next.size, room))) {
             message_was_read(connection->served.message);
@@ -126,6 +131,9 @@ static long read_plaintext(bool is_ex, interposed_function *real, void *handle, 
         long result = real(handle, buffer, wanted, count);
         if ((int)result <= 0)
             return result;
+        /* What the library had left over is among the model's replies too. */
+        if (is_answered)
+            continue;
         struct bytes data = {buffer, is_ex ? *count : (size_t)(int)result};
         if (plaintext_listener)
             plaintext_listener(DECODER_READ, handle, data, data.size == room);
@@ -134,9 +142,28 @@ static long read_plaintext(bool is_ex, interposed_function *real, void *handle, 
         if (!is_changed(connection)) {
             for (uint32_t i = connection->served.message; i < end_of_begun(connection); i++)
                 message_was_read(i);
+            tls_replies_advance(connection->node, connection->decrypted.message,
+                                connection->decrypted.offset);
             return connection->served = connection->decrypted, result;
         }
     }
+}
+
+static long write_plaintext(bool is_ex, interposed_function *real, void *handle, void *buffer,
+                            size_t size, size_t *count)
+{
+    tls_replies_watch();
+    long result = real(handle, buffer, size, count);
+    if ((int)result <= 0)
+        return result;
+    struct bytes data = {buffer, is_ex ? *count : (size_t)(int)result};
+    if (plaintext_listener)
+        plaintext_listener(DECODER_WRITE, handle, data, false);
+    const struct node *node = connection_count() ? tls_replies_written_to() : NULL;
+    if (node && !connection_of(handle))
+        connections.list[node - &plan->nodes[kernel.world->first_decrypted_node]].handle = handle;
+    tls_replies_hear(node, data);
+    return result;
 }
 
 static long stand_in(uint32_t kind, interposed_function *real, void *handle, void *buffer,
@@ -144,7 +171,11 @@ static long stand_in(uint32_t kind, interposed_function *real, void *handle, voi
 {
     if (kind == DECODER_READ || kind == DECODER_READ_EX)
         return read_plaintext(kind == DECODER_READ_EX, real, handle, buffer, size, count);
+    if (kind == DECODER_WRITE || kind == DECODER_WRITE_EX)
+        return write_plaintext(kind == DECODER_WRITE_EX, real, handle, buffer, size, count);
     struct connection *connection = handle ? connection_of(handle) : NULL;
+    if (kind == DECODER_PENDING && connection && tls_replies_have_started(connection->node))
+        return tls_replies_waiting(connection->node);
     if (kind == DECODER_PENDING && connection && is_changed(connection)) {
         size_t left = waiting(connection).size;
         /* What the library still has of a message that was replaced does not count. */

@@ -3,7 +3,8 @@
 #pragma once
 #include "include/basics.h"
 
-/* Told of each read that brings data, each peek and each end of a connection. May be NULL. */
+/* Told of each read or write that moves data, each peek and each end of a connection. May be NULL.
+ */
 extern void (*plaintext_listener)(uint32_t kind, const void *connection, struct bytes data,
                                   bool has_filled_buffer);
 

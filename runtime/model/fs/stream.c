@@ -1,25 +1,14 @@
-/* Serving the queues of messages. */
+/* Sending each read and poll to the recorded queue or to the peer that answers. */
 #include "model/fs/stream.h"
 
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "model/fs/replies.h"
 #include "model/recall.h"
-#include "model/sched/tasks.h"
 #include "model/sched/wait.h"
 
-#define PROMPT_PATIENCE (100 * MILLISECOND)
-
-struct stream *stream_of_node(uint32_t index)
-{
-    struct node_state *state = node_state(index);
-    return state->stream = state->stream ?: NEW(struct stream, .node = &plan->nodes[index]);
-}
-
-struct stream *stream_of(const struct node *node)
-{
-    return node ? stream_of_node(node - plan->nodes) : NEW(struct stream, .node = NULL);
-}
+struct last_send stream_last_send PROGRAM_STATE;
 
 struct file *stream_open(struct inode *inode, const struct node *node, int flags)
 {
@@ -28,192 +17,92 @@ struct file *stream_open(struct inode *inode, const struct node *node, int flags
     return file;
 }
 
-static uint32_t index_of(const struct message *message)
+/* Once a reply has arrived that was not asked for, the recorded order no longer holds. */
+static bool has_left_recording(struct stream *stream, bool is_for_read)
 {
-    return message - plan->messages;
+    if (stream->replies || !stream_matches_requests(stream))
+        return stream->replies;
+    if (is_for_read)
+        stream_peek(stream);
+    if (stream_has_come(stream) && stream_is_held_up(stream))
+        replies_start(stream);
+    return stream->replies;
 }
 
-static const struct message *message_at(const struct stream *stream, uint32_t position)
+/* Whether the model answers the plaintext, so that the socket brings nothing but its end. */
+static bool is_bypassed(struct stream *stream, bool is_for_read)
 {
-    const struct node *node = stream->node;
-    bool exists = node && position < node->message_count;
-    return exists ? &plan->messages[node->first_message + position] : NULL;
+    struct stream *plaintext = stream->plaintext;
+    if (plaintext && !plaintext->replies && has_left_recording(stream, is_for_read) &&
+        !stream_is_changed(stream->node))
+        replies_start(plaintext);
+    return plaintext && plaintext->replies;
 }
 
-static bool has_packets(const struct stream *stream)
+static bool has_hung_up(struct stream *plaintext)
 {
-    return stream->node && stream->node->kind == NODE_SOCKET && stream->node->type != SOCK_STREAM;
+    return replies_readiness(plaintext, READABLE).events == POLLHUP;
 }
 
-/* A patch drops a message of a stream by making it empty. */
-static bool is_dropped(const struct stream *stream, const struct message *message)
+/* The stream from which the replies to this one's writes come. */
+static struct stream *answering(struct stream *stream)
 {
-    return message->size && !has_packets(stream) && !message_bytes(index_of(message)).size;
+    const struct dialogue *dialogue = stream->node ? stream->node->dialogue : NULL;
+    bool is_other = dialogue && &plan->nodes[dialogue->node] != stream->node;
+    return is_other ? stream_of_node(dialogue->node) : stream;
 }
 
-/* Whether the stream's next message has arrived. */
-static bool has_come(const struct stream *stream, const struct message *message)
+static bool is_of_this_world(const struct node *node)
 {
-    return message->arrival <= kernel.horizon || stream->offset || stream->early == message;
+    return node - plan->nodes - (uint64_t)kernel.world->first_node < kernel.world->node_count;
 }
 
-/* Skips dropped messages. One may have been reported as ready, so the next arrives in its place. */
-static const struct message *next_message(struct stream *stream)
+/* A world does not hold what sendfile or another process sent, so that is no part of a request. */
+void stream_send(struct stream *stream, const struct transfer *transfer,
+                 const struct address *destination)
 {
-    const struct message *message;
-    if (stream->inserted)
-        return stream->inserted;
-    for (; (message = message_at(stream, stream->next)); stream->next++) {
-        if (message->flags & MESSAGE_OWN)
-            continue;
-        if (!is_dropped(stream, message))
-            break;
-        stream->early = has_come(stream, message) ? message + 1 : NULL;
+    stream = answering(stream);
+    if (transfer->is_spliced || !transfer->size || !stream->node || !is_of_this_world(stream->node))
+        return;
+    if (stream->node->dialogue) {
+        stream_last_send = (struct last_send){stream, current_task};
+        replies_hear(stream, transfer, destination);
     }
-    return message;
+    stream->bytes_sent += transfer->size, stream->writes++;
 }
 
-static void move_past(struct stream *stream, const struct message *message)
+void stream_shut(struct stream *stream)
 {
-    bool inserts = message->inserted && message_bytes(message->inserted).size;
-    stream->inserted = inserts ? &plan->messages[message->inserted] : NULL;
-    stream->next += !inserts, stream->insertions += inserts, stream->offset = 0;
-}
-
-const struct message *stream_peek(struct stream *stream)
-{
-    const struct message *message = next_message(stream);
-    current_task->wait.is_for_outside = true;
-    if (!message || has_come(stream, message))
-        return message;
-    if (message->flags & MESSAGE_AWAITED || tasks_are_many()) {
-        wait_for_message(message);
-        return NULL;
-    }
-    /* In the recording the program did not wait for it, so it arrives now. */
-    kernel.horizon = message->arrival;
-    kernel.now = MAX(kernel.now, message->time);
-    return message;
-}
-
-static bool has_ended(const struct stream *stream)
-{
-    const struct message *last = message_at(stream, stream->next - 1);
-    if (message_at(stream, stream->next))
-        return false;
-    if (last && last->flags & MESSAGE_END && !node_has(stream->node, NODE_TERMINAL))
-        return !has_packets(stream) || stream->node->type == SOCK_SEQPACKET;
-    return kernel.hung_up_at && (!stream->node || node_has(stream->node, NODE_HANGS_UP));
-}
-
-static long read_packet(struct stream *stream, const struct message *message,
-                        const struct transfer *transfer, size_t *full_size)
-{
-    struct bytes bytes = message_bytes(index_of(message));
-    size_t size = MIN(bytes.size, transfer->size);
-    transfer_store(transfer, 0, bytes.data, size);
-    *full_size = bytes.size;
-    if (!(transfer->flags & MSG_PEEK))
-        move_past(stream, message);
-    return transfer->flags & MSG_TRUNC ? bytes.size : size;
-}
-
-static size_t read_bytes(struct stream *stream, const struct transfer *transfer)
-{
-    bool wants_all = (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-    size_t done = 0;
-    for (const struct message *message; done < transfer->size && (message = next_message(stream)) &&
-                                        !(message->flags & MESSAGE_END);) {
-        struct bytes bytes = message_bytes(index_of(message));
-        size_t size = MIN(bytes.size - stream->offset, transfer->size - done);
-        transfer_store(transfer, done, bytes.data + stream->offset, size);
-        done += size;
-        stream->offset += transfer->flags & MSG_PEEK ? 0 : size;
-        if (stream->offset == bytes.size)
-            move_past(stream, message);
-        if (!wants_all)
-            break;
-    }
-    return done;
-}
-
-void stream_skip(struct stream *stream, uint64_t size)
-{
-    struct transfer nowhere = transfer_of_kernel(NULL, size);
-    nowhere.flags = MSG_WAITALL;
-    read_bytes(stream, &nowhere);
+    answering(stream)->is_shut = true;
 }
 
 long stream_receive(struct stream *stream, struct transfer *transfer, struct receipt *receipt)
 {
-    if (!transfer->size && !has_packets(stream))
+    if (!transfer->size && !stream_has_packets(stream))
         return 0;
-    const struct message *message = stream_peek(stream);
-    if (!message)
-        return has_ended(stream) ? 0 : -EAGAIN;
-    if (message->flags & MESSAGE_END) {
-        stream->next += !(transfer->flags & MSG_PEEK);
-        return message->value;
-    }
-    message_was_read(index_of(message));
-    receipt->message = stream->offset ? NULL : message;
-    if (has_packets(stream))
-        return read_packet(stream, message, transfer, &receipt->full_size);
-    transfer_limit(transfer);
-    return receipt->full_size = read_bytes(stream, transfer);
-}
-
-uint64_t stream_due_time(const struct message *message)
-{
-    bool is_early = message->prompt && stream_of_node(message->node)->bytes_sent < message->prompt;
-    return message->time + (is_early ? PROMPT_PATIENCE : 0);
-}
-
-void stream_expect_write(struct stream *stream)
-{
-    const struct message *message = next_message(stream);
-    if (message && message->prompt && message->prompt <= stream->bytes_sent &&
-        !(message->flags & MESSAGE_END))
-        stream->early = message;
+    if (is_bypassed(stream, true))
+        return has_hung_up(stream->plaintext) ? 0 : -EAGAIN;
+    if (has_left_recording(stream, true))
+        return replies_receive(stream, transfer, receipt);
+    return recorded_receive(stream, transfer, receipt);
 }
 
 uint64_t stream_waiting(struct stream *stream)
 {
-    const struct message *message = stream_peek(stream);
-    if (message && kernel.hooks->input)
-        kernel.hooks->input(index_of(message));
-    return message ? message_bytes(index_of(message)).size - stream->offset : 0;
+    if (is_bypassed(stream, true))
+        return replies_waiting(stream->plaintext);
+    if (has_left_recording(stream, true))
+        return replies_waiting(stream);
+    return recorded_waiting(stream);
 }
 
 struct readiness stream_readiness(struct stream *stream, uint32_t wanted)
 {
-    const struct message *first = next_message(stream), *message = first;
-    uint32_t come = stream->next;
-    bool ends = has_ended(stream);
-    for (; message &&
-           (message->arrival <= kernel.horizon || (message == first && has_come(stream, first)));
-         message = message_at(stream, ++come))
-        ends |= message->flags & MESSAGE_END && !node_has(stream->node, NODE_TERMINAL);
-    if (wanted & (READABLE | POLLRDHUP)) {
-        current_task->wait.is_for_outside = true;
-        wait_for_message(message);
-    }
-    uint32_t events = come > stream->next && !(ends && first->flags & MESSAGE_END) ? READABLE : 0;
-    return (struct readiness){events | (ends ? POLLHUP : 0),
-                              (come + stream->insertions) * 2UL + ends};
-}
-
-long stream_read_random(struct stream *stream, const struct transfer *transfer)
-{
-    struct transfer recorded = *transfer;
-    recorded.flags = MSG_WAITALL;
-    for (size_t done = read_bytes(stream, &recorded); done < transfer->size;
-         done += sizeof kernel.random) {
-        kernel.random = hash_step(kernel.random, done + 1);
-        transfer_store(transfer, done, &kernel.random,
-                       MIN(transfer->size - done, sizeof kernel.random));
-    }
-    return transfer->size;
+    if (is_bypassed(stream, false))
+        return replies_readiness(stream->plaintext, wanted);
+    if (has_left_recording(stream, false))
+        return replies_readiness(stream, wanted);
+    return recorded_readiness(stream, wanted);
 }
 
 static long read_stream(struct file *file, struct transfer *transfer)
@@ -225,7 +114,16 @@ static long read_stream(struct file *file, struct transfer *transfer)
 
 static long write_stream(struct file *file, struct transfer *transfer)
 {
-    return transfer_discard(transfer, file->console);
+    long result = transfer_discard(transfer, file->console);
+    if (file->stream->node && file->stream->node->dialogue)
+        stream_send(file->stream, transfer, NULL);
+    return result;
+}
+
+static void release_stream(struct file *file)
+{
+    if (file_can_write(file))
+        stream_shut(file->stream);
 }
 
 static struct readiness poll_stream(struct file *file, uint32_t wanted)
@@ -251,5 +149,8 @@ static long control_stream(struct file *file, uint32_t request, void *argument)
                : recorded;
 }
 
-const struct file_operations stream_operations = {
-    .read = read_stream, .write = write_stream, .poll = poll_stream, .ioctl = control_stream};
+const struct file_operations stream_operations = {.read = read_stream,
+                                                  .write = write_stream,
+                                                  .poll = poll_stream,
+                                                  .ioctl = control_stream,
+                                                  .release = release_stream};

@@ -1,8 +1,10 @@
-/* Copying a socket's address from and to the program. */
+/* Copying a socket's address from and to the program, and comparing two. */
 #pragma once
 #include <sys/socket.h>
 
 #include "model/syscall.h"
+
+bool address_is_same(const struct address *a, const struct address *b);
 
 static inline struct address address_fetch(const void *given, int size)
 {

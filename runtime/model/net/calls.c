@@ -209,6 +209,8 @@ SYSCALL(shutdown, int fd, unsigned how)
     if (how > SHUT_RDWR || !socket->family->shutdown)
         return how > SHUT_RDWR ? -EINVAL : -EOPNOTSUPP;
     socket_wake(socket);
+    if (how != SHUT_RD && socket_stream(socket))
+        stream_shut(socket_stream(socket));
     return socket->family->shutdown(socket, how + 1);
 }
 

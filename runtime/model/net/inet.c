@@ -275,7 +275,7 @@ static long send_udp(struct socket *socket, struct transfer *transfer)
         return transfer->size;
     }
     if (socket->state != SOCKET_CONNECTED)
-        outside_attach(socket);
+        outside_attach_for(socket, &transfer->envelope->address);
     else if (!socket_stream(socket) && endpoint_is_local(to))
         socket->error = ECONNREFUSED, socket_wake(socket);
     return outside_send(socket, transfer);

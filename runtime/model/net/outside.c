@@ -1,23 +1,8 @@
 /* Sockets whose peers are in the recording. */
 #include "model/net/outside.h"
 
-#include <netinet/in.h>
-#include <sys/un.h>
-
+#include "model/fs/replies.h"
 #include "model/fs/stream.h"
-
-bool address_is_same(const struct address *a, const struct address *b)
-{
-    const struct sockaddr_un *path = (const void *)a->bytes;
-    if (!a->size || !b->size || address_family(a) != address_family(b))
-        return false;
-    /* Programs leave the padding of these unset. */
-    if (path->sun_family == AF_INET)
-        return !memcmp(a->bytes, b->bytes, offsetof(struct sockaddr_in, sin_zero));
-    if (path->sun_family == AF_UNIX && path->sun_path[0])
-        return !strncmp(path->sun_path, (const char *)b->bytes + 2, sizeof path->sun_path);
-    return a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
-}
 
 static struct node_state *state_of(const struct node *node)
 {
@@ -48,7 +33,8 @@ static bool identify(struct socket *socket, const struct address *address, size_
 void outside_attach(struct socket *socket)
 {
     struct file *file = socket->file;
-    if (file->node && !node_has(file->node, NODE_OWN))
+    if (file->node && !node_has(file->node, NODE_OWN) &&
+        !(file->stream && file->stream->node == file->node))
         file->stream = stream_of(file->node);
 }
 
@@ -61,10 +47,39 @@ const struct node *outside_bind(struct socket *socket, const struct address *add
     return socket->file->node;
 }
 
+/* Where the first datagram of an unconnected socket went, or where a connected one leads. */
+static const struct address *peer_of(const struct node *node)
+{
+    return node->dialogue->transactions[node->dialogue->first_own].destination ?: &node->connected;
+}
+
+/* A peer that answers takes more connections than were recorded. */
+static bool connect_again(struct socket *socket, const struct address *address)
+{
+    FOR_EACH_NODE(i) {
+        const struct node *node = &plan->nodes[i];
+        if (node->maker != SYS_socket || (int)node->type != socket->type || !node->dialogue ||
+            !address_is_same(address, peer_of(node)))
+            continue;
+        struct stream *stream = replies_connect_again(node);
+        if (stream)
+            socket->file->node = node, socket->file->stream = stream;
+        return stream;
+    }
+    return false;
+}
+
 bool outside_has_peer(struct socket *socket, const struct address *address)
 {
-    return identify(socket, address, offsetof(struct node, connected)) &&
-           !node_has(socket->file->node, NODE_OWN);
+    if (!identify(socket, address, offsetof(struct node, connected)))
+        return connect_again(socket, address);
+    return !node_has(socket->file->node, NODE_OWN);
+}
+
+void outside_attach_for(struct socket *socket, const struct address *destination)
+{
+    if (socket->file->node || !connect_again(socket, destination))
+        outside_attach(socket);
 }
 
 long outside_connect(struct socket *socket, const struct address *address)
@@ -87,9 +102,11 @@ long outside_send(struct socket *socket, const struct transfer *transfer)
     for (uint32_t i = 0; passed && i < passed->file_count; i++)
         if (passed->files[i]->operations->share)
             passed->files[i]->operations->share(passed->files[i]);
+    long result = transfer_discard(transfer, socket->file->console);
+    const struct address *to = transfer->envelope ? &transfer->envelope->address : NULL;
     if (socket_stream(socket))
-        socket_stream(socket)->bytes_sent += transfer->size;
-    return transfer_discard(transfer, socket->file->console);
+        stream_send(socket_stream(socket), transfer, to && to->size ? to : NULL);
+    return result;
 }
 
 static long bind_recorded(struct socket *socket, const struct address *address)

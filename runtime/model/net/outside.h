@@ -1,14 +1,16 @@
 /* Matching sockets to recorded ones. A new socket is taken for the next recorded one of its kind,
  * until bind or connect shows that it is a different one. */
 #pragma once
+#include "model/net/addresses.h"
 #include "model/net/socket.h"
 
-bool address_is_same(const struct address *a, const struct address *b);
 /* The recorded socket that was bound to this address, or else the one that it is taken for. It
  * gets that one's traffic. NULL if there is none. */
 const struct node *outside_bind(struct socket *socket, const struct address *address);
 /* Gives it the traffic of the one that it is taken for. */
 void outside_attach(struct socket *socket);
+/* The same for an unconnected socket that sends a datagram. */
+void outside_attach_for(struct socket *socket, const struct address *destination);
 /* Whether a recorded socket connected to another process at this address. */
 bool outside_has_peer(struct socket *socket, const struct address *address);
 /* Goes on from there, with the recorded result. */

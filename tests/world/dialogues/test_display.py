@@ -1,10 +1,10 @@
-"""Xlib aborts when a reply does not fit its request."""
+"""Xlib aborts when a reply does not fit its request, or has another sequence number."""
 
-import json
 from pathlib import Path
 
 import pytest
 from driver import env_fuzz, fuzz
+from findings.handmade import stdin_patches, triage
 from real.screens import x_server
 
 
@@ -17,15 +17,14 @@ def recorded(scratch, compiled):
         env_fuzz("record", program, input=b".", env=environment)
 
 
-def test_recorded_reply_to_another_request_is_no_finding():
+def test_one_more_request_gets_its_reply_and_moves_the_later_ones():
+    assert env_fuzz("replay", *stdin_patches(b"x")).stderr == b""
     stats = fuzz("--seed", 1, "--max-execs", 200, "--only", "stdin", "--blackbox")
-    assert stats["unconfirmed"] > 0
-    assert stats["aborts"] == stats["crashes"] == 0
+    assert stats["aborts"] == stats["crashes"] == stats["unconfirmed"] == stats["inconclusive"] == 0
 
 
 def test_changed_replies_give_one_finding_for_each_assertion():
     fuzz("--seed", 1, "--max-execs", 20_000, "--only", "*/.X11-unix/*", "--blackbox")
-    findings = json.loads(env_fuzz("triage", "--json").stdout)["findings"]
-    messages = [each["message"] for each in findings if "xcb_xlib" in (each["message"] or "")]
+    messages = [each["message"] for each in triage() if "xcb_xlib" in (each["message"] or "")]
     assert any("extra_reply_data_left" in message for message in messages)
     assert len(messages) == len(set(messages))

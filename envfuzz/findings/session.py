@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from envfuzz.caller import Caller
-from envfuzz.findings.faults import Examiner
+from envfuzz.findings.faults import Examiner, Fault
 from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out
 from envfuzz.world.checkout import Checkout
-from envfuzz.world.inputs import Inputs
+from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 
@@ -24,6 +24,12 @@ class Session:
 
     def recorded(self, message: int) -> bytes:
         return self.inputs[message].message.data(self.recording.log)
+
+    def program_of(self, changes: Changes, fault: Fault | None) -> str:
+        """The one that has the fault, which the patched process may have started or written to."""
+        places = (frame.place for frame in reversed(fault.frames if fault else []))
+        programs = (each.module.path for each in places if each and ".so" not in each.module.name)
+        return next(programs, self.inputs.processes[changes.world].program)
 
 
 @contextlib.contextmanager

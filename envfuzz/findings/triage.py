@@ -65,16 +65,15 @@ class Describer:
                 buckets.append(([fault.signature], findings[-1]))
         return findings
 
-    def _finding(self, path: Path, changes: Changes, kind: str, **details: Any) -> Finding:
+    def _finding(
+        self, path: Path, changes: Changes, kind: str, fault: Fault | None = None, **details: Any
+    ) -> Finding:
         session = self._session
         diffs = [
             diff_of(session.inputs[number], session.recorded(number), data)
             for number, data in sorted(changes.data.items())
         ]
-        verdict, program = (
-            stored_verdict(session.out, path),
-            session.inputs.processes[changes.world].program,
-        )
+        verdict, program = stored_verdict(session.out, path), session.program_of(changes, fault)
         details |= {"native": verdict.native, "native_reason": verdict.reason}
         return Finding(path, SLOW if verdict.is_slow else kind, program, diffs, **details)
 
@@ -83,6 +82,7 @@ class Describer:
             path,
             changes,
             fault.kind,
+            fault,
             id=fault.signature.id,
             signal=signal_name(fault.signal) if fault.signal else None,
             access=fault.access,

@@ -44,7 +44,8 @@ static long map(uint64_t start, uint64_t size, int protection, int flags, int fd
 
 static long unmap(uint64_t start, uint64_t size)
 {
-    evidence.program_count += size == RUNTIME_START;
+    if (size == RUNTIME_START)
+        evidence.program_count = ++evidence.of_run.program_count;
     forget_code(start, size);
     return memory_direct.unmap(start, size);
 }
@@ -52,7 +53,8 @@ static long unmap(uint64_t start, uint64_t size)
 static void note_input(uint32_t message)
 {
     if (kernel.world == &plan->worlds[plan->patch.world])
-        evidence.latest_input = MAX(evidence.latest_input, plan->messages[message].arrival);
+        evidence.of_run.latest_input =
+            MAX(evidence.of_run.latest_input, plan->messages[message].arrival);
 }
 
 void evidence_start(int plan_fd)

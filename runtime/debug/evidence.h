@@ -7,8 +7,12 @@
 #define OUTPUT_LIMIT (64 * 1024UL)
 
 struct evidence {
-    uint32_t program_count, code_count, output_size;
-    uint32_t latest_input; /* the latest arrival among the messages that were read */
+    struct {
+        uint32_t program_count;
+        uint32_t latest_input; /* the latest arrival among the messages that were read */
+    } of_run;                  /* the rest is of one process */
+    uint32_t program_count;    /* what the run's was, once this process had started its program */
+    uint32_t code_count, output_size;
     struct mapped_code code[CODE_LIMIT];
     uint8_t output[2 * OUTPUT_LIMIT];
 };

@@ -62,7 +62,7 @@ static void report_lacking(const char *path)
 static void detach(void)
 {
     watchdog_carry();
-    real_carry(&evidence.latest_input, sizeof evidence.latest_input);
+    real_carry(&evidence.of_run, sizeof evidence.of_run);
 }
 
 /* A run that lists what a fork server will see has to do as that does, and start no child. */

@@ -38,7 +38,7 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
                         .code_count = evidence.code_count,
                         .output_size = reason == STOP_END ? evidence.output_size : 0};
     model_describe(&stop);
-    stop.horizon = MAX(stop.horizon, evidence.latest_input);
+    stop.horizon = MAX(stop.horizon, evidence.of_run.latest_input);
     struct report report = {.kind = REPORT_STOP, .outcome = outcome};
     report.size = sizeof stop + stop.thread_count * sizeof(struct stopped_thread) +
                   stop.code_count * sizeof *evidence.code + stop.output_size;

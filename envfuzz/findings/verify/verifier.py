@@ -93,20 +93,24 @@ class Verifier:
     def _run_and_compare(self, changes: Changes, fault: Fault | None) -> Verdict:
         reproducer = reproducer_of(self._session, changes, fault)
         control = functools.partial(self._control, changes.world, False)
+        program = self._session.program_of(changes, fault)
         with scratch_folder(self._session.out.path, ".verify.") as folder:
             script = reproducer.write(folder)
             if fault and not fault.signal:
                 return hang_verdict(self._run(script), reproducer.ends, control)
             for _ in range(_TRIES):
                 start, run = time.monotonic(), self._run(script)
-                verdict = crash_verdict(fault, reproducer.launch.patched.program, run, control)
+                verdict = crash_verdict(fault, program, run, control)
                 if verdict.native != NOT_REPRODUCED or time.monotonic() - start > _QUICK_SECONDS:
                     break
             if verdict.native == CONFIRMED or not fault:
                 return verdict
             if fault.is_checked:
                 return self._under_valgrind(script, changes.world)
-        if not run.was_traced and reproducer.launch.patched is not reproducer.launch.leader:
+        if not run.was_traced and (
+            reproducer.launch.patched is not reproducer.launch.leader
+            or program != reproducer.launch.leader.program
+        ):
             return Verdict(UNTRIED, "the fault is in a child process, and ptrace is refused here")
         return verdict
 

@@ -113,6 +113,13 @@ void exits_watch_call(const struct call *call)
     exits->pending[exits->pending_count++] = key % SLOTS;
 }
 
+void exits_leave_counters(void)
+{
+    look_for_new_edges();
+    exits->has_too_many_edges |= exits->edge_count;
+    exits->edge_count = 0;
+}
+
 void exits_finish_watching(void)
 {
     look_for_new_edges();

@@ -15,4 +15,6 @@ void exits_prepare_watching(void);
 void exits_watch_call(const struct call *call);
 /* The run has read an input or crashed, so none of its calls so far is an exit point. */
 void exits_rule_out(void);
+/* The run goes on in other processes. A new edge that it has yet to take rules its calls out. */
+void exits_leave_counters(void);
 void exits_finish_watching(void);

@@ -199,7 +199,7 @@ static void on_detach(void)
 {
     int status = 0;
     if (runner.is_watched)
-        exits_rule_out();
+        exits_leave_counters();
     runner.result->has_detached = true;
     coverage_flush(false);
     long pid = runner.is_fork ? 0 : replay_fork(true);
@@ -209,7 +209,7 @@ static void on_detach(void)
         watchdog_end_run();
         __builtin_longjmp(runner.back, 1);
     }
-    runner.is_fork = true, runner.is_watched = false;
+    runner.is_fork = true;
     model_hooks.call = NULL;
     snapshot_abandon();
     watchdog_carry();

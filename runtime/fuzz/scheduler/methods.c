@@ -57,7 +57,8 @@ void methods_note_whole_runs(struct point *point, struct cost cost)
 
 bool methods_try_early_exits(struct point *point)
 {
-    return point->place->is_main && point->executor != EXECUTOR_PERSISTENT && exits_exist() &&
+    return point->place->is_main && !point->place->is_tree &&
+           point->executor != EXECUTOR_PERSISTENT && exits_exist() &&
            point->run_time >= SHORTEST_RUN_TO_CUT && is_due(&point->exit_trial);
 }
 

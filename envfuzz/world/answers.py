@@ -14,6 +14,7 @@ _RECALLED |= {"access", "faccessat", "faccessat2", "kill", "tgkill", "rt_sigqueu
 _RECALLED |= {
     f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "set", "list", "remove")
 }
+_RECALLED |= {"semget", "semop", "semtimedop", "semctl", "shmat"}
 _RECALLED |= {"setrlimit", "prlimit64", "getpgid", "getsid", "setpgid", "getgroups", "capget"}
 _RECALLED |= {"getpriority", "sched_getscheduler", "sched_getparam", "ioprio_get", "membarrier"}
 _RECALLED |= {

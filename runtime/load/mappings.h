@@ -22,7 +22,8 @@ struct mapping {
     bool is_stack : 1;    /* mapped with MAP_STACK */
     bool is_past_end;
     bool is_read_only; /* shared, of a file that was not open for writing */
-    bool is_aliased;
+    bool is_aliased : 1;
+    bool has_sharers : 1; /* another recorded process has had its segment too */
 };
 
 static inline struct mapping mapping_of(uint64_t start, uint64_t end, int protection,

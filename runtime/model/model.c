@@ -6,6 +6,7 @@
 #include "load/memory.h"
 #include "model/faults.h"
 #include "model/fs/descriptors.h"
+#include "model/ipc/sharers.h"
 #include "model/mm/mapping.h"
 #include "model/proc/delivery.h"
 #include "model/proc/exit.h"
@@ -143,6 +144,8 @@ static bool try_call(struct call *call)
     if (call->result == INCONCLUSIVE)
         give_up(call);
     model_finish_call();
+    if (sharers_exist)
+        sharers_after_call(call);
     if (call->result == NO_RESULT)
         return true;
     current->context.rax = call->result;
@@ -210,7 +213,8 @@ void model_retry(void)
 
 bool model_could_preempt(void)
 {
-    return tasks_are_many() || tree_has_others() || timers_next_signal() || timers_cpu_time_left();
+    return tasks_are_many() || tree_has_others() || sharers_exist || timers_next_signal() ||
+           timers_cpu_time_left();
 }
 
 bool model_is_known_to_spin(void)

@@ -34,7 +34,8 @@ void buffers_visit_irregular(const struct call *call, range_visitor *visit)
     if (call->number == SYS_semctl &&
         (command == IPC_STAT || command == IPC_INFO || command >= SEM_STAT))
         visit(call->args[3], sizeof set);
-    if (call->number == SYS_semctl && command == GETALL &&
+    /* SETALL only reads, but its values are needed in the log too. */
+    if (call->number == SYS_semctl && (command == GETALL || command == SETALL) &&
         !sys(semctl, call->args[0], 0, IPC_STAT, &set))
         visit(call->args[3], set.sem_nsems * sizeof(short));
 }

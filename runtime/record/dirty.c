@@ -268,6 +268,14 @@ void dirty_log_resident(void)
     flush();
 }
 
+void dirty_log_shared(void)
+{
+    FOR_EACH_SEGMENT(piece)
+    if (segment_is_shared(piece.segment))
+        add_store(&piece, piece.start, "", 0);
+    flush();
+}
+
 static uint64_t own_pin(void)
 {
     return 1UL << current->id % 64;

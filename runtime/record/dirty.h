@@ -19,6 +19,8 @@ void dirty_mark_whole(uint64_t start, uint64_t size);
 void dirty_at_checkpoint(void);
 /* Logs every resident page of the shared segments, for stores that nobody has logged. */
 void dirty_log_resident(void);
+/* Logs an empty store to each shared segment, which tells replay that it is one. */
+void dirty_log_shared(void);
 
 /* Keeps a range writable for a call of the current thread, as the kernel would fail with EFAULT. */
 void dirty_pin(uint64_t start, uint64_t size);

@@ -2,7 +2,9 @@
 #include "record/record.h"
 
 #include <linux/futex.h>
+#include <sys/sem.h>
 
+#include "base/guest.h"
 #include "base/sys.h"
 #include "intercept/local.h"
 #include "intercept/signals.h"
@@ -38,6 +40,15 @@ static bool may_stop_itself(const struct call *call)
     return number >= SIGSTOP && number <= SIGTTOU && (pid <= 0 || pid == sys(getpid));
 }
 
+static bool only_raises_semaphores(const struct call *call)
+{
+    struct sembuf each;
+    for (uint32_t i = 0; i < (uint32_t)call->args[2]; i++)
+        if (!guest_copy(&each, (struct sembuf *)call->args[1] + i, sizeof each) || each.sem_op <= 0)
+            return false;
+    return true;
+}
+
 /* These never wait. Some also have to be logged in the order in which they took effect. */
 static bool keeps_scheduler_lock(const struct call *call)
 {
@@ -48,7 +59,11 @@ static bool keeps_scheduler_lock(const struct call *call)
     case SYS_dup2:
     case SYS_dup3:
     case SYS_epoll_ctl:
+    case SYS_semctl:
         return true;
+    case SYS_semop:
+    case SYS_semtimedop:
+        return only_raises_semaphores(call);
     case SYS_kill:
     case SYS_tgkill:
         return !may_stop_itself(call);
@@ -168,9 +183,9 @@ static NORETURN void leave(struct call *call, const struct before *before, bool 
         preempt_stop();
         threads_exit(call->args[0]);
     }
+    sharing_leave();
     log_event((struct event){.kind = EVENT_END, .result = call->args[0] & 0xff}, NULL, 0);
     fork_return_memory();
-    sharing_leave();
     sys_exit(call->args[0]);
 }
 

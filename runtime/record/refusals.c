@@ -2,7 +2,10 @@
 #include "record/refusals.h"
 
 #include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
+#include "base/guest.h"
 #include "base/report.h"
 #include "record/descriptors.h"
 
@@ -34,8 +37,21 @@ static void warn_of_gap(const struct call *call)
     }
 }
 
+static bool connects_to_x_server(const struct call *call)
+{
+    static const char folder[] = "/tmp/.X11-unix/";
+    struct sockaddr_un address = {0};
+    return call->number == SYS_connect &&
+           guest_copy(&address, (void *)call->args[1],
+                      MIN((uint32_t)call->args[2], sizeof address)) &&
+           address.sun_family == AF_UNIX &&
+           !memcmp(address.sun_path + !*address.sun_path, folder, strlen(folder));
+}
+
 bool refuse(struct call *call)
 {
+    static bool is_x_client;
+    is_x_client |= connects_to_x_server(call);
     call->result = call_refusal(call);
     if (call->result)
         warn_of_gap(call);
@@ -43,7 +59,7 @@ bool refuse(struct call *call)
     if (call->number == SYS_sendfile && descriptor_console(call->args[0]))
         call->result = -EINVAL;
     /* X clients share images with the server this way. If it fails, they use the socket. */
-    if (call->number == SYS_shmget && (int)call->args[0] == IPC_PRIVATE)
+    if (call->number == SYS_shmget && (int)call->args[0] == IPC_PRIVATE && is_x_client)
         call->result = -ENOSYS;
     /* Stores to shared memory are tracked by protecting pages of the usual size. */
     if ((call->number == SYS_shmget && call->args[2] & SHM_HUGETLB) ||

@@ -12,6 +12,7 @@
 static struct {
     bool changes_segments; /* the call at hand does */
     bool had_company;      /* another process has run during it */
+    bool shares_more;      /* than the log shows so far */
     unsigned streak;       /* of calls since the lock was taken */
     uint64_t shared_size;
     /* The tree's counts, as last seen. */
@@ -48,6 +49,7 @@ static void review(bool have_mappings_changed)
     if (!needs_lock && sharing_is_active())
         tree_unlock(real_current);
     scheduler_second_lock = needs_lock ? &lock : NULL;
+    sharing.shares_more |= shared_size > sharing.shared_size;
     sharing.shared_size = shared_size;
 }
 
@@ -73,10 +75,19 @@ void sharing_lock(void)
     sharing.deaths = tree->deaths;
 }
 
+/* Not before the mapping itself is in the log. */
+static void log_shared_if_due(void)
+{
+    if (sharing.shares_more)
+        dirty_log_shared();
+    sharing.shares_more = false;
+}
+
 void sharing_unlock(void)
 {
     if (!sharing_is_active())
         return;
+    log_shared_if_due();
     dirty_log();
     tree_unlock(real_current);
 }
@@ -112,6 +123,7 @@ void sharing_before_call(const struct call *call, const struct before *before)
     sharing.changes_segments = changes_segments(call);
     if (!sharing_is_active())
         return;
+    log_shared_if_due();
     if (++sharing.streak > CALLS_BETWEEN_TURNS) {
         sharing_unlock();
         sharing_lock();

@@ -70,8 +70,8 @@ static NORETURN void raise_fatally(int number)
 
 void record_die(int number, uint8_t flags)
 {
-    log_event((struct event){.kind = EVENT_END, .flags = flags, .number = number}, NULL, 0);
     sharing_leave();
+    log_event((struct event){.kind = EVENT_END, .flags = flags, .number = number}, NULL, 0);
     raise_fatally(number);
 }
 

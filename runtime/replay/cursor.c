@@ -4,6 +4,7 @@
 #include "base/plan.h"
 #include "base/report.h"
 #include "base/sys.h"
+#include "model/ipc/semaphores.h"
 
 /* Log pages this far behind the cursor are dropped from memory, so a long replay stays small. */
 #define RESIDENT_LIMIT (32 * 1024 * 1024UL)
@@ -35,6 +36,8 @@ static void step(void)
 {
     if (cursor.next->kind == EVENT_STORES && !cursor.stores)
         cursor.stores = cursor.next;
+    if (semaphores_are_changed_by(cursor.next))
+        semaphores_follow(cursor.next);
     cursor.next = event_next(cursor.next);
     uint64_t passed = ROUND_DOWN((uint64_t)cursor.next, PAGE);
     if (passed - resident_from > RESIDENT_LIMIT) {

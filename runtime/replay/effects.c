@@ -10,8 +10,9 @@
 #include "load/aliases.h"
 #include "load/memory.h"
 #include "load/overlay.h"
+#include "model/ipc/attach.h"
+#include "model/ipc/stores.h"
 #include "model/mm/mapping.h"
-#include "model/mm/stores.h"
 #include "model/sched/tasks.h"
 #include "replay/mismatch.h"
 
@@ -115,6 +116,7 @@ static long change_memory(const struct call *call, const struct event *event,
         uint64_t size = note ? note->args[SEGMENT_SIZE] : 0;
         struct mapping mapping = memory_segment(call, event->result, size);
         name_segment(&mapping, note);
+        attach_note(mapping.segment);
         return memory_map(mapping, ANONYMOUS, -1, 0);
     }
     case SYS_mprotect:

@@ -104,7 +104,12 @@ static bool is_mechanism(const struct call *call)
         return call->args[0] & CLONE_THREAD;
     case SYS_brk:
     case SYS_madvise:
+    case SYS_shmat:
     case SYS_shmdt:
+    case SYS_semget:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_semctl:
     case SYS_rt_sigaction:
     case SYS_rt_sigprocmask:
     case SYS_rt_sigreturn:

@@ -14,6 +14,7 @@
 #include "intercept/signals.h"
 #include "load/aliases.h"
 #include "load/overlay.h"
+#include "model/ipc/sharers.h"
 #include "model/model.h"
 #include "model/proc/outcome.h"
 #include "model/sched/tasks.h"
@@ -433,6 +434,7 @@ void replay_diverge(void)
         turns_abandon();
         contain_memory();
         model_diverge(cursor.index);
+        sharers_diverge(cursor.next);
     }
     state.has_diverged = true;
     gate_handlers.call = on_relaxed_call;

@@ -6,6 +6,7 @@
 
 #include "base/sys.h"
 #include "base/plan.h"
+#include "model/ipc/sharers.h"
 #include "model/model.h"
 #include "model/proc/real.h"
 #include "model/sched/spin.h"
@@ -13,6 +14,8 @@
 
 /* Ticks without a call after which a thread may be spinning on another thread or a timer. */
 #define SPIN_TICKS 2
+/* How long a run that has timed out goes on, to show whether it reads shared memory. */
+#define PROBE_TICKS 2
 /* Preemption by timer is not deterministic. So unless the program is known to spin, a thread is
  * left to compute for this long, or for half of the timeout. */
 #define PATIENT_TICKS (250 * MILLISECOND / WATCHDOG_TICK)
@@ -65,7 +68,10 @@ uint64_t watchdog_ticks(void)
 
 static void time_out(void)
 {
-    model_hooks.end((struct outcome){.kind = OUTCOME_TIMEOUT});
+    if (sharers_exist && sharers_probe())
+        watchdog.last_tick = watchdog.ticks + PROBE_TICKS;
+    else
+        model_hooks.end((struct outcome){.kind = OUTCOME_TIMEOUT});
 }
 
 /* A program that has spun once will do so in many runs, and each would lose a whole tick. */

@@ -9,6 +9,7 @@
 #include "model/fs/descriptors.h"
 #include "model/fs/devices.h"
 #include "model/fs/regular.h"
+#include "model/ipc/sharers.h"
 #include "model/mm/paging.h"
 #include "model/mm/views.h"
 
@@ -59,6 +60,8 @@ void mapping_name_file(struct mapping *mapping, int fd, uint64_t offset)
 
 void mapping_explain_fault(siginfo_t *info)
 {
+    if (sharers_exist)
+        sharers_on_fault();
     const struct mapping *mapping = mappings_at((uint64_t)info->si_addr);
     bool writes = current->fault.error & 2;
     /* A snapshot keeps memory that the program has unmapped. */

@@ -5,6 +5,7 @@
 
 #include "intercept/signals.h"
 #include "model/fs/descriptors.h"
+#include "model/ipc/sharers.h"
 #include "model/proc/children.h"
 #include "model/proc/epilogue.h"
 #include "model/proc/fork.h"
@@ -72,6 +73,8 @@ void model_end(enum outcome_kind kind, uint32_t code)
     int handled = kind == OUTCOME_EXIT && code ? signal_being_handled(&(struct context){0}) : 0;
     struct outcome outcome =
         handled ? outcome_here(OUTCOME_SIGNAL, handled) : outcome_here(kind, code);
+    if (sharers_exist && outcome_is_fault(outcome))
+        sharers_excuse();
     if (!fork_is_in_parent())
         outcome = epilogue_run(outcome, model_end);
     if (current_process == &kernel.first && !kernel.has_first_ended)

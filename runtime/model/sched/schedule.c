@@ -4,6 +4,7 @@
 
 #include "base/plan.h"
 #include "model/fs/stream.h"
+#include "model/ipc/sharers.h"
 #include "model/proc/exit.h"
 #include "model/proc/signals.h"
 #include "model/proc/tree.h"
@@ -86,7 +87,10 @@ bool schedule_pass_time(bool with_outside_signals)
     struct prospects next = {0};
     FOR_EACH_AWAKE(process)
         add_prospects(&next, with_outside_signals);
-    if (next.message && (!next.time || stream_due_time(next.message) <= next.time)) {
+    bool has_message = next.message && (!next.time || stream_due_time(next.message) <= next.time);
+    if (sharers_exist && sharers_take_turn(has_message ? next.message->time : next.time ?: FOREVER, !has_message && !next.waits_for_outside)) {
+        kernel.idle_timeouts = 0;
+    } else if (has_message) {
         AS_PROCESS(next.receiver)
             arrive(next.message);
     } else if (next.time && may_time_out(&next)) {

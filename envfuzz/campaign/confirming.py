@@ -12,6 +12,7 @@ from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
 from envfuzz.findings.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
 from envfuzz.findings.keeping import Keeper
+from envfuzz.findings.schedules import annotated
 from envfuzz.findings.session import Session
 from envfuzz.findings.verify.verifier import Verifier
 from envfuzz.store.out import Out
@@ -37,7 +38,7 @@ class Findings:
         self._out, self._inputs = out, inputs
         self._hang_ms = max(SAVED_HANG_MILLISECONDS, _HANG_FACTOR * (options.timeout or 0))
         self._examiner = Examiner(replayer, self._hang_ms)
-        session = Session(out, replayer.recording, inputs, self._examiner)
+        self._session = session = Session(out, replayer.recording, inputs, self._examiner)
         self._verifier = Verifier(session) if options.verify else None
         self._keeper = Keeper(session, self._verifier.verify if self._verifier else None)
         self._log = replayer.recording.log
@@ -45,7 +46,7 @@ class Findings:
         self.counts = count_findings(out)
         self.unconfirmed = 0
         self.crashed = threading.Event()
-        """Set by a confirmed crash or abort, new or not."""
+        """Set by a confirmed crash, abort or deadlock, new or not."""
         self._waiting: queue.PriorityQueue[tuple[int, int, Report | None]] = queue.PriorityQueue()
         self._serials = itertools.count()
         self._places: set[tuple[int, int, int]] = set()
@@ -102,14 +103,17 @@ class Findings:
         if first not in self._controls:
             same = Changes(changes.world, {first: self._inputs[first].message.data(self._log)})
             control = self._examiner.examine(same)
-            self._controls[first] = isinstance(control, Fault) and bool(control.signal)
+            self._controls[first] = isinstance(control, Fault) and not control.is_timeout
         return self._controls[first]
 
     def _is_emulation_error(self, fault: Fault, changes: Changes) -> bool:
-        return bool(fault.signal) and self._dies_unchanged(changes)
+        # The runtime reports this only once it has seen another schedule end well.
+        if list(changes.data) == [self._inputs.processes[changes.world].schedule_message]:
+            return False
+        return not fault.is_timeout and self._dies_unchanged(changes)
 
     def _confirm(self, report: Report) -> None:
-        changes = Changes(report.world, report.changes())
+        changes = annotated(self._session, Changes(report.world, report.changes()))
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
         try:
             if timed_out and self._hangs_saved:
@@ -121,10 +125,10 @@ class Findings:
         except ReplayError:
             self.unconfirmed += 1
             return
-        if isinstance(fault, Fault) and (fault.signal or timed_out) and not is_false:
+        if isinstance(fault, Fault) and (timed_out or not fault.is_timeout) and not is_false:
             self._keeper.keep(fault, changes)
             self.counts = count_findings(self._out)
-            if fault.signal:
+            if not fault.is_timeout:
                 self.crashed.set()
         elif not timed_out:
             self.unconfirmed += 1

@@ -32,6 +32,8 @@ class Role(enum.Enum):
     FAULTS = enum.auto()
     ARGUMENTS = enum.auto()
     SCHEDULE = enum.auto()
+    SIGNALS = enum.auto()
+    """The schedule of a process that has one thread."""
     CIPHERTEXT = enum.auto()
     """A socket whose data the program gets through TLS."""
     GIVEN_SETTINGS = enum.auto()
@@ -190,7 +192,7 @@ class _Judge:
         if name == ARGUMENTS:
             return Role.ARGUMENTS
         if name == SCHEDULE:
-            return Role.SCHEDULE
+            return Role.SCHEDULE if process.concurrency.has_threads else Role.SIGNALS
         if name.startswith(("ip://", "ip6://")):
             return Role.NETWORK
         if node.kind == layout.NODE_VIRTUAL:

@@ -32,6 +32,7 @@ _SHARES = {
     Role.FAULTS: 16,
     Role.ARGUMENTS: 32,
     Role.SCHEDULE: 16,
+    Role.SIGNALS: 12,
     Role.CIPHERTEXT: 12,
     Role.GIVEN_SETTINGS: 32,
     Role.LOCAL_PEER: 24,
@@ -47,10 +48,10 @@ _MAIN_ROLES = (
     {Role.NETWORK, Role.GIVEN},
     {Role.GIVEN_SETTINGS, Role.LOCAL_PEER, Role.OTHER_FILE},
     {Role.SCRIPT},
-    {Role.SCHEDULE},
+    {Role.SCHEDULE, Role.SIGNALS},
     set(Role),
 )
-_NOT_CUSTOM = {Role.ARGUMENTS, Role.FAULTS, Role.SCHEDULE, Role.CIPHERTEXT}
+_NOT_CUSTOM = {Role.ARGUMENTS, Role.FAULTS, Role.SCHEDULE, Role.SIGNALS, Role.CIPHERTEXT}
 
 
 class Weights:

@@ -17,7 +17,9 @@ fuzz_options = options(
     click.option(
         "--max-execs", type=click.IntRange(1, 2**63), metavar="N", help="Stop after N runs."
     ),
-    click.option("--stop-on-crash", is_flag=True, help="Stop, with status 1, at a crash or abort."),
+    click.option(
+        "--stop-on-crash", is_flag=True, help="Stop, with status 1, at a crash, abort or deadlock."
+    ),
     click.option("--verify", is_flag=True, help="Run each finding natively, in a sandbox."),
     click.option("--seed", type=int, default=0, metavar="N", help="The random seed; 0 picks one."),
     click.option(

@@ -10,6 +10,7 @@ from envfuzz.engine import layout
 from envfuzz.engine.runtime import Outcome
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.faults import SAVED_CRASH_MILLISECONDS, Fault
+from envfuzz.findings.schedules import has_function, moved_schedules, stale_switches
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.triage import Describer
 from envfuzz.report.checked import DIFFERENT, FAILING, FIXED, NOT_REACHED, Checked
@@ -78,14 +79,19 @@ def _check(session: Session, patch: Path, shown: Path) -> Checked:
     try:
         changes = session.inputs.load(patch, by_name=True)
         # A hang that is now only slow has to get the time to end.
-        result = session.examiner.examine(
-            changes, SAVED_CRASH_MILLISECONDS * (not _was_hang(patch))
-        )
+        timeout_ms = SAVED_CRASH_MILLISECONDS * (not _was_hang(patch))
+        stale = stale_switches(session, changes)
+        for moved in moved_schedules(session, changes) if stale else [changes]:
+            if isinstance(result := session.examiner.examine(moved, timeout_ms), Fault):
+                changes = moved
+                break
         if isinstance(result, Fault):
             finding = Describer(session).describe(shown, changes, result)
             state = FAILING if _is_same(patch, result) else DIFFERENT
             return Checked(shown, state, headline(finding), finding)
         doubt = _doubt(session, changes, result)
+        if lost := [each.label for each in stale if not has_function(session, each)]:
+            doubt = f"its schedule is for {lost[0]}, and names no function that this build has"
     except (BadFileError, ReplayError) as error:
         return Checked(shown, NOT_REACHED, str(error))
     ending = f"the program {result.describe(session.recording.tables)}"

@@ -26,6 +26,7 @@ from envfuzz.findings.buckets import (
     smashed_at_return,
 )
 from envfuzz.findings.crash_messages import read_crash_message
+from envfuzz.findings.deadlocks import DEADLOCK, Waiter, describe_deadlock, within_handler
 from envfuzz.findings.loops import find_loop
 from envfuzz.report.finding import Access
 from envfuzz.world.inputs import Changes
@@ -68,6 +69,12 @@ class Fault:
     is_checked: bool = False
     """It shows only with checks on loads and stores."""
     progress: Progress | None = None
+    waiters: list[Waiter] = field(default_factory=list)
+    """Every thread, in a deadlock."""
+
+    @property
+    def is_timeout(self) -> bool:
+        return not self.signal and not self.waiters
 
     @property
     def folder(self) -> str:
@@ -103,24 +110,31 @@ def timeout_for(patch: Path) -> int:
 class Examiner:
     def __init__(self, replayer: Replayer, timeout_ms: int = HANG_MILLISECONDS) -> None:
         self.replayer, self._timeout_ms = replayer, timeout_ms
-        self._modules = Modules(replayer.recording)
+        self.modules = Modules(replayer.recording)
 
     def examine(self, changes: Changes, timeout_ms: int = 0) -> Fault | Outcome:
         """From the start, in a fresh process. The outcome, if it is neither fault nor hang."""
         timeout_ms = timeout_ms or self._timeout_ms
         with inspected(self.replayer, changes, timeout_ms=timeout_ms) as inspection:
             stop = inspection.run_to_end()
-            unwinder = Unwinder(inspection, self._modules)
+            unwinder = Unwinder(inspection, self.modules)
             if is_fault(stop.outcome):
                 fault = _diagnose(inspection, unwinder)
                 return replace(fault, is_checked=inspection.has_checks, progress=stop.progress)
+            if stop.outcome.kind == layout.OUTCOME_DEADLOCK:
+                waiters, signature = describe_deadlock(stop, unwinder)
+                fault = Fault(DEADLOCK, signature, waiters[0].frames, output=stop.output)
+                return replace(fault, progress=stop.progress, waiters=waiters)
             if not stop.is_timeout:
                 return stop.outcome
             frames, signature = find_loop(inspection, unwinder.unwind(stop.registers).frames)
             if not inspection.stop.is_final:
                 return Fault("hang", signature, frames, output=stop.output, progress=stop.progress)
         # It was only slow, and has ended meanwhile, with breakpoints in its code.
-        if is_fault(inspection.stop.outcome):
+        if (
+            is_fault(inspection.stop.outcome)
+            or inspection.stop.outcome.kind == layout.OUTCOME_DEADLOCK
+        ):
             return self.examine(changes, 2 * timeout_ms)
         return inspection.stop.outcome
 
@@ -134,7 +148,8 @@ def _diagnose(inspection: Inspection, unwinder: Unwinder) -> Fault:
     if causes := [each for each in stack.interruptions if each.trap.signal in FAULTS]:
         depth, cause, registers = causes[-1]
         trap, number = cause if cause.code > 0 else None, cause.signal
-        stack = Stack(stack.frames[depth:], is_broken=stack.is_broken)
+        outer = [i._replace(depth=i.depth - depth) for i in stack.interruptions if i.depth > depth]
+        stack = Stack(stack.frames[depth:], outer, stack.is_broken)
         said = said if said.kind else replace(said, text=None)
     places = [frame.place for frame in stack.frames]
     if trap and trap.is_memory:
@@ -142,6 +157,9 @@ def _diagnose(inspection: Inspection, unwinder: Unwinder) -> Fault:
     else:
         signature = signature_of("fault", places, not trap, stack.is_broken)
         fault = Fault(_KINDS[signal.Signals(number)], signature, stack.frames)
+    if fault.signature.sort == "fault" and (inner := within_handler(stack)) != stack.frames:
+        signature = signature_of("fault", [frame.place for frame in inner], not trap)
+        fault = replace(fault, signature=signature)
     sites = {
         what: [Frame(pc, unwinder.place(pc - 1), 0) for pc in addresses]
         for what, addresses in said.sites.items()

@@ -116,7 +116,7 @@ class Keeper:
         if not self._verify or not bucket.tries_left:
             return False
         if saved.native == CONFIRMED:
-            return bool(fault.signal) and self._is_smaller(fault.signature, changes, bucket)
+            return not fault.is_timeout and self._is_smaller(fault.signature, changes, bucket)
         return True
 
     def _wins(self, fault: Fault, changes: Changes, bucket: _Bucket) -> bool:

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from envfuzz.caller import Caller
 from envfuzz.errors import EnvfuzzError, ReplayError
@@ -15,6 +15,7 @@ from envfuzz.findings.sizes import Size, size_of
 from envfuzz.messages import log
 from envfuzz.store.out import unused_name, write_whole
 from envfuzz.store.patch import decode_patch
+from envfuzz.store.schedule import SCHEDULE, Switch, decode_schedule, encode_schedule
 from envfuzz.world.edits import Edit, apply, edits_between, edits_in_place
 from envfuzz.world.inputs import Changes
 
@@ -82,7 +83,7 @@ def gives_same_fault(
     session: Session, changes: Changes, fault: Fault, hang_ms: int = KNOWN_HANG_MILLISECONDS
 ) -> bool:
     try:
-        new = session.examiner.examine(changes, 0 if fault.signal else hang_ms)
+        new = session.examiner.examine(changes, hang_ms if fault.is_timeout else 0)
     except ReplayError:
         return False
     return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)
@@ -118,7 +119,8 @@ class _Search:
             size = self.size
             self._drop_messages(dict(self.best.data))
             for number in list(self.best.data):
-                self._shrink_message(number)
+                is_schedule = self._session.inputs[number].node.name == SCHEDULE
+                (self._shrink_schedule if is_schedule else self._shrink_message)(number)
 
     def _drop_messages(self, every: dict[int, bytes]) -> None:
         reduced(list(every), lambda numbers: self._gives_fault({n: every[n] for n in numbers}))
@@ -134,6 +136,19 @@ class _Search:
             edits = reduced(align(old, self.best.data.get(number, old)), suffice)
             for index in range(len(edits)):
                 _shrink_edit(old, edits, index, suffice)
+
+    def _shrink_schedule(self, number: int) -> None:
+        def suffice(switches: list[Switch]) -> bool:
+            return self._gives_fault({**self.best.data, number: encode_schedule(switches)})
+
+        kept = reduced(decode_schedule(self.best.data.get(number, b"")), suffice)
+        for index in range(len(kept)):
+            for word, plain in (("delay", 0), ("to", 0), ("split", 0), ("hit", 1)):
+                changed: dict[str, Any] = {word: plain}
+                if suffice(
+                    new := [*kept[:index], replace(kept[index], **changed), *kept[index + 1 :]]
+                ):
+                    kept = new
 
     def _gives_fault(self, data: dict[int, bytes]) -> bool:
         data = {

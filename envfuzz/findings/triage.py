@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from envfuzz.caller import Caller
+from envfuzz.debug.instructions import unlocked_update
 from envfuzz.debug.unwinding import Frame
 from envfuzz.engine.runtime import signal_name
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.buckets import Signature, own_places, without_checker
 from envfuzz.findings.faults import Fault, timeout_for
+from envfuzz.findings.schedules import place_of, switches_of
 from envfuzz.findings.session import Session, open_session
 from envfuzz.messages import log
 from envfuzz.report.diffs import diff_of
-from envfuzz.report.finding import NOT_REPRODUCED, SLOW, Call, Finding
+from envfuzz.report.finding import NOT_REPRODUCED, SLOW, Call, Finding, Thread, ThreadSwitch
+from envfuzz.store.schedule import Switch
 from envfuzz.store.verdicts import stored_verdict
 from envfuzz.world.inputs import Changes
 from rewriter.elf.sources import Source
@@ -75,6 +78,7 @@ class Describer:
         ]
         verdict, program = stored_verdict(session.out, path), session.program_of(changes, fault)
         details |= {"native": verdict.native, "native_reason": verdict.reason}
+        details["switches"] = list(map(self._switch, switches_of(session, changes)))
         return Finding(path, SLOW if verdict.is_slow else kind, program, diffs, **details)
 
     def describe(self, path: Path, changes: Changes, fault: Fault) -> Finding:
@@ -91,7 +95,25 @@ class Describer:
             stack_is_overwritten=fault.is_cut,
             allocated=self._calls(fault.sites.get("allocated", [])),
             freed=self._calls(fault.sites.get("freed", [])),
+            threads=[
+                Thread(each.number, each.holder or None, self._calls(each.frames))
+                for each in fault.waiters
+            ],
             stderr=fault.output.decode(errors="backslashreplace").splitlines()[-_OUTPUT_LINES:],
+        )
+
+    def _switch(self, switch: Switch) -> ThreadSwitch:
+        place = place_of(self._session, switch)
+        calls = self._calls([Frame(switch.address, place, 0)]) if place else []
+        return ThreadSwitch(
+            switch.thread,
+            switch.hit,
+            next((call for call in calls if not call.is_systems_inline), None),
+            switch.call or None,
+            signal_name(switch.signal) if switch.signal else None,
+            bool(switch.split and place and unlocked_update(place)),
+            switch.to or None,
+            switch.delay,
         )
 
     def _calls(self, frames: Sequence[Frame]) -> list[Call]:

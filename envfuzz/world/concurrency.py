@@ -56,6 +56,10 @@ class Concurrency:
             self._outside_signals.add(number)
 
     @property
+    def has_threads(self) -> bool:
+        return self._first_thread is not None
+
+    @property
     def movable_signals(self) -> set[int]:
         """Those that have a handler, and come from a timer or from another process."""
         return (self._timer_signals | self._outside_signals) & self._first_actions.keys()

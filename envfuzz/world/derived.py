@@ -1,4 +1,4 @@
-"""The sources that the log does not hold as such: arguments, inserted messages and decoded data.
+"""The sources that the log does not hold as such: arguments, schedules, inserted and decoded data.
 
 Their messages are numbered after all others, and a patch finds them by name.
 """
@@ -8,6 +8,7 @@ import functools
 from envfuzz.engine import layout
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.messages import log
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.compressed import add_compressed
 from envfuzz.world.decrypted import add_decrypted, uses_tls
 from envfuzz.world.inputs import Changes, Inputs
@@ -39,6 +40,21 @@ def add_derived(recording: Recording, inputs: Inputs) -> None:
         if world in plaintexts:
             add_decrypted(process, recording.log, plaintexts[world], add)
         add_compressed(process, recording.log, add)
+    for world, process in enumerate(inputs.processes):
+        if schedule := _schedule(process, inputs.processes):
+            inputs.add(world, schedule)
+            process.schedule_message = schedule.first_number
+
+
+def _schedule(process: Process, every: list[Process]) -> Node | None:
+    """It is empty, and is there only if the process has threads or signals to choose for."""
+    if (start := process.concurrency.start) is None:
+        return None
+    relatives = {each.pid for each in every if each.part is process.part}
+    process.concurrency.note_relatives(process.signals.messages, relatives)
+    node = process.new_node(layout.NODE_VIRTUAL, SCHEDULE)
+    node.messages.append(Message([], 0, snapshot_point=start, is_input=True, made=b""))
+    return node
 
 
 def _arguments(process: Process) -> Node | None:

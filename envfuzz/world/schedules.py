@@ -1,6 +1,7 @@
 """Checking a schedule that may have been written by hand."""
 
 from envfuzz.engine.binaries import read_elf
+from envfuzz.messages import log
 from envfuzz.store.manifest import Binary
 from envfuzz.store.schedule import Switch, decode_schedule, label_of
 from envfuzz.world.recording import Recording
@@ -18,6 +19,8 @@ def check_schedule(recording: Recording, data: bytes, checks_code: bool) -> None
         if switch.call and switch.call not in recording.tables.numbers():
             raise ValueError(f"its schedule names the unknown syscall {switch.call}")
         binary = binary_of(recording, switch) if checks_code else None
+        if checks_code and switch.label and not binary:
+            log.warning(f"the schedule names {switch.label}, another build: only check moves it")
         if binary and not _may_be_instruction(binary, switch.address):
             raise ValueError(
                 f"its schedule names {switch.label}+{switch.address:#x}, "

@@ -24,7 +24,9 @@ __asm__(".pushsection .text\ninspect_step_trap: int3\n.popsection");
 
 static void stop(enum stop_reason reason, struct outcome outcome)
 {
+    switches_disarm();
     state.flags = stop_and_obey(reason, outcome, state.is_at_fault);
+    switches_on_resume();
     state.has_stepped = state.is_interrupted = false;
 }
 
@@ -133,7 +135,6 @@ void inspect_start(int plan_fd)
 
 void inspect_end(struct outcome outcome)
 {
-    switches_disarm();
     stop(STOP_END, outcome);
     if (outcome.kind != OUTCOME_TIMEOUT)
         real_exit();

@@ -11,6 +11,7 @@ from envfuzz.caller import Caller
 from envfuzz.errors import EnvfuzzError
 from envfuzz.findings.export.reproducer import NotNativeError, reproducer_of
 from envfuzz.findings.faults import Fault
+from envfuzz.findings.schedules import switches_of
 from envfuzz.findings.session import open_session
 from envfuzz.findings.triage import Describer
 from envfuzz.report.text import lines
@@ -39,6 +40,8 @@ def export(caller: Caller, patch: Path, to: Path, out: Path = Path("out")) -> Ex
                 f"{patch} cannot be made native: {error}; env-fuzz replay -d still shows it"
             ) from None
         notes, text = list(_notes(fault)), []
+        if switches_of(session, reproducer.changes):
+            notes.append("run.sh forces the schedule with ptrace, so not under another tool")
         if fault:
             finding = Describer(session).describe(patch, reproducer.changes, fault)
             text = list(map(click.unstyle, lines(finding)))

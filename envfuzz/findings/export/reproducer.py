@@ -17,10 +17,12 @@ from envfuzz.findings.export.files import Files
 from envfuzz.findings.export.launch import Launch
 from envfuzz.findings.export.refusals import reason
 from envfuzz.findings.export.script import script
+from envfuzz.findings.export.threads import threads_of
 from envfuzz.findings.export.tls import CERTIFICATE, trust_stores, write_certificate
 from envfuzz.findings.faults import Fault
 from envfuzz.findings.minimizing import gives_same_fault
 from envfuzz.findings.session import Session
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.inputs import Changes
 from envfuzz.world.nodes import ARGUMENTS, Message, Node
 
@@ -68,7 +70,7 @@ class Reproducer:
         def is_native(node: Node) -> bool:
             if node.outer and node.messages[0].encoded:
                 return is_native(node.outer)
-            return node in native or node.name.startswith(("env://", ARGUMENTS))
+            return node in native or node.name.startswith(("env://", ARGUMENTS, SCHEDULE))
 
         return [n for n in self.changes.data if not is_native(self._session.inputs[n].node)]
 
@@ -92,6 +94,8 @@ class Reproducer:
             self._trust_the_peer(folder)
         _write_json(folder / "files.json", files=self._files.write(folder / "files"))
         self._write_conversation(folder)
+        if threads := threads_of(self._session, self.launch, self.changes, self._fault):
+            _write_json(folder / "threads.json", **threads)
         tools = Path(sandbox.__file__).parent
         shutil.copytree(tools, folder / "sandbox", ignore=shutil.ignore_patterns("__pycache__"))
         variables = environment_of(self._session, self.launch, self.changes, self._fault)

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from envfuzz.engine.runtime import signal_name
@@ -23,6 +24,7 @@ _LIMITS = {
     "time": "is still running after {seconds:.0f} s of processor time",
     "memory": "is stopped at the limit of memory",
     "processes": "is stopped at the limit of processes",
+    "deadlock": "deadlocks",
     "idle": "waits for more input",
     "exit": "ends with status {status}",
 }
@@ -83,7 +85,9 @@ def _fits(native: NativeFault, fault: Fault | None, run: Run) -> bool:
     return has_failed and native.signal == fault.signal and not is_other
 
 
-def crash_verdict(fault: Fault | None, program: str, run: Run, control: Control) -> Verdict:
+def crash_verdict(
+    fault: Fault | None, program: str, run: Run, control: Control, is_race: bool = False
+) -> Verdict:
     """`program` is the one whose process has the fault in the model."""
     names = (None, _file_name(program), _file_name(os.path.realpath(program)))
     own = [each for each in run.faults if (each.program and _file_name(each.program)) in names]
@@ -93,10 +97,18 @@ def crash_verdict(fault: Fault | None, program: str, run: Run, control: Control)
         return Verdict(NOT_REPRODUCED, f"natively {other} {_describe(run)}")
     # In the C library or in abort, the place does not tell one cause from another.
     is_plain = fault and _is_at(native, fault) and not is_library(fault.frames[0].place)
-    if not is_plain and any(
-        (each.signal, each.module, each.offset) == (native.signal, native.module, native.offset)
-        for each in control().faults
-        if each.status != 0
+    # A race may well show on the recorded inputs too.
+    is_same_race = (
+        is_race and fault and _assertion(run.output) == (_assertion(fault.output) or False)
+    )
+    if (
+        not is_plain
+        and not is_same_race
+        and any(
+            (each.signal, each.module, each.offset) == (native.signal, native.module, native.offset)
+            for each in control().faults
+            if each.status != 0
+        )
     ):
         return Verdict(UNTRIED, f"in the sandbox it {_death(native)} on the recorded inputs too")
     return Verdict(CONFIRMED, f"natively it {_death(native)}")
@@ -114,6 +126,21 @@ def hang_verdict(run: Run, is_meant_to_end: bool, control: Control) -> Verdict:
         return Verdict(UNTRIED, f"on the recorded inputs too it {_describe(control())}{hint}")
     reason = "never ends, though it sleeps" if run.end == "idle" else _describe(run)
     return Verdict(CONFIRMED, f"natively it {reason}")
+
+
+def deadlock_verdict(run: Run) -> Verdict:
+    if run.end == "deadlock":
+        return Verdict(CONFIRMED, "natively it deadlocks")
+    return Verdict(NOT_REPRODUCED, f"natively it does not deadlock, but {_describe(run)}")
+
+
+def with_schedule(verdict: Verdict, run: Run) -> Verdict:
+    """A run that has not had the finding's schedule says nothing against the finding."""
+    if not run.unforced:
+        return replace(verdict, reason=f"with its schedule forced, {verdict.reason}")
+    if verdict.native != NOT_REPRODUCED:
+        return verdict
+    return Verdict(UNTRIED, f"its schedule could not be forced natively: {run.unforced[0]}")
 
 
 def valgrind_verdict(run: Run, control: Control) -> Verdict:

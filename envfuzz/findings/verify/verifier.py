@@ -12,12 +12,15 @@ from envfuzz.engine.sandbox.commands import TIME_LIMIT
 from envfuzz.errors import BadFileError, ReplayError, SandboxError
 from envfuzz.findings.export.reproducer import NotNativeError, Reproducer, reproducer_of
 from envfuzz.findings.faults import Fault, timeout_for
+from envfuzz.findings.schedules import switches_of
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.verify.comparing import (
     VALGRIND_STATUS,
     crash_verdict,
+    deadlock_verdict,
     hang_verdict,
     valgrind_verdict,
+    with_schedule,
 )
 from envfuzz.findings.verify.native import CancelledError, Run, run_natively
 from envfuzz.store.out import scratch_folder
@@ -94,17 +97,27 @@ class Verifier:
         reproducer = reproducer_of(self._session, changes, fault)
         control = functools.partial(self._control, changes.world, False)
         program = self._session.program_of(changes, fault)
+        has_schedule = bool(switches_of(self._session, reproducer.changes))
         with scratch_folder(self._session.out.path, ".verify.") as folder:
             script = reproducer.write(folder)
-            if fault and not fault.signal:
-                return hang_verdict(self._run(script), reproducer.ends, control)
+            if fault and fault.is_timeout:
+                run = self._run(script)
+                verdict = hang_verdict(run, reproducer.ends, control)
+                return with_schedule(verdict, run) if has_schedule else verdict
             for _ in range(_TRIES):
                 start, run = time.monotonic(), self._run(script)
-                verdict = crash_verdict(fault, program, run, control)
+                if fault and fault.waiters:
+                    verdict = deadlock_verdict(run)
+                else:
+                    verdict = crash_verdict(fault, program, run, control, has_schedule)
                 if verdict.native != NOT_REPRODUCED or time.monotonic() - start > _QUICK_SECONDS:
                     break
+            verdict = with_schedule(verdict, run) if has_schedule else verdict
             if verdict.native == CONFIRMED or not fault:
                 return verdict
+            if fault.is_checked and has_schedule:
+                cause = "only valgrind can see this heap error natively"
+                return Verdict(UNTRIED, f"{cause}, and under it the schedule cannot be forced")
             if fault.is_checked:
                 return self._under_valgrind(script, changes.world)
         if not run.was_traced and (

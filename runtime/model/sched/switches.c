@@ -17,6 +17,7 @@
 
 /* Threads that never wait do not keep a paused one from running for longer than this. */
 #define CALLS_OF_PAUSE 4096
+#define HLT 0xf4
 
 struct progress_of_switch {
     uint64_t places[2]; /* in the object's code and in a trampoline; either may be 0 */
@@ -154,6 +155,13 @@ void switches_disarm(void)
     armed.task = NULL, armed.has_breakpoints = false;
 }
 
+/* The hit counts once the debugger has taken that away, to step over it. */
+static bool has_debuggers_breakpoint(uint64_t place)
+{
+    uint8_t byte;
+    return plan->inspects && guest_copy(&byte, (void *)place, 1) && byte == HLT;
+}
+
 static void arm(void)
 {
     switches_disarm();
@@ -169,7 +177,7 @@ static void arm(void)
         if (!overlay_places(each->binary, each->address, progress->places))
             armed.task = NULL;
         for (int n = 0; n < 2; n++)
-            if (progress->places[n])
+            if (progress->places[n] && !has_debuggers_breakpoint(progress->places[n]))
                 breakpoint_set(progress->places[n], on_breakpoint, NULL);
         armed.has_breakpoints = true;
     }

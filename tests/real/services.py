@@ -35,10 +35,10 @@ def is_bound(port):
 
 
 @contextlib.contextmanager
-def recording(*command, port=None, stop=signal.SIGTERM, **options):
+def recording(*command, port=None, stop=signal.SIGTERM, prefix=(), **options):
     """Afterwards the result has the status and the output."""
     result = SimpleNamespace()
-    arguments = [ENV_FUZZ, "record", "--", *map(str, command)]
+    arguments = [*prefix, ENV_FUZZ, "record", "--", *map(str, command)]
     with open("recorded.out", "w+b") as stdout, open("recorded.err", "w+b") as stderr:
         options = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr} | options
         process = subprocess.Popen(arguments, **options)

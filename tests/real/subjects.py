@@ -4,11 +4,13 @@ Each function returns the recorded status and output, and the source that has to
 """
 
 import contextlib
+import functools
 import http.server
 import os
 import random
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from driver import env_fuzz, require
@@ -92,6 +94,19 @@ def fetch_pages(port):
     assert exchange(port, request % b"missing")[0].startswith(b"HTTP/1.1 404")
 
 
+def fetch_pages_at_once(port):
+    """So that several processes of a server get some."""
+    requests = [b"GET /index.html?%d HTTP/1.0\r\n\r\n" % number for number in range(12)]
+    with ThreadPoolExecutor(4) as clients:
+        for (reply,) in clients.map(functools.partial(exchange, port), requests):
+            assert reply.startswith(b"HTTP/1.1 200")
+
+
+def not_as_root():
+    """What to put before a command, so that it has our files and rights under another user id."""
+    return [require("unshare"), "--map-user=65534", "--map-group=65534"] * (os.geteuid() == 0)
+
+
 @subject
 def lighttpd():
     port = free_port()
@@ -103,18 +118,75 @@ def lighttpd():
     return result, f"ip://127.0.0.1:{port}"
 
 
-@subject
-def nginx():
+def record_nginx(main="", http="", server=""):
     port, here = free_port(), os.getcwd()
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     Path("nginx.conf").write_text(
-        f"daemon off; pid nginx.pid; {'user root;' * (os.geteuid() == 0)} events {{}}\n"
+        f"daemon off; pid nginx.pid; {'user root;' * (os.geteuid() == 0)} {main} events {{}}\n"
         f"error_log stderr notice; http {{ {''.join(f'{k}_temp_path temp; ' for k in kinds)}\n"
-        f"access_log access.log; server {{ listen 127.0.0.1:{port}; root {here}; }} }}\n"
+        f"access_log access.log; {http}\n"
+        f"server {{ listen 127.0.0.1:{port}; root {here}; {server} }} }}\n"
     )
     command = require("nginx"), "-e", "stderr", "-p", here, "-c", "nginx.conf"
     with recording(*command, port=port) as result:
         fetch_pages(port)
+        if main:
+            fetch_pages_at_once(port)
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def nginx():
+    return record_nginx()
+
+
+@subject
+def nginx_workers():
+    return record_nginx(
+        "worker_processes 3;",
+        "limit_req_zone $request_uri zone=pages:10m rate=1000r/s;\n"
+        "limit_conn_zone $binary_remote_addr zone=clients:1m;",
+        "limit_req zone=pages burst=100 nodelay; limit_conn clients 100;",
+    )
+
+
+@subject
+def apache_prefork():
+    """Its children share the scoreboard, and take a System V semaphore to accept."""
+    port, here = free_port(), os.getcwd()
+    modules = ("mpm_prefork", "authz_core", "status")
+    Path("httpd.conf").write_text(
+        "".join(f"LoadModule {m}_module /usr/lib/apache2/modules/mod_{m}.so\n" for m in modules)
+        + f"ServerName localhost\nListen 127.0.0.1:{port}\nListen 127.0.0.2:{port}\n"
+        f"DocumentRoot {here}\nPidFile httpd.pid\nErrorLog /dev/stderr\nMutex sysvsem\n"
+        "StartServers 3\nMinSpareServers 1\n"
+        "<Location /status>\nSetHandler server-status\n</Location>\n"
+    )
+    command = require("apache2"), "-d", here, "-f", "httpd.conf", "-D", "NO_DETACH"
+    with recording(*command, port=port, prefix=not_as_root()) as result:
+        fetch_pages(port)
+        fetch_pages_at_once(port)
+        assert b"Scoreboard" in exchange(port, b"GET /status?auto HTTP/1.0\r\n\r\n")[0]
+    return result, f"ip://127.0.0.1:{port}"
+
+
+@subject
+def postgres():
+    """With its default of 128 MB of shared buffers, and a query that has parallel workers."""
+    port, folder = free_port(), Path(require("/usr/lib/postgresql/15/bin/postgres")).parent
+    setup = folder / "initdb", "--no-sync", "--no-locale", "-A", "trust", "-U", "test", "data"
+    subprocess.run([*not_as_root(), *setup], check=True, stdout=subprocess.DEVNULL)
+    script = b"""create table t(a serial primary key, b text);
+        insert into t(b) values ('one'), ('two'), (md5('three'));
+        select a * 2, upper(b), '{"c": [1]}'::jsonb from t where b like '%o%' order by b;
+        update t set b = b || '!' where a = 2;"""
+    parallel = b"set force_parallel_mode = on; select count(*) from t;"
+    command = folder / "postgres", "-D", "data", "-p", port, "-h", "127.0.0.1", "-k", ""
+    client = folder / "psql", "-XAt", "-h", "127.0.0.1", "-p", str(port), "postgres", "test"
+    with recording(*command, port=port, prefix=not_as_root()) as result:
+        wait_until(lambda: b"ready to accept" in Path("recorded.err").read_bytes())
+        assert b"4|TWO" in subprocess.check_output(client, input=script)
+        assert subprocess.check_output(client, input=parallel).endswith(b"3\n")
     return result, f"ip://127.0.0.1:{port}"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from driver import env_fuzz, fuzz, swept
 from findings.handmade import run_export, write_patch
-from real.subjects import SUBJECTS
+from real.subjects import SUBJECTS, not_as_root
 
 from envfuzz.caller import python_caller
 from envfuzz.findings.session import open_session
@@ -16,6 +16,7 @@ from envfuzz.findings.session import open_session
 REPLAYS = 10
 QUICK = ["cat", "lighttpd", "bash_pipeline", "gcc", "xz", "nano"]
 GROWING = ["cat", "jq", "xmllint", "sqlite3", "dnsmasq", "lighttpd"]
+SHARING = ["nginx_workers", "apache_prefork", "postgres"]
 
 
 def delete_inputs(folder):
@@ -40,6 +41,11 @@ def test_record_replay_fuzz(scratch, name):
         stats = fuzz("--seed", 1, "--max-execs", 10_000)
         assert stats["edges"] > at_first["edges"] > 0
         assert stats["sources"][source]["finds"] > 0
+    elif name in SHARING:
+        stats = fuzz(*search, "--max-execs", 1000, timeout=1200)
+        assert stats["sources"][source]["finds"] > 0
+        assert stats["inconclusive"] < 50
+        assert not any(stats[each] for each in ("crashes", "aborts", "hangs", "unconfirmed"))
     else:
         # Their counters would take most of the test's time.
         is_large = name in ("gcc", "gnome_calculator", "node")
@@ -71,6 +77,6 @@ def test_export_of_the_recorded_inputs_runs_as_recorded(scratch, name):
             "same.patch", ((first.number, first.node.name), session.recorded(first.number))
         )
     env_fuzz("export", same, "--to", "repro")
-    result = run_export("repro")
+    result = run_export("repro", *not_as_root() * (name in ("apache_prefork", "postgres")))
     assert result.returncode == recorded.returncode, result.stderr
     assert b"did not meet" not in result.stderr

@@ -26,6 +26,7 @@ from envfuzz.world.parts import Part
 from envfuzz.world.paths import OPENS, learn_open, learn_paths, open_flags, paths_of
 from envfuzz.world.pipes import Pipes
 from envfuzz.world.process import Inherited, Process
+from envfuzz.world.segments import Segments
 from envfuzz.world.surroundings import add_fault_schedule, add_ioctl_answers, add_variables
 from envfuzz.world.traffic import learn_signal, learn_use
 from envfuzz.world.transfers import READS, WRITES
@@ -59,7 +60,7 @@ def build_worlds(log: Log, tables: Tables, survey: Survey, part: Part, count: in
         mark_own_traffic(process, log)
         process.first_message = count
         count += sum(len(node.messages) for node in process.nodes)
-    builder.pipes.finish(processes)
+    builder.pipes.finish(processes, builder.segments.carrying_changes())
     return processes
 
 
@@ -71,7 +72,7 @@ class _Builder:
         self._tables, self._numbers = tables, tables.numbers()
         self._descriptors = Descriptors(tables)
         self._call_index: dict[int, int] = {}
-        self.pipes = Pipes()
+        self.pipes, self.segments = Pipes(), Segments()
         self._has_paths = {
             call.number
             for call in tables.calls.values()
@@ -120,6 +121,7 @@ class _Builder:
             process.commands.append(process.command)
             process.start_index, process.concurrency = process.index, Concurrency()
             process.starts.append((process.index, event))
+            self.segments.note_exec(process)
             paths = filter(None, [process.program, event.string(layout.START_LOADER)])
             process.loads += [(process.index, path) for path in paths]
             process.start, process.loaded_at, process.is_loading = event, -1, True
@@ -140,6 +142,8 @@ class _Builder:
             process.concurrency.note_handler(event.data(0), process.pid)
         elif event.kind == layout.EVENT_INSTRUCTION and event.number == layout.INSTRUCTION_CPUID:
             process.add_answer(event, number=layout.CALL_LIMIT)
+        elif event.kind == layout.EVENT_SEGMENT:
+            self.segments.note_mapped(process, event)
         elif event.kind == layout.EVENT_SURVEY:
             self._survey(process, event)
         elif event.kind == layout.EVENT_BINARY and call and (node := self._node(process, call, 4)):
@@ -263,6 +267,7 @@ class _Builder:
         tree.root, tree.directory = map(tree.directory_at, child.places)
         tree.program, tree.time = parent.program, event.time
         self.processes[child.number] = child
+        self.segments.note_fork(parent, child)
         parent.add_answer(event, number=self._numbers["fork"])
         child.inherit_answers(parent, self._numbers["fork"])
         child.files.index = -1

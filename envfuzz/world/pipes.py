@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from envfuzz.world.channels import Channel
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process, TreeStart
+from envfuzz.world.segments import Segment
 
 
 @dataclass(eq=False)
 class _End:
-    """One direction of a pipe or socket pair, by the end that is written to."""
+    """One direction of a pipe or socket pair, by the end that is written to; or shared memory."""
 
-    channel: Channel
+    channel: Channel | None
     writers: set[Process] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)
     """Those that the writers were running."""
@@ -49,12 +50,15 @@ class Pipes:
 
     def note_kept(self, process: Process, channels: Iterable[Channel]) -> None:
         for end in filter(None, map(self._written.get, channels)):
-            if end.channel.flags & os.O_ACCMODE:
+            if end.channel and end.channel.flags & os.O_ACCMODE:
                 end.keepers.add(process)
 
-    def finish(self, processes: Sequence[Process]) -> None:
+    def finish(self, processes: Sequence[Process], segments: Iterable[Segment]) -> None:
         fed: dict[Process, set[_End]] = defaultdict(set)
-        for end in filter(lambda end: end.shared, self._written.values()):
+        memory = [
+            _End(None, each.holders, readers=each.holders, shared=each.shared) for each in segments
+        ]
+        for end in filter(lambda end: end.shared, (*self._written.values(), *memory)):
             # If nothing was written, a change may still make any process that has it write.
             for writer in end.writers or end.keepers:
                 for process in _up_to(writer, end):
@@ -93,7 +97,7 @@ def _tree_start(process: Process, fed: set[_End], read: dict[Node, _End]) -> Tre
     reached = {reader for end in fed for reader in end.readers} - {process}
     answers = [
         end
-        for end in read.values()
+        for end in (*read.values(), *(end for end in fed if not end.channel))
         if process in end.readers
         and any(reached & {writer, *writer.ancestors} - set(line[:-1]) for writer in end.writers)
     ]

@@ -11,7 +11,7 @@ static struct {
     sem_t asked, answered;
 } *shared;
 static int down[2], up[2], set;
-static const char *way;
+static const char *way, *fault;
 
 static int by(const char *name)
 {
@@ -22,6 +22,8 @@ static void partner(void)
 {
     char question = 0;
     CHECK(by("pipe") ? read(down[0], &question, 1) == 1 : !sem_wait(&shared->asked));
+    if (!strcmp(fault, "partner") && shared->question == 'X')
+        *(volatile int *)NULL = 0;
     shared->answer = 1000 + (question ?: shared->question);
     shared->spinlock = 0;
     CHECK(!sem_post(&shared->answered) && !semop(set, &(struct sembuf){0, 1, 0}, 1));
@@ -57,7 +59,7 @@ int main(int count, char **words)
 {
     sigset_t signals;
     char input[16] = {0};
-    way = words[1];
+    way = words[1], fault = count > 2 ? words[2] : "";
     shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     shared->spinlock = 1;
     set = semget(IPC_PRIVATE, 1, 0600);
@@ -77,9 +79,9 @@ int main(int count, char **words)
     await_answer(child, &signals);
     CHECK(shared->answer == 1000 + input[0]);
     SAY("answered\n");
-    if (count > 2 && !strcmp(words[2], "crashes") && input[1] == 'C')
+    if (!strcmp(fault, "crashes") && input[1] == 'C')
         *(volatile int *)NULL = 0;
-    while (count > 2 && !strcmp(words[2], "hangs") && *(volatile char *)&input[1] != 'b')
+    while (!strcmp(fault, "hangs") && *(volatile char *)&input[1] != 'b')
         continue;
     CHECK(by("exit") || status_of(child) == 0);
     semctl(set, 0, IPC_RMID);

@@ -72,6 +72,7 @@ class Conversation:
 
     def play(self, program: Program, limit: float, slowdown: float) -> None:
         """`limit` is in seconds. Under another tool the program is `slowdown` times as slow."""
+        start = time.monotonic()
         for step in self.script["steps"]:
             peer, pause = self._peers.get(step.get("peer")), step.get("pause", 0)
             if not step.get("at_once"):
@@ -79,6 +80,8 @@ class Conversation:
                 pause = min(pause, limit if step["do"] == "wait" else _PAUSE)
                 program.deadline += pause
                 program.wait(bool, pause)
+                if peer and (rest := start + step.get("until", 0) - time.monotonic()) > 0:
+                    self._wait_for_turn(step, peer, program, rest)
                 if peer and step.get("after_reply"):
                     program.wait(lambda: peer.has_reply, _REPLY)  # noqa: B023
                 program.settle(limit * 3 if step["do"] == "wait" else patience)
@@ -91,6 +94,13 @@ class Conversation:
         self._hang_up(everyone=True)
         program.wait(bool, limit if self.script["ends"] else _WORK)
         program.settle()
+
+    @staticmethod
+    def _wait_for_turn(step: Fields, peer: Peer, program: Program, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        program.deadline += seconds
+        program.wait(lambda: peer.meet() and (peer.has_reply or "after_reply" not in step), seconds)
+        program.deadline -= max(end - time.monotonic(), 0)
 
     def _take(self, step: Fields, peer: Peer | None, program: Program) -> None:
         if step["do"] == "signal":

@@ -88,7 +88,9 @@ class Conversation:
         self._add_signals()
         self.steps.sort(key=lambda step: step.event)
         self._add_echoes()
-        for number, transcript in enumerate(transcripts_of(session, changes), 1):
+        transcripts = transcripts_of(session, changes)
+        self._has_silence = any(each.is_silent for each in transcripts)
+        for number, transcript in enumerate(transcripts, 1):
             self._follow(transcript, number)
 
     @property
@@ -117,7 +119,11 @@ class Conversation:
             if step:
                 then = event_at(log, step.event).time
                 pause = round(max(then - time, 0) / 1e9, 3)
-                steps.append(step._replace(fields=step.fields | {"pause": pause}))
+                fields = step.fields | {"pause": pause}
+                # The program may first have to time out on a request that gets no reply.
+                if progress and self._has_silence and index < (cut or 0):
+                    fields["until"] = round((progress.now - self._launch.start.time) / 1e9, 3)
+                steps.append(step._replace(fields=fields))
                 time = max(time, then)
         return steps
 

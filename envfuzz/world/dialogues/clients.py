@@ -12,6 +12,7 @@ from envfuzz.engine import layout
 from envfuzz.world.channels import address_name
 from envfuzz.world.decrypted import handshake_at
 from envfuzz.world.dialogues.ids import Echo, IdFinder, Span, frames_of
+from envfuzz.world.dialogues.netlink import pair_netlink
 from envfuzz.world.dialogues.pairing import (
     Pairing,
     Traffic,
@@ -22,10 +23,10 @@ from envfuzz.world.dialogues.pairing import (
 from envfuzz.world.events import Log
 from envfuzz.world.nodes import Node
 from envfuzz.world.process import Process
-from envfuzz.world.streams import Stream
+from envfuzz.world.streams import Stream, Write
 from envfuzz.world.transfers import destination_key
 
-_NETWORKS = (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX)
+_NETWORKS = (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX, socket.AF_NETLINK)
 _TRAFFIC_LIMIT = 64 << 20
 _GIVEN_LIMIT = 1 << 18
 # Further connections of a process are paired by turns.
@@ -74,23 +75,27 @@ def _dialogues_of(process: Process, forks: Sequence[int], log: Log) -> list[Dial
         stream = process.stream(writer)
         if stream.bytes_written + process.stream(node).bytes_read > _TRAFFIC_LIMIT:
             continue
-        peer, layers = (
-            (process, _peer_of(node, stream)),
-            [(node, writer, _traffic(node, stream, log))],
-        )
+        peer = process, _peer_of(node, stream)
+        layers = [(node, writer, _traffic(node, stream, log))]
         if (plain := node.decrypted) and process.stream(plain).plaintext_writes:
             layers.append((plain, plain, _decrypted_traffic(plain, process.stream(plain), log)))
         for reader, own_writer, traffic in layers:
-            if reader.has_packets:
+            echoes: dict[int, Echo] = {}
+            if _is_netlink(reader):
+                pairing, echoes = pair_netlink(traffic)
+            elif reader.has_packets:
                 pairing = pair_datagrams(traffic, finders[True])
             elif _is_encrypted(reader, log) or len(every) >= _STUDIED_LIMIT or not traffic.received:
                 pairing = by_turns(traffic.turns)
             else:
                 pairing = pair_stream(traffic, finders[False])
-            every.append(Dialogue(process, reader, own_writer, peer, stream, traffic, pairing))
+            every.append(
+                Dialogue(process, reader, own_writer, peer, stream, traffic, pairing, echoes)
+            )
     for pool in pools_of(every):
-        if not pool[0].pairing.counting and not _is_encrypted(pool[0].node, log):
-            _find_echoes(pool, finders[pool[0].node.has_packets])
+        node = pool[0].node
+        if not (pool[0].pairing.counting or _is_encrypted(node, log) or _is_netlink(node)):
+            _find_echoes(pool, finders[node.has_packets])
     return every
 
 
@@ -103,20 +108,19 @@ def pools_of(dialogues: Sequence[Dialogue]) -> list[list[Dialogue]]:
 
 
 def _peer_of(node: Node, stream: Stream) -> object:
+    if _is_netlink(node):
+        return node.name
     connected = node.channel.remote if node.channel and node.channel.connects else b""
-    return (
-        (address_name(address), node.socket[1])
-        if (address := stream.writes[0].destination or connected)
-        else node
-    )
+    address = stream.writes[0].destination or connected
+    return (address_name(address), node.socket[1]) if address else node
+
+
+def _is_netlink(node: Node) -> bool:
+    return node.socket[0] == socket.AF_NETLINK
 
 
 def _is_encrypted(node: Node, log: Log) -> bool:
     return handshake_at(node, log) is not None
-
-
-def _first_read(node: Node) -> int:
-    return node.messages[0].event
 
 
 def _client_sockets(process: Process) -> Iterator[tuple[Node, Node]]:
@@ -127,19 +131,22 @@ def _client_sockets(process: Process) -> Iterator[tuple[Node, Node]]:
             continue
         if node.flags & layout.NODE_OWN or any(m.flags & layout.MESSAGE_OWN for m in node.messages):
             continue
-        speaks_first = writes[0].event < _first_read(node)
-        if node.socket[1] == socket.SOCK_DGRAM:
-            is_client = speaks_first and (channel.connects or not _serves(node))
+        speaks_first = writes[0].event < node.messages[0].event
+        if _is_netlink(node):
+            is_client = speaks_first
+        elif node.socket[1] == socket.SOCK_DGRAM:
+            is_client = speaks_first and (channel.connects or not _serves(node, writes))
         else:
             is_client = channel.connects or (speaks_first and node.peer is not None)
         if is_client:
             yield node, node
 
 
-def _serves(node: Node) -> bool:
-    """Whether it has chosen its own port, at which others may ask."""
-    is_unix = node.socket[0] == socket.AF_UNIX
-    return not is_unix and any(destination_key(node.bound)) and len(node.bound) > 2
+def _serves(node: Node, writes: Sequence[Write]) -> bool:
+    """Whether it has a port of its own choice, at which more has come than it asked for."""
+    has_port = node.socket[0] != socket.AF_UNIX and any(destination_key(node.bound))
+    pairs = itertools.zip_longest(node.messages, writes[: len(node.messages)])
+    return has_port and not all(write and write.event < message.event for message, write in pairs)
 
 
 def _pipes_to_children(process: Process, forks: Sequence[int]) -> Iterator[tuple[Node, Node]]:

@@ -149,7 +149,9 @@ def _rules(data: bytes, runs: Sequence[tuple[int, int]]) -> Iterator[Rule]:
             continue
         if (rest := shortest - scale * rule.length(head, 0)) < 0:
             continue
-        bases = dict.fromkeys([rest, offset + size, *_USUAL_BASES])
+        # The header may go on after the length, as with an id.
+        headers = (offset + size + more for more in ((0, 1, 2, 4, 8) if size > 1 else (0,)))
+        bases = dict.fromkeys([rest, *headers, *_USUAL_BASES])
         yield from (rule._replace(base=base) for base in bases if base <= min(rest, 64))
         if size > 1 and len(runs) >= _RUNS_FOR_TAGS and (tags := _tags(data, runs, rule, shortest)):
             yield rule._replace(base=shortest, tags=tags)

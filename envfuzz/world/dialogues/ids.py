@@ -18,6 +18,7 @@ Span = tuple[int, int]
 
 _HEADER, _TEXT_HEADER = 32, 2048
 _SAMPLE = 64
+_MARKER = 4
 _TOKEN = re.compile(rb"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{8,64}(?![\w-])|\d{1,20}")
 _LABEL = re.compile(rb"[A-Za-z_-]{0,24}[^\w\n]{0,4}\Z")
 _NAMES_AN_ID = re.compile(rb"(?:(?i:(?:\b|_)(?:.?id|c?seq|serial|tag|xid|nonce))|[a-z]I[dD])\W*\Z")
@@ -30,7 +31,8 @@ _DATAGRAM_HEADER = 12
 
 
 class Field(NamedTuple):
-    """Binary at an offset, or in text: after a label, or else the nth that could be one."""
+    """With a size it is binary, at an offset from the start or the end, or in a reply after the
+    bytes of a label. In text it follows a label, or else is the nth token that could be an id."""
 
     offset: int = 0
     size: int = 0
@@ -49,8 +51,9 @@ class Frame:
         self.fields: dict[Field, list[Span]] = defaultdict(list)
         if not text:
             for field in _BINARY_FIELDS:
-                if field.offset + field.size <= len(data):
-                    self.fields[field] = [(field.offset, field.offset + field.size)]
+                start = field.offset + len(data) * (field.offset < 0)
+                if 0 <= start <= len(data) - field.size:
+                    self.fields[field] = [(start, start + field.size)]
             return
         tokens = itertools.islice(_TOKEN.finditer(data, 0, _TEXT_HEADER), _SAMPLE)
         for index, token in enumerate(tokens):
@@ -61,6 +64,7 @@ class Frame:
 
 
 _BINARY_FIELDS = [Field(at, size) for at in range(_HEADER) for size in (8, 4, 2, 1)]
+_BINARY_FIELDS += [Field(-size, size) for size in (8, 4, 2)]
 
 
 def frames_of(every: Sequence[bytes]) -> list[Frame]:
@@ -81,6 +85,9 @@ class Link(NamedTuple):
     def echo(self, request: Frame, reply: Frame) -> Echo | None:
         value = self.request.value(request)
         spans = [s for s in reply.fields.get(self.reply, ()) if reply.data[slice(*s)] == value]
+        if value and (label := self.reply.label) and self.reply.size:
+            at = reply.data.find(label + value) + len(label)
+            spans = [(at, at + len(value))] * (at >= len(label))
         if not value or not spans:
             return None
         form = layout.ID_BYTES if self.request.size else layout.ID_WORD
@@ -167,23 +174,34 @@ class IdFinder:
         values = [field.value(each) or b"" for each in requests]
         if self._has_packets and field == link.reply == Field(0, 2) and _leads_datagrams(pairs):
             return True
-        if len(set(values)) < len(values) and not _is_named(field):
+        is_typed = self._is_typed(field, requests)
+        if _is_named(field):
+            return not is_typed or (len(pairs) > 1 and _leaves_replies_alone(link, pairs, False))
+        if len(set(values)) < len(values) or _is_length(field, requests):
             return False
-        if _is_named(field) or _is_length(field, requests):
-            return _is_named(field)
+        is_likely = not is_typed and (_steps(field, values) or self._is_random(field, values))
         if field.size:
             is_typed = self._is_given(values)
-            is_likely = _steps(field, values) or self._is_random(field, values)
             if len(pairs) == 1:
                 is_likely &= len(requests[0].data) > field.size and field.offset % field.size == 0
                 is_likely &= not is_typed and field == link.reply and field.size > 1
         else:
-            spans = [(each.data, *each.fields[field][0]) for each in requests]
-            is_typed = all(_word_around(data, at) in self._words for data, at, _ in spans)
-            leads = all(at < 2 and _COMMAND_FOLLOWS.match(data, end) for data, at, end in spans)
-            is_own = not is_typed and (_steps(field, values) or self._is_random(field, values))
-            is_likely = leads or (is_own and (len(pairs) > 1 or len(values[0]) >= 8))
+            is_likely &= len(pairs) > 1 or len(values[0]) >= 8
+            is_likely |= all(_leads_command(each.data, each.fields[field][0]) for each in requests)
         return is_likely and _leaves_replies_alone(link, pairs, may_have_state=not is_typed)
+
+    def _is_typed(self, field: Field, requests: Sequence[Frame]) -> bool:
+        """Whether it overlaps a word that the user has typed, like the 2 of key2, in each."""
+        for request in requests:
+            start, end = request.fields[field][0]
+            words = _WORD.finditer(request.data, 0, end + _SAMPLE)
+            if not any(w.start() < end and start < w.end() and w[0] in self._words for w in words):
+                return False
+        return True
+
+
+def _leads_command(request: bytes, span: Span) -> bool:
+    return span[0] < 2 and bool(_COMMAND_FOLLOWS.match(request, span[1]))
 
 
 def _links(request: Frame, reply: Frame) -> Iterator[Link]:
@@ -196,24 +214,26 @@ def _links(request: Frame, reply: Frame) -> Iterator[Link]:
         # Zeros are everywhere, so an id of 0 has to be where it was.
         others = places.get(value, [])
         yield from (Link(field, each) for each in others if any(value) or each == field)
+        if field.size == 4 and any(value):
+            found = re.finditer(re.escape(value), reply.data[:_TEXT_HEADER])
+            markers = {reply.data[max(each.start() - _MARKER, 0) : each.start()] for each in found}
+            yield from (
+                Link(field, Field(size=4, label=each)) for each in sorted(markers) if any(each)
+            )
 
 
 def _doubts(link: Link, pairs: Sequence[tuple[Frame, Frame]]) -> tuple[object, ...]:
     """Orders fields that could be the id. Parts of an id, and an id with its neighbours, could."""
-    field, (request, reply) = link.request, pairs[0]
+    field = link.request
     counts = _steps(field, [field.value(each) or b"" for each, _ in pairs])
     is_odd = bool(field.size and field.offset % field.size)
-    places = request.fields[field][0], reply.fields[link.reply][0]
+    places = link.reply.label is not None and field.size > 0, link.echo(*pairs[0]), field.offset < 0
     shape = (is_odd, -field.size) if counts else (-field.size, is_odd)
     return not _is_named(field), not counts, field != link.reply, shape, places
 
 
 def _is_named(field: Field) -> bool:
-    return bool(field.label and _NAMES_AN_ID.search(field.label))
-
-
-def _word_around(data: bytes, start: int) -> bytes:
-    return next(each[0] for each in _WORD.finditer(data) if each.end() > start)
+    return bool(field.label and not field.size and _NAMES_AN_ID.search(field.label))
 
 
 def _numbers(field: Field, values: Sequence[bytes]) -> list[list[int]]:

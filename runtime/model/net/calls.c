@@ -61,10 +61,13 @@ static struct file *create(int domain, int flagged_type, int protocol, const str
         protocol = 0;
     }
     const struct family *family = socket_family(domain, type, protocol);
+    struct stream *again =
+        domain == AF_NETLINK && !node ? outside_ask_kernel_again(type, protocol) : NULL;
+    node = again ? again->node : node;
     if (family == &recorded_family && !node)
         family = unrecorded_family(domain, type, protocol);
     struct file *file = socket_open(socket_new(family, domain, type, protocol), flagged_type);
-    file->node = node;
+    file->node = node, file->stream = again;
     return file;
 }
 

@@ -69,6 +69,26 @@ static bool connect_again(struct socket *socket, const struct address *address)
     return false;
 }
 
+static bool is_open(const struct node *node)
+{
+    const struct socket *socket = kernel.sockets;
+    while (socket && !(socket->file && socket->file->node == node))
+        socket = socket->next;
+    return socket;
+}
+
+/* Two open netlink sockets cannot have the same address. */
+struct stream *outside_ask_kernel_again(int type, int protocol)
+{
+    FOR_EACH_NODE(i) {
+        const struct node *node = &plan->nodes[i];
+        if (node->dialogue && node->domain == AF_NETLINK && (int)node->type == type &&
+            (int)node->protocol == protocol && !is_open(node))
+            return replies_connect_again(node);
+    }
+    return NULL;
+}
+
 bool outside_has_peer(struct socket *socket, const struct address *address)
 {
     if (!identify(socket, address, offsetof(struct node, connected)))

@@ -13,6 +13,9 @@ void outside_attach(struct socket *socket);
 void outside_attach_for(struct socket *socket, const struct address *destination);
 /* Whether a recorded socket connected to another process at this address. */
 bool outside_has_peer(struct socket *socket, const struct address *address);
+/* For one more netlink socket than were recorded, which takes the address of one of those. NULL
+ * if there is none. */
+struct stream *outside_ask_kernel_again(int type, int protocol);
 /* Goes on from there, with the recorded result. */
 long outside_connect(struct socket *socket, const struct address *address);
 long outside_send(struct socket *socket, const struct transfer *transfer);

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from driver import env_fuzz, fuzz, require, swept
 from findings.handmade import messages, run_export, stdin_patches, triage, write_patch
+from real.services import free_port, is_bound, wait_until
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -125,3 +126,20 @@ def test_finding_of_an_earlier_release_gets_the_replies_in_their_order(record):
     env_fuzz("verify", patch)
     patch.write_bytes(entries + b"ENVFUZZ version=2 replies=matched fault=ABORT%20in%20check\n")
     assert env_fuzz("replay", patch).stdout == b"fig apple "
+
+
+def test_name_lookups_of_the_c_library(compiled):
+    port = free_port()
+    command = [require("dnsmasq"), "-dzRh", "-C", "/dev/null", "-a", "127.0.0.1", "-p", str(port)]
+    command += ["-A", "/a.test/192.0.2.1", "-A", "/b.test/192.0.2.2"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(lambda: is_bound(port))
+            env_fuzz("record", compiled("world/dialogues/resolves.c"), port, input=b"a.test b.test")
+        finally:
+            server.kill()
+    again, unknown = stdin_patches(b"b.test b.test a.test", b"c.test a.test")
+    assert env_fuzz("replay", unknown).stdout == b"none 192.0.2.1 "
+    env_fuzz("export", again, "--to", "exported")
+    addresses = b"192.0.2.2 192.0.2.2 192.0.2.1 "
+    assert env_fuzz("replay", again).stdout == run_export("exported").stdout == addresses

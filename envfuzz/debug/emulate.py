@@ -58,7 +58,8 @@ def _prepared(
 ) -> Iterator[tuple[Replayer, layout.PlanFields]]:
     with Replayer(recording, inputs) as replayer:
         start = encode_event(*parts, kind=layout.EVENT_START, thread=inputs.processes[0].pid)
-        yield replayer, {"start": replayer.plan.add(start), "emulation": layout.EMULATION_SILENT}
+        fields: layout.PlanFields = {"start": replayer.plan.add(start), "runs_alone": False}
+        yield replayer, fields | {"emulation": layout.EMULATION_SILENT}
 
 
 def _with_command(

@@ -62,7 +62,8 @@ class Replayer:
         checked, covered = choose_checked(recording, inputs, covered), covered or ()
         self._closing, self._fds = contextlib.ExitStack(), [recording.file.fileno()]
         self._program_count = len(recording.survey.programs) if inputs else 0
-        self.trees = Trees(inputs, self._try) if inputs else None
+        runs_alone = recording.manifest.follow in ("parent", "child")
+        self.trees = Trees(inputs, self._try) if inputs and not runs_alone else None
         binaries = recording.manifest.binaries
         with self._closing as stack:
             wanted = [
@@ -97,6 +98,8 @@ class Replayer:
                     )
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
+            self.plan.fields["refuses_fork"] = recording.manifest.follow == "fail"
+            self.plan.fields["runs_alone"] = runs_alone
             self._plan_fd = self._own(os.memfd_create("envfuzz-plan"))
             self.plan.write(self._plan_fd)
             self._closing = stack.pop_all()

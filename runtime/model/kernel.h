@@ -118,7 +118,7 @@ struct process {
     int exit_signal, status;
     bool has_status;  /* that its parent has yet to wait for */
     bool is_recorded; /* its world is its own, and not its parent's */
-    bool is_stopped, has_called_exec;
+    bool is_stopped, has_called_exec, has_ended;
     uint32_t pid, parent_pid, group, session;
     uint32_t forks, umask, personality;
     uint32_t barriers;     /* the membarrier commands that it has used */

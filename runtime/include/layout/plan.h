@@ -190,6 +190,7 @@ struct plan {
     uint32_t gives_any_reply; /* peers say what they said, whatever is asked */
     uint32_t encodes_queue;   /* and runs nothing */
     uint32_t refuses_fork;
+    uint32_t runs_alone; /* a changed run starts no child, and ends at execve */
     uint32_t emulation;
     uint32_t verbosity;
     uint32_t hex;

@@ -5,6 +5,8 @@
 
 #include "intercept/signals.h"
 #include "model/answers.h"
+#include "model/fs/descriptors.h"
+#include "model/proc/pidfd.h"
 #include "model/proc/signals.h"
 #include "model/proc/tree.h"
 #include "model/sched/wait.h"
@@ -85,7 +87,7 @@ static bool leaves_no_zombie(void)
 
 static void tell(struct process *child)
 {
-    bool has_ended = wanted_by(child->status) == WEXITED;
+    bool has_ended = child->has_ended;
     siginfo_t info = describe(child->pid, child->status);
     info.si_signo = has_ended ? child->exit_signal : SIGCHLD;
     if (info.si_signo && (has_ended || !(signal_action(SIGCHLD)->flags & SA_NOCLDSTOP)) &&
@@ -93,21 +95,17 @@ static void tell(struct process *child)
         signals_send(&info, NULL);
     if (has_ended && info.si_signo == SIGCHLD && leaves_no_zombie())
         *link_to(child->pid) = child->next_sibling;
-    wait_wake_all();
 }
 
 void children_tell_parent(int status)
 {
     struct process *child = current_process;
     child->status = status, child->has_status = true;
+    child->has_ended = wanted_by(status) == WEXITED;
+    wait_wake_all();
     if (child->parent)
         AS_PROCESS(child->parent)
             tell(child);
-}
-
-static bool is_zombie(const struct process *child)
-{
-    return child->has_status && wanted_by(child->status) == WEXITED;
 }
 
 void children_orphan(void)
@@ -125,10 +123,10 @@ void children_orphan(void)
             child->next_sibling = reaper->children, reaper->children = child;
         siginfo_t info = {.si_signo = child->leader.parent_death_signal};
         info.si_pid = current_process->pid;
-        if (!is_zombie(child) && info.si_signo)
+        if (!child->has_ended && info.si_signo)
             AS_PROCESS(child)
                 signals_send(&info, NULL);
-        if (is_zombie(child) && reaper)
+        if (child->has_ended && reaper)
             AS_PROCESS(reaper)
                 tell(child);
     }
@@ -144,7 +142,7 @@ static uint32_t take_status(int pid, int options, int *status)
     if (!found)
         return 0;
     *status = found->status;
-    if (!(options & WNOWAIT) && is_zombie(found))
+    if (!(options & WNOWAIT) && found->has_ended)
         *link_to(found->pid) = found->next_sibling;
     found->has_status = options & WNOWAIT;
     return found->pid;
@@ -200,12 +198,16 @@ SYSCALL(waitid, unsigned kind, int id, siginfo_t *info, int options, struct rusa
         !(options & (WEXITED | WSTOPPED | WCONTINUED)) || kind > P_PIDFD ||
         (kind != P_ALL && id < (kind == P_PID)))
         return -EINVAL;
+    bool never_waits =
+        kind == P_PIDFD && descriptor(id)->flags & O_NONBLOCK && !(options & WNOHANG);
     if (kind == P_PIDFD)
-        return INCONCLUSIVE;
+        kind = P_PID, id = pidfd_process(id)->pid, options |= never_waits * WNOHANG;
     long pid = must(wait_for_child(kind == P_ALL   ? -1
                                    : kind == P_PID ? id
                                                    : -id,
                                    options, &status));
+    if (!pid && never_waits)
+        return -EAGAIN;
     siginfo_t found = pid ? describe(pid, status) : (siginfo_t){0};
     store(info, &found, info ? offsetof(siginfo_t, si_status) + sizeof status : 0);
     STORE_IF_ASKED(usage, (struct rusage){0});

@@ -15,8 +15,12 @@
 
 static long start_child(unsigned flags, uint32_t *parent_id, uint32_t *child_id)
 {
+    if (plan->refuses_fork)
+        return -ENOSYS;
     if (tree_is_possible())
         return fork_process(flags, parent_id, child_id);
+    if (flags & CLONE_PIDFD)
+        return INCONCLUSIVE;
     uint32_t pid = must(children_add_recorded());
     descriptors_share();
     if (flags & CLONE_PARENT_SETTID)
@@ -41,7 +45,7 @@ SYSCALL(clone, unsigned flags, void *stack, uint32_t *parent_id, uint32_t *child
     if ((flags & CLONE_THREAD && !(flags & CLONE_SIGHAND)) ||
         (flags & CLONE_SIGHAND && !(flags & CLONE_VM)))
         return -EINVAL;
-    if (flags & CLONE_PIDFD || (flags & CLONE_THREAD && ~flags & THREAD_SHARES))
+    if (flags & CLONE_THREAD && (flags & CLONE_PIDFD || ~flags & THREAD_SHARES))
         return INCONCLUSIVE;
     if (!(flags & CLONE_THREAD))
         return start_child(flags, parent_id, child_id);

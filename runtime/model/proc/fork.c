@@ -10,6 +10,7 @@
 #include "model/fs/descriptors.h"
 #include "model/mm/forking.h"
 #include "model/mm/paging.h"
+#include "model/proc/pidfd.h"
 #include "model/proc/process.h"
 #include "model/proc/real.h"
 #include "model/proc/switch.h"
@@ -18,7 +19,7 @@
 
 #define KNOWN_FLAGS                                                                                \
     (CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |  \
-     CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_UNTRACED | CLONE_IO)
+     CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_UNTRACED | CLONE_IO | CLONE_PIDFD)
 /* How many processes may exist at once. Each is a real one, so a fork bomb has to end early. */
 #define PROCESS_LIMIT 256
 
@@ -133,6 +134,8 @@ long fork_process(unsigned flags, uint32_t *parent_id, uint32_t *child_id)
 {
     const struct world *world = world_of_next_child();
     check_limits(flags);
+    if (flags & CLONE_PIDFD)
+        must(flags & CLONE_PARENT_SETTID ? -EINVAL : descriptor_free_from(0));
     switch_prepare(world);
     task_load();
     paging_settle(0, RUNTIME_START);
@@ -143,6 +146,8 @@ long fork_process(unsigned flags, uint32_t *parent_id, uint32_t *child_id)
         return SWITCHED;
     }
     add(child);
+    if (flags & CLONE_PIDFD)
+        guest_copy(parent_id, &(int){pidfd_add(child, 0)}, sizeof(int));
     if (flags & CLONE_PARENT_SETTID)
         guest_copy(parent_id, &child->pid, sizeof *parent_id);
     if (!(flags & CLONE_VFORK))

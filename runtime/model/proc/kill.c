@@ -1,9 +1,11 @@
 /* The calls that send signals, wait for them and set their actions. */
 #include <sys/wait.h>
 
+#include "model/fs/descriptors.h"
 #include "model/proc/children.h"
 #include "model/proc/credentials.h"
 #include "model/proc/exit.h"
+#include "model/proc/pidfd.h"
 #include "model/proc/signals.h"
 #include "model/proc/tree.h"
 #include "model/recall.h"
@@ -135,6 +137,29 @@ SYSCALL(rt_sigqueueinfo, int pid, int number, const siginfo_t *given)
 SYSCALL(rt_tgsigqueueinfo, int pid, int id, int number, const siginfo_t *given)
 {
     return send_to_thread(pid, id, number, fetch_info(given, id));
+}
+
+SYSCALL(pidfd_open, int pid, unsigned flags)
+{
+    if (pid <= 0 || flags & ~O_NONBLOCK)
+        return pid <= 0 ? -EINVAL : INCONCLUSIVE;
+    struct process *child = children_find(pid), *process = child ?: tree_find(pid);
+    if (process && process->next && process->pid == (uint32_t)pid)
+        return pidfd_add(process, flags);
+    return !process && (pid > HIGHEST_ID || tree_replaces(pid)) ? -ESRCH : recall();
+}
+
+SYSCALL(pidfd_send_signal, int fd, int number, const siginfo_t *given, unsigned flags)
+{
+    if (flags || descriptor(fd)->stream)
+        return recall();
+    struct process *process = pidfd_process(fd);
+    siginfo_t info = given ? fetch_info(given, process->pid) : from_self(SI_USER);
+    if (given && info.si_signo != number)
+        return -EINVAL;
+    if (process->has_ended)
+        return process->has_status ? 0 : -ESRCH;
+    return send_to(process, 0, number, info);
 }
 
 SYSCALL(rt_sigaction, int number, const void *wanted)

@@ -6,7 +6,7 @@
 
 bool tree_is_possible(void)
 {
-    return kernel.hooks->detach;
+    return kernel.hooks->detach && !plan->runs_alone;
 }
 
 bool tree_is_in_patched_world(void)

@@ -74,3 +74,10 @@ def test_what_one_process_guarantees_holds_in_the_other(family, runs):
     stats = fuzz("--seed", 1, "--max-execs", runs, timeout=900)
     assert not stats["aborts"] and not stats["crashes"] and not stats["inconclusive"]
     assert stats["queue"] and stats["main_sources"] == ["stdio://stdin"]
+
+
+@pytest.mark.parametrize("follow", ["parent", "fail"])
+def test_children_can_be_left_out(family, follow):
+    env_fuzz("record", "--fork", follow, family[0], "late-fork", input=b"hello\n")
+    Path("patch").write_text(patch_of("BUG!"))
+    env_fuzz("replay", "patch", status=0)

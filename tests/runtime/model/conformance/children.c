@@ -186,6 +186,18 @@ TEST(a_signal_reaches_a_whole_group)
     CHECK(status_of(leader) == SIGINT && status_of(member) == SIGINT);
 }
 
+TEST(a_pidfd_tells_of_the_end_of_a_child)
+{
+    siginfo_t info;
+    pid_t child = IN_CHILD(pause());
+    int fd = syscall(SYS_pidfd_open, child, 0);
+    CHECK(fd >= 0 && !events_now(fd, POLLIN));
+    CHECK(syscall(SYS_pidfd_send_signal, fd, SIGTERM, NULL, 0) == 0);
+    CHECK(await_events(fd, POLLIN) & POLLIN);
+    CHECK(waitid(P_PIDFD, fd, &info, WEXITED) == 0 && info.si_pid == child);
+    CHECK_FAILS(syscall(SYS_pidfd_send_signal, fd, SIGTERM, NULL, 0), ESRCH);
+}
+
 TEST(polling_for_a_child_lets_it_run)
 {
     pid_t child = IN_CHILD(usleep(1000));

@@ -1,0 +1,7 @@
+/* Descriptors that stand for a process that the model runs. */
+#pragma once
+#include "model/syscall.h"
+
+int pidfd_add(struct process *process, int flags);
+/* Fails with EBADF if the descriptor is something else. */
+struct process *pidfd_process(int fd);

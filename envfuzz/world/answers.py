@@ -11,6 +11,7 @@ from envfuzz.world.transfers import READS
 # Calls that the model answers with code, but for which it may look for a recorded answer.
 _RECALLED = {"ioctl", "fcntl", "prctl", "getsockopt", "setsockopt", "statfs", "fstatfs"}
 _RECALLED |= {"access", "faccessat", "faccessat2", "kill", "tgkill", "rt_sigqueueinfo"}
+_RECALLED |= {"pidfd_open", "pidfd_send_signal"}
 _RECALLED |= {
     f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "set", "list", "remove")
 }

@@ -1,5 +1,6 @@
 """One pass over the log that builds the world of every process."""
 
+import errno
 import os
 from collections import defaultdict
 
@@ -211,6 +212,8 @@ class _Builder:
         process.concurrency.note_call(event, name, process.index)
         if name in ("wait4", "waitid") and not event.failed:
             _learn_wait(process, event, name)
+        elif name == "wait4" and event.result == -errno.ECHILD and event.integer(0) == -1:
+            process.children.note_none_left()
         elif name in _SENDS_SIGNAL and not event.failed and event.integer(0) == process.pid:
             process.own_signals[event.integer(_SENDS_SIGNAL[name])] += 1
         if event.result <= 0:

@@ -79,6 +79,11 @@ class Children:
             del self._unreaped[pid]
         self.changes.append(change)
 
+    def note_none_left(self) -> None:
+        """Those that it has not waited for have left no zombie."""
+        self.changes += self._unreaped.values()
+        self._unreaped.clear()
+
     def finish(self) -> None:
         for end in self._unreaped.values():
             end.arrival = max(end.arrival, self._last_fruitless + 1)

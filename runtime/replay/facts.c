@@ -13,6 +13,7 @@
 #include "model/mm/views.h"
 #include "model/net/options.h"
 #include "model/net/socket_file.h"
+#include "model/proc/children.h"
 #include "model/proc/signals.h"
 #include "model/sched/tasks.h"
 #include "model/sched/timers.h"
@@ -245,6 +246,15 @@ static enum comparison expect_of_file(const struct call *call, const struct even
     return reads(call) ? expect_read(file, event) : file_facts_before(call, event);
 }
 
+/* A subreaper learns of an orphan only when it waits. */
+static void expect_orphan(const struct event *event)
+{
+    struct bytes info = event->number == SYS_waitid ? event_part(event, 2) : (struct bytes){0};
+    long pid = info.size ? ((const siginfo_t *)info.data)->si_pid : event->result;
+    if (pid > 0 && current_process->is_subreaper && !children_find(pid))
+        children_adopt(pid);
+}
+
 enum comparison facts_before(const struct call *call, const struct event *event)
 {
     if (is_mechanism(call))
@@ -299,10 +309,16 @@ enum comparison facts_before(const struct call *call, const struct event *event)
     case SYS_rt_sigtimedwait:
         expect_signal(event->result);
         return is_error(event->result) ? COMPARE_NOTHING : COMPARE_RESULT;
-    case SYS_rt_sigpending:
     case SYS_wait4:
     case SYS_waitid:
+        expect_orphan(event);
+        __attribute__((fallthrough));
+    case SYS_rt_sigpending:
         return COMPARE_RESULT;
+    case SYS_pidfd_open:
+        return children_find(call->args[0]) ? COMPARE_ALL : COMPARE_NOTHING;
+    case SYS_pidfd_send_signal:
+        return COMPARE_NOTHING;
     default: {
         bool is_on_file = call_row(call->number)->arguments[0].type == ARGUMENT_FD;
         struct file *file = is_on_file ? descriptor_find(call->args[0]) : NULL;

@@ -12,7 +12,9 @@ from envfuzz.world.channels import Channel, Descriptors
 from envfuzz.world.decrypted import HANDSHAKE
 from envfuzz.world.events import FORKS, Event, events
 from envfuzz.world.filesystem import normalise
+from envfuzz.world.inputs import Changes
 from envfuzz.world.nodes import Node
+from envfuzz.world.process import Process
 from envfuzz.world.transfers import WRITES, transfers
 
 
@@ -24,15 +26,23 @@ class Sending(NamedTuple):
     """The first two bytes, or all of a TLS handshake."""
 
 
-class Launch:
-    """The program that the patched process runs, as it was started, and all its descendants."""
+def _first_program(session: Session, changes: Changes) -> tuple[Process, Event]:
+    process = session.inputs.processes[changes.world]
+    event, trees = session.inputs.snapshot_point(changes), session.examiner.replayer.trees
+    if (tree := process.tree_start) and trees and trees.is_needed(changes, None):
+        process, event = tree.process, tree.event
+    while not (starts := [start for at, start in process.starts if at <= event]):
+        assert process.parent
+        process, event = process.parent, process.forked_at
+    return process, starts[-1]
 
-    def __init__(self, session: Session, world: int, changed: set[Node]) -> None:
-        self.patched = leader = session.inputs.processes[world]
-        while not leader.start and leader.parent:
-            leader = leader.parent
-        assert leader.start
-        self.leader, self.start, self.changed = leader, leader.start, changed
+
+class Launch:
+    """The program that takes the first change, as it was started, and all its descendants."""
+
+    def __init__(self, session: Session, changes: Changes, changed: set[Node]) -> None:
+        self.patched, self.changed = session.inputs.processes[changes.world], changed
+        self.leader, self.start = leader, _ = _first_program(session, changes)
         self._tree = [each for each in session.inputs.processes if each.part is leader.part]
         self.family = [each for each in self._tree if leader.number in each.lineage]
         self.directory = self._tree[0].directory

@@ -55,7 +55,7 @@ class Reproducer:
         ]
         self._trust = trust_stores(session, process) if self._servers else {}
         changed |= {inputs[number].node for number in self._trust}
-        self.launch = Launch(session, changes.world, changed)
+        self.launch = Launch(session, changes, changed)
         self._talk = Conversation(session, self.launch, self._real)
         self._files = Files(session, self.launch, self._real)
 

@@ -13,20 +13,25 @@
 
 #define WAIT_FLAGS (WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL)
 
+void children_adopt(uint32_t pid)
+{
+    struct process *child = kernel_allocate(sizeof *child);
+    child->pid = pid;
+    child->group = current_process->group;
+    child->session = current_process->session;
+    child->next_sibling = current_process->children;
+    current_process->children = child;
+}
+
 long children_add_recorded(void)
 {
     /* Python lists every recorded fork, vfork or clone of a process under SYS_fork. */
     const struct answer *fork = answers_from(SYS_fork) + current_process->forks;
     if (fork >= answers_from(SYS_fork + 1))
         return INCONCLUSIVE;
-    struct process *child = kernel_allocate(sizeof *child);
-    child->pid = fork->event->result;
-    child->group = current_process->group;
-    child->session = current_process->session;
-    child->next_sibling = current_process->children;
-    current_process->children = child;
+    children_adopt(fork->event->result);
     current_process->forks++;
-    return child->pid;
+    return fork->event->result;
 }
 
 static struct process **link_to(uint32_t pid)

@@ -5,6 +5,8 @@
 
 /* Adds the next recorded child, and returns its pid. INCONCLUSIVE if there is none. */
 long children_add_recorded(void);
+/* Adds a recorded child that the process has not forked. */
+void children_adopt(uint32_t pid);
 /* The child with this pid, or NULL. */
 struct process *children_find(uint32_t pid);
 /* Whether a child has this pid, or is in the group that a negative one names. */

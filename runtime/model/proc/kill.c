@@ -144,7 +144,7 @@ SYSCALL(pidfd_open, int pid, unsigned flags)
     if (pid <= 0 || flags & ~O_NONBLOCK)
         return pid <= 0 ? -EINVAL : INCONCLUSIVE;
     struct process *child = children_find(pid), *process = child ?: tree_find(pid);
-    if (process && process->next && process->pid == (uint32_t)pid)
+    if (process && process->pid == (uint32_t)pid)
         return pidfd_add(process, flags);
     return !process && (pid > HIGHEST_ID || tree_replaces(pid)) ? -ESRCH : recall();
 }
@@ -157,6 +157,8 @@ SYSCALL(pidfd_send_signal, int fd, int number, const siginfo_t *given, unsigned 
     siginfo_t info = given ? fetch_info(given, process->pid) : from_self(SI_USER);
     if (given && info.si_signo != number)
         return -EINVAL;
+    if (!process->next)
+        return children_find(process->pid) ? 0 : -ESRCH;
     if (process->has_ended)
         return process->has_status ? 0 : -ESRCH;
     return send_to(process, 0, number, info);

@@ -1,4 +1,4 @@
-/* Descriptors that stand for a process that the model runs. */
+/* Descriptors that stand for a child, or for a process that the model runs. */
 #pragma once
 #include "model/syscall.h"
 

@@ -66,6 +66,15 @@ def test_a_change_flows_through_a_pipeline(family):
     env_fuzz("record", "sh", "-c", '"$0" copy | tr a-z A-Z | "$1" parse', *family, input=b"hello\n")
     Path("patch").write_text(patch_of("bug!"))
     env_fuzz("replay", "patch", status=128 + signal.SIGSEGV)
+    require("bwrap")
+    env_fuzz("verify", "patch")
+
+
+def test_a_change_flows_through_a_recorded_exec(family):
+    env_fuzz("record", family[0], "new-exec", family[1], input=b"&hello\n")
+    find("helper")
+    require("bwrap")
+    env_fuzz("verify")
 
 
 @pytest.mark.parametrize("runs", swept([3000, 300_000], but=[3000]))

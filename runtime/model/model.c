@@ -227,6 +227,11 @@ bool model_has_schedule(void)
     return kernel.world->schedule_message;
 }
 
+bool model_may_hurry(void)
+{
+    return switches_are_given() && model_is_known_to_spin();
+}
+
 void model_preempt(void)
 {
     current_task->is_preempted = true;

@@ -31,5 +31,7 @@ void model_fault(void);
 bool model_could_preempt(void);
 bool model_is_known_to_spin(void);
 bool model_has_schedule(void);
+/* Whether it spins until signals come, and this run is to try other moments for them anyway. */
+bool model_may_hurry(void);
 /* Preempts the current thread between two instructions. */
 void model_preempt(void);

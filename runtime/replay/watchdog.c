@@ -19,7 +19,7 @@
 /* Preemption by timer is not deterministic. So unless the program is known to spin, a thread is
  * left to compute for this long, or for half of the timeout. */
 #define PATIENT_TICKS (250 * MILLISECOND / WATCHDOG_TICK)
-/* Only a thread that is proved to spin is preempted at these, which are on the real clock. */
+/* These are on the real clock, and only for a program that has been seen to spin. */
 #define QUICK_TICK (100 * MICROSECOND)
 
 static volatile struct {
@@ -91,12 +91,12 @@ static void on_quick_tick(ucontext_t *interrupted)
     if (watchdog.is_running && !gate_is_runtime(registers[REG_RIP]) &&
         !(registers[REG_EFL] & TRAP_FLAG) && ++quick.silent_ticks > 1 &&
         is_power_of_two(quick.silent_ticks) && model_could_preempt())
-        spin_start_probe(interrupted, SPIN_IF_REPEATING);
+        spin_start_probe(interrupted, model_may_hurry() ? SPIN_AT_LOOP_HEAD : SPIN_IF_REPEATING);
 }
 
 static void preempt(void)
 {
-    if (plan->mode == MODE_FUZZ && spin_was_proved() && !quick.is_ticking)
+    if (plan->mode == MODE_FUZZ && (spin_was_proved() || model_may_hurry()) && !quick.is_ticking)
         start_quick_ticks();
     watchdog.silent_ticks = quick.silent_ticks = 0;
     model_preempt();

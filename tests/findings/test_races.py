@@ -1,7 +1,9 @@
 """Findings that have a schedule: their text, native runs, rebuilds, and edits by hand."""
 
 import hashlib
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,8 +25,8 @@ def build(compiled):
     return build_one
 
 
-def found(program):
-    env_fuzz("record", program)
+def found(*command):
+    env_fuzz("record", *command)
     fuzz("--seed", 1, "--max-execs", 100_000, "--stop-on-crash", status=1)
     (patch,) = Path("out").glob("[cah]*/*.patch")
     env_fuzz("minimize", patch)
@@ -78,6 +80,14 @@ def test_schedule_that_cannot_be_forced_is_untried(build):
     said = env_fuzz("verify", unreached, status=None).stdout
     assert b"untried (its schedule could not be forced natively: thread 1 got to mkdir 0" in said
     assert b"confirmed" in env_fuzz("verify", patch).stdout
+
+
+@pytest.mark.sweep
+def test_race_of_clients_that_were_recorded_one_after_the_other(build):
+    code = "import socket\nfor _ in 1, 2:\n    peer = socket.create_connection(('127.0.0.1', 7000))"
+    client = shlex.join([sys.executable, "-c", f"{code}; peer.send(b'a'); peer.recv(1)"])
+    patch = found("--isolate", "--client", client, build("two_clients.c"))
+    assert b"confirmed (with its schedule forced" in env_fuzz("verify", patch).stdout
 
 
 def test_schedule_that_is_written_by_hand(build):

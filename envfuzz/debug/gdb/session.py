@@ -31,7 +31,8 @@ def debug(replayer: Replayer, changes: Changes, fields: layout.PlanFields) -> in
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(contextlib.closing(Target(replayer, changes, fields)))
         listener, address = stack.enter_context(_listening())
-        has_fault = is_fault(target.end.outcome) or target.end.is_timeout
+        hangs = target.end.is_timeout or target.end.outcome.kind == layout.OUTCOME_DEADLOCK
+        has_fault = is_fault(target.end.outcome) or hangs
         if has_fault:
             log.info("gdb stops at the fault; to stop earlier, set a breakpoint and type run")
         commands = [*_settings(caller, target), f"target extended-remote {address}"]

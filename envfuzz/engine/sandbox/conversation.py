@@ -83,7 +83,7 @@ class Conversation:
                 if peer and (rest := start + step.get("until", 0) - time.monotonic()) > 0:
                     self._wait_for_turn(step, peer, program, rest)
                 if peer and step.get("after_reply"):
-                    program.wait(lambda: peer.has_reply, _REPLY)  # noqa: B023
+                    program.wait(lambda: peer.has_reply or program.is_paused(), _REPLY)  # noqa: B023
                 program.settle(limit * 3 if step["do"] == "wait" else patience)
             if program.end:
                 return

@@ -158,9 +158,11 @@ class Program:
         return False
 
     def is_asleep(self) -> bool:
-        return procfs.are_asleep(self._members()) or bool(
-            self.scheduler and self.scheduler.is_waiting
-        )
+        return procfs.are_asleep(self._members()) or self.is_paused()
+
+    def is_paused(self) -> bool:
+        """Whether the schedule keeps a thread from running, and the others sleep."""
+        return bool(self.scheduler and self.scheduler.is_waiting)
 
     def finish_schedule(self) -> None:
         """A paused thread is not idle, and a deadlock takes a moment to be sure of."""

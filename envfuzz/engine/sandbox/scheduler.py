@@ -24,7 +24,7 @@ _CALLS_BETWEEN_TURNS, _CALLS_OF_PAUSE = 64, 4096
 # though others still compute, and for which the threads keep their turns after the last switch.
 _TURN, _LONGEST_PAUSE, _AFTERMATH = 0.25, 1.0, 3.0
 # Real sleeps end later than the model's.
-_DELAY_FACTOR, _DELAY_MARGIN = 1.25, 0.05
+_DELAY_FACTOR, _DELAY_MARGIN = 1.25, 0.1
 
 
 @dataclass(eq=False)

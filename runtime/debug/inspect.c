@@ -14,6 +14,7 @@ static struct {
     uint32_t flags; /* of the latest ORDER_RESUME */
     uint32_t programs_seen;
     uint64_t step_from;
+    const struct thread *preempted; /* during its step, which ends only when it runs again */
     bool is_in_call, is_at_fault, has_stepped;
     volatile bool is_interrupted;
 } state;
@@ -28,6 +29,12 @@ static void stop(enum stop_reason reason, struct outcome outcome)
     state.flags = stop_and_obey(reason, outcome, state.is_at_fault);
     switches_on_resume();
     state.has_stepped = state.is_interrupted = false;
+    state.preempted = NULL;
+}
+
+static bool is_stepping(void)
+{
+    return state.flags & RESUME_STEPS && (!state.preempted || state.preempted == current);
 }
 
 /* Runs just before the program resumes. */
@@ -39,7 +46,7 @@ static void leave(void)
     } else if (state.has_stepped || state.is_interrupted) {
         stop(state.has_stepped ? STOP_STEP : STOP_INTERRUPT, (struct outcome){0});
     }
-    if (state.flags & RESUME_STEPS) {
+    if (is_stepping()) {
         state.step_from = current->context.rip;
         current->context.rip = (uint64_t)inspect_step_trap;
     }
@@ -48,7 +55,7 @@ static void leave(void)
 /* An instruction that the runtime emulates counts as a step too. */
 static void leave_after_instruction(void)
 {
-    state.has_stepped = state.flags & RESUME_STEPS;
+    state.has_stepped = is_stepping();
     leave();
 }
 
@@ -93,8 +100,10 @@ static bool on_trap(ucontext_t *interrupted)
     if (!(state.flags & RESUME_STEPS) || !(registers[REG_EFL] & TRAP_FLAG))
         return false;
     /* A breakpoint of the schedule steps over its instruction, or switches to another thread. */
-    if (breakpoint_is_at(registers[REG_RIP] - 1) && breakpoints_on_trap(interrupted))
+    if (breakpoint_is_at(registers[REG_RIP] - 1) && breakpoints_on_trap(interrupted)) {
+        state.preempted = gate_is_runtime(registers[REG_RIP]) ? current : NULL;
         return true;
+    }
     breakpoints_settle();
     registers[REG_EFL] &= ~TRAP_FLAG;
     if (!gate_is_runtime(registers[REG_RIP]))

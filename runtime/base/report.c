@@ -52,9 +52,16 @@ void report_patch(struct report report, struct patch patch)
 
 void report_text(enum report_kind kind, struct bytes text)
 {
-    struct report report = {.kind = kind, .size = text.size};
-    report_write(&report, sizeof report);
-    report_write(text.data, text.size);
+    /* In one write if it fits, since the processes of a replayed tree report at the same time. */
+    struct {
+        struct report head;
+        uint8_t bytes[ATOMIC_WRITE - sizeof(struct report)];
+    } whole;
+    size_t size = MIN(text.size, sizeof whole.bytes);
+    whole.head = (struct report){.kind = kind, .size = text.size};
+    memcpy(whole.bytes, text.data, size);
+    report_write(&whole, sizeof whole.head + size);
+    report_write(text.data + size, text.size - size);
 }
 
 static void (*deliver_text)(enum report_kind, struct bytes) = report_text;

@@ -69,7 +69,7 @@ static void add_store(const struct mapping *mapping, uint64_t address, const voi
 /* A page's hash is the sum of these, so that a store's effect on it follows from that store. */
 static uint64_t term(size_t index, uint64_t word)
 {
-    return hash_step(hash_step(0, word), index);
+    return hash_step(index * 0x0101010101010101, word);
 }
 
 static uint64_t *logged_sum(const struct mapping *mapping, uint64_t address)
@@ -260,10 +260,20 @@ static void log_resident(const struct mapping *piece, uint64_t start, size_t cou
             add_store(piece, start + i * PAGE, words, PAGE);
 }
 
+static bool needs_recovery(const struct mapping *piece)
+{
+    uint64_t hash =
+        hash_step(hash_step(tree->deaths, piece->segment), piece->start - piece->origin);
+    hash = hash_step(hash, piece->end - piece->origin);
+    uint64_t *slot = &tree->recovered[hash % COUNT(tree->recovered)], old = *slot;
+    return piece->protection && segment_is_shared(piece->segment) && old != (*slot = hash);
+}
+
 void dirty_log_resident(void)
 {
     FOR_EACH_SEGMENT(piece)
-    for (uint64_t at = piece.start; at < piece.end && segment_is_shared(piece.segment); at += BLOCK)
+    for (uint64_t at = needs_recovery(&piece) ? piece.start : piece.end; at < piece.end;
+         at += BLOCK)
         log_resident(&piece, at, MIN(BLOCK, piece.end - at) / PAGE);
     flush();
 }

@@ -71,6 +71,14 @@ static bool keeps_scheduler_lock(const struct call *call)
     case SYS_writev:
         /* This may wait, but not for the program. */
         return sharing_is_active() && descriptor_console(call->args[0]);
+    case SYS_lseek:
+    case SYS_pread64:
+    case SYS_fstat:
+    case SYS_newfstatat:
+    case SYS_getrusage:
+    case SYS_setitimer:
+        /* A turn of another process costs far more than these do. */
+        return !threads_are_many();
     case SYS_clock_gettime:
     case SYS_gettimeofday:
     case SYS_time:

@@ -10,12 +10,18 @@
 
 /* A waiter looks again after this long, since the one whose turn it is may have been stopped. */
 #define LONGEST_WAIT (50 * MILLISECOND)
+/* Others give the lock up at each call that may wait. So that they get as much time, a process that
+ * has kept them waiting for longer than this stays away for as long, or until they pause. */
+#define LONG_TURN (5 * MILLISECOND)
+#define PAUSE (2 * MILLISECOND)
 /* No owner, but kept for the waiter that has just been woken. */
 #define HANDED_OVER FUTEX_WAITERS
 
 _Static_assert(sizeof(struct tree) <= TREE_ROOM, "the log's file has no room for the tree");
 
 struct tree *tree;
+
+static uint64_t taken_at, stays_away_until;
 
 void tree_open(void)
 {
@@ -40,10 +46,22 @@ static void register_robust_list(struct real_thread *self)
     sys(set_robust_list, &self->robust_head, sizeof self->robust_head);
 }
 
+static void stay_away(const struct real_thread *self)
+{
+    for (uint64_t seen = 0;
+         seen != tree->acquisitions && !self->has_caught && sys_now() < stays_away_until;) {
+        seen = tree->acquisitions;
+        sys(nanosleep, (&(struct timespec){0, PAUSE}));
+    }
+    stays_away_until = 0;
+}
+
 void tree_lock(struct real_thread *self)
 {
     if (!self->robust_head.list.next)
         register_robust_list(self);
+    if (stays_away_until)
+        stay_away(self);
     /* One that has waited cannot tell whether others still do. */
     for (uint32_t waiters = 0;;) {
         uint32_t seen = __atomic_load_n(&tree->lock, __ATOMIC_SEQ_CST);
@@ -52,6 +70,7 @@ void tree_lock(struct real_thread *self)
                 continue;
             tree->deaths += !!(seen & FUTEX_OWNER_DIED);
             tree->acquisitions++;
+            taken_at = sys_now();
             return;
         }
         if (change(seen, seen | FUTEX_WAITERS)) {
@@ -67,7 +86,10 @@ void tree_unlock(struct real_thread *self)
     if (change(self->thread.id, 0))
         return;
     __atomic_store_n(&tree->lock, HANDED_OVER, __ATOMIC_SEQ_CST);
-    if (!wake_one() && change(HANDED_OVER, 0))
+    uint64_t now = sys_now();
+    if (wake_one())
+        stays_away_until = now - taken_at > LONG_TURN ? now + (now - taken_at) : 0;
+    else if (change(HANDED_OVER, 0))
         wake_one();
 }
 

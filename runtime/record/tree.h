@@ -9,6 +9,9 @@ struct tree {
     uint64_t deaths;       /* of processes that held it, and whose last stores are not logged */
     uint64_t changes;      /* to the flags of files */
     uint64_t last_anonymous;
+    /* Hashes of the ranges of segments that have been logged whole, each with the count of deaths.
+     */
+    uint64_t recovered[256];
     /* Files and System V segments that are mapped shared: a hash table. */
     struct shared_file {
         uint64_t segment;

@@ -6,12 +6,18 @@
 #include "load/mappings.h"
 #include "record/dirty.h"
 #include "record/pages.h"
+#include "record/segments.h"
+#include "record/sharing.h"
 
 #define WATCHED_LIMIT 65536
+/* A larger System V segment that recorded processes share is taken to be theirs alone. */
+#define LARGEST_OF_TREE (16UL << 20)
 /* Hashing a page takes well under a microsecond. Each call earns a budget of a few pages, and more
  * if it blocked, so a large mapping is scanned less often and never dominates the cost. */
 #define PAGES_PER_CALL 16
 #define IDLE_PER_PAGE (2 * MICROSECOND)
+/* While a process that takes turns hashes, the others wait. */
+#define IDLE_PER_PAGE_IN_TURNS (100 * MICROSECOND)
 
 static struct {
     struct watched {
@@ -92,10 +98,15 @@ void watch_follow(const struct call *call)
 
 void watch_note_changes(uint64_t idle)
 {
-    watch.budget += PAGES_PER_CALL + idle / IDLE_PER_PAGE;
+    watch.budget +=
+        PAGES_PER_CALL + idle / (sharing_is_active() ? IDLE_PER_PAGE_IN_TURNS : IDLE_PER_PAGE);
     if (watch.budget < watch.count)
         return;
     watch.budget = 0;
+    FOR_EACH_SEGMENT(piece)
+    if (!piece.file && piece.end - piece.start > LARGEST_OF_TREE &&
+        segment_is_shared(piece.segment))
+        forget(piece.start, piece.end - piece.start);
     for (struct watched *page = watch.pages; page < watch.pages + watch.count; page++) {
         uint64_t hash = dirty_unlogged_hash(page->address);
         if (hash != page->hash)

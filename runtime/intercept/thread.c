@@ -67,29 +67,45 @@ void thread_clone(struct thread *child, const struct call *call)
         child->signal_stack = (stack_t){0};
 }
 
-static void abandon_lock(void *entry, long offset, void (*wake)(uint32_t *))
+bool thread_abandon_lock(uint32_t *word, uint32_t owner)
 {
-    /* The lowest bit of an entry marks a priority-inheriting lock. */
-    uint32_t *word = (void *)((uint64_t)entry & ~1UL) + offset, value;
-    if (!entry || !guest_copy(&value, word, 4) || (value & FUTEX_TID_MASK) != current->id)
-        return;
+    uint32_t value;
+    if (!guest_copy(&value, word, 4) || (value & FUTEX_TID_MASK) != owner)
+        return false;
     value = (value & FUTEX_WAITERS) | FUTEX_OWNER_DIED;
-    if (guest_copy(word, &value, 4))
-        wake(word);
+    return guest_copy(word, &value, 4);
+}
+
+/* The lowest bit of an entry marks a priority-inheriting lock. */
+static void *without_mark(void *entry)
+{
+    return (void *)((uint64_t)entry & ~1UL);
+}
+
+void thread_visit_robust_list(void (*visit)(uint32_t *word, void *context), void *context)
+{
+    struct robust_list_head head;
+    if (!current->robust_list || !guest_copy(&head, current->robust_list, sizeof head))
+        return;
+    void *entry = head.list.next, *next;
+    for (int i = 0; i < ROBUST_LIST_LIMIT && entry != current->robust_list; i++, entry = next) {
+        if (!guest_copy(&next, without_mark(entry), sizeof next))
+            break;
+        visit(without_mark(entry) + head.futex_offset, context);
+    }
+    if (head.list_op_pending)
+        visit(without_mark(head.list_op_pending) + head.futex_offset, context);
+}
+
+static void abandon_own(uint32_t *word, void *wake)
+{
+    if (thread_abandon_lock(word, current->id))
+        ((void (*)(uint32_t *))wake)(word);
 }
 
 void thread_leave(void (*wake)(uint32_t *word))
 {
-    struct robust_list_head head;
-    if (current->robust_list && guest_copy(&head, current->robust_list, sizeof head)) {
-        void *entry = head.list.next, *next;
-        for (int i = 0; i < ROBUST_LIST_LIMIT && entry != current->robust_list; i++, entry = next) {
-            if (!guest_copy(&next, (void *)((uint64_t)entry & ~1UL), sizeof next))
-                break;
-            abandon_lock(entry, head.futex_offset, wake);
-        }
-        abandon_lock(head.list_op_pending, head.futex_offset, wake);
-    }
+    thread_visit_robust_list(abandon_own, wake);
     if (current->clear_on_exit && guest_copy(current->clear_on_exit, &(uint32_t){0}, 4))
         wake(current->clear_on_exit);
 }

@@ -43,6 +43,10 @@ void thread_set_fs_base(uint64_t base);
 long thread_arch_prctl(int request, uint64_t argument);
 /* Initialises the child of the current thread's clone, fork or vfork, before the call returns. */
 void thread_clone(struct thread *child, const struct call *call);
+/* Visits the futex of each robust mutex that the current thread has, or is about to take. */
+void thread_visit_robust_list(void (*visit)(uint32_t *word, void *context), void *context);
+/* Marks it as left by an owner that has died. False if that thread does not have it. */
+bool thread_abandon_lock(uint32_t *word, uint32_t owner);
 /* What the kernel does to memory when a thread exits. */
 void thread_leave(void (*wake)(uint32_t *word));
 

@@ -3,6 +3,7 @@
 
 #include "record/buffers.h"
 #include "record/dirty.h"
+#include "record/robust.h"
 #include "record/segments.h"
 #include "record/tree.h"
 
@@ -88,6 +89,7 @@ void sharing_unlock(void)
     if (!sharing_is_active())
         return;
     log_shared_if_due();
+    robust_publish();
     dirty_log();
     tree_unlock(real_current);
 }
@@ -146,6 +148,9 @@ void sharing_after_call(const struct call *call, const struct before *before)
     if (sharing.shared_size && !sharing.streak && sharing.had_company)
         buffers_visit_filled(call, before, dirty_mark_whole);
     dirty_unpin();
+    /* Logged before the call, so that replay has it when the call returns. */
+    if (sharing_is_active() && robust_free_after(call))
+        dirty_log();
 }
 
 bool sharing_is_logged(void)

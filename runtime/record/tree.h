@@ -12,6 +12,12 @@ struct tree {
     /* Hashes of the ranges of segments that have been logged whole, each with the count of deaths.
      */
     uint64_t recovered[256];
+    /* The program's robust mutexes, as of each thread's last turn. */
+    size_t held_count;
+    struct held_mutex {
+        uint32_t pid, thread;
+        uint64_t segment, offset;
+    } held[1024];
     /* Files and System V segments that are mapped shared: a hash table. */
     struct shared_file {
         uint64_t segment;

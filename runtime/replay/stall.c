@@ -28,8 +28,7 @@ static void give_up(void)
     struct text came = {0}, text = {0};
     text_add(&came, "no call in %lu ms of processor time", stall.spent / MILLISECOND);
     mismatch_explain(&text, stall.awaited, came.data,
-                     "it waits on memory shared with another process, whose writes are not in the "
-                     "recording");
+                     "it waits on memory shared with another process, which was not recorded");
     fail("%s", text.data);
 }
 

@@ -264,6 +264,7 @@ static void exit_with_mutex(void)
 static void stop(void)
 {
     shared->hash = getpid();
+    CHECK(!pthread_mutex_lock(&shared->mutex));
     raise(SIGSTOP);
 }
 
@@ -273,8 +274,13 @@ static void deaths(void)
     make_mutex(PTHREAD_PRIO_NONE);
     CHECK(status_of(start(exit_with_mutex)) == 0);
     CHECK(pthread_mutex_lock(&shared->mutex) == EOWNERDEAD);
-    pid_t child = start(stop);
-    CHECK(waitpid(child, NULL, WUNTRACED) == child && !kill(child, SIGKILL));
+    for (int number = SIGKILL; number <= SIGUSR1; number++) {
+        CHECK(!pthread_mutex_consistent(&shared->mutex) && !pthread_mutex_unlock(&shared->mutex));
+        pid_t child = start(stop);
+        CHECK(waitpid(child, NULL, WUNTRACED) == child && !kill(child, number));
+        CHECK(number == SIGKILL || (!kill(child, SIGCONT) && status_of(child) == 128 + number));
+        CHECK(pthread_mutex_lock(&shared->mutex) == EOWNERDEAD);
+    }
     SAY("%lu %lu\n", shared->count, shared->hash);
 }
 

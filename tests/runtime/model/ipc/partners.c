@@ -9,6 +9,8 @@
 static struct {
     volatile int question, answer, spinlock;
     sem_t asked, answered;
+    char gap[8192];
+    volatile int far; /* in a page that the recorded parent never touches */
 } *shared;
 static int down[2], up[2], set;
 static const char *way, *fault;
@@ -21,6 +23,8 @@ static int by(const char *name)
 static void partner(void)
 {
     char question = 0;
+    shared->far = 7;
+    CHECK(!sem_post(&shared->answered));
     CHECK(by("pipe") ? read(down[0], &question, 1) == 1 : !sem_wait(&shared->asked));
     if (!strcmp(fault, "partner") && shared->question == 'X')
         *(volatile int *)NULL = 0;
@@ -60,7 +64,7 @@ int main(int count, char **words)
     sigset_t signals;
     char input[16] = {0};
     way = words[1], fault = count > 2 ? words[2] : "";
-    shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     shared->spinlock = 1;
     set = semget(IPC_PRIVATE, 1, 0600);
     CHECK(!sem_init(&shared->asked, 1, 0) && !sem_init(&shared->answered, 1, 0));
@@ -69,9 +73,8 @@ int main(int count, char **words)
     pid_t child = fork();
     if (!child)
         partner();
-    /* The partner's process is in the past of any change. */
-    usleep(20000);
-    CHECK(read(0, input, sizeof input) >= 0);
+    CHECK(!sem_wait(&shared->answered) && read(0, input, sizeof input) >= 0);
+    CHECK(input[1] == 'b' || shared->far == 7);
     if (by("pipe"))
         CHECK(write(down[1], input, 1) == 1);
     else

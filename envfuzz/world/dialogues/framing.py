@@ -14,10 +14,13 @@ _LENGTH_FIELDS = [(at, size) for size in (4, 2, 1) for at in range(0, 13, min(si
 _LENGTH_FIELDS += [(1, 4), (1, 2), (1, 1), (3, 1)]
 _USUAL_BASES = (0, 4, 8, 12, 16)
 _SMALLEST_RECORD, _LARGEST_RECORD = 4, 1024
-_FRAME_LIMIT = 50_000
+_FRAME_LIMIT = 100_000
+# No further rule is tried after so many frames.
+_STEP_LIMIT = 60_000
 _SAMPLE, _SAMPLED_FRAMES = 16, 256
 # Fewer runs than this could not tell which frames have a length.
 _RUNS_FOR_TAGS = 5
+_TAG_SAMPLE = 2048
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x1f]|(?<![ -~]{3})\0")
 _LINE = re.compile(rb"[^\n]*\n")
 _ANNOUNCEMENT = re.compile(rb"(\d{1,9})\r?\n\Z")
@@ -83,7 +86,7 @@ def framings(data: bytes, start: int, pauses: Sequence[int]) -> list[Framing]:
 
 
 def _text_framings(data: bytes, start: int) -> Iterator[Framing]:
-    lines = list(itertools.islice(_LINE.finditer(data, start), _FRAME_LIMIT))
+    lines = list(itertools.islice(_LINE.finditer(data, start, data.rfind(b"\n") + 1), _FRAME_LIMIT))
     if data.endswith(b"\0"):
         yield Framing([each.end() for each in re.compile(b"\0").finditer(data, start)])
     if not lines:
@@ -115,17 +118,35 @@ def _announced(data: bytes, start: int) -> Iterator[int]:
 def _binary_framings(data: bytes, start: int, pauses: Sequence[int]) -> Iterator[Framing]:
     runs = sorted(itertools.pairwise([start, *pauses]), key=lambda run: run[1] - run[0])
     sample = list({end - at: (at, end) for at, end in runs}.values())[:_SAMPLE]
+    steps = 0
     for rule in _rules(data, runs):
-        if all(_could_fit(data, rule, *run) for run in sample):
-            ends = _walk(data, rule, start, len(data), _FRAME_LIMIT)
+        sizes: list[int] = []
+        for at, end in sample:
+            ends = _walk(data, rule, at, end, _SAMPLED_FRAMES)
+            sizes += (b - a for a, b in itertools.pairwise([at, *ends]))
+            if len(ends) < _SAMPLED_FRAMES and ends[-1:] != [end]:
+                break
+        else:
             # A length that is always the same is a guess that a fixed size makes as well.
-            if not rule.size or len({b - a for a, b in itertools.pairwise([start, *ends])}) > 1:
+            if not rule.size and len(data) - start <= rule.base * _FRAME_LIMIT:
+                yield Framing(list(range(start + rule.base, len(data) + 1, rule.base)), rule)
+            elif len(set(sizes)) > 1:
+                ends = _walk_all(data, rule, start, pauses)
+                steps += len(ends)
                 yield Framing(ends, rule)
+        if (steps := steps + len(sizes)) > _STEP_LIMIT:
+            return
 
 
-def _could_fit(data: bytes, rule: Rule, start: int, end: int) -> bool:
-    ends = _walk(data, rule, start, end, _SAMPLED_FRAMES)
-    return len(ends) == _SAMPLED_FRAMES or ends[-1:] == [end]
+def _walk_all(data: bytes, rule: Rule, start: int, pauses: Sequence[int]) -> list[int]:
+    """Gives up once it has lost its way."""
+    ends, missed = [start], 0
+    for index, pause in enumerate(pauses):
+        ends += _walk(data, rule, ends[-1], pause, _FRAME_LIMIT - len(ends))
+        missed += ends[-1] != pause
+        if missed > 2 + index // 8:
+            break
+    return ends[1:]
 
 
 def _walk(data: bytes, rule: Rule, at: int, end: int, limit: int) -> list[int]:
@@ -160,7 +181,7 @@ def _rules(data: bytes, runs: Sequence[tuple[int, int]]) -> Iterator[Rule]:
 def _tags(data: bytes, runs: Sequence[tuple[int, int]], rule: Rule, base: int) -> frozenset[int]:
     """The first bytes after which the field holds a length that fits."""
     fits, is_exact = defaultdict(list), False
-    for at, end in runs:
+    for at, end in runs[:: len(runs) // _TAG_SAMPLE + 1]:
         size = base + rule.scale * rule.length(data[at : at + 32], 0)
         fits[data[at]].append(size <= end - at)
         is_exact |= base < size == end - at

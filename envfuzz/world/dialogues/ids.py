@@ -4,10 +4,11 @@ A reply also echoes keys and arguments, on which the rest of it depends. Taking 
 id would give wrong replies, while missing an id only gives fewer. So in doubt a field is no id.
 """
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from envfuzz.engine import layout
@@ -48,23 +49,26 @@ class Frame:
 
     def __init__(self, data: bytes, text: bool) -> None:
         self.data = data
-        self.fields: dict[Field, list[Span]] = defaultdict(list)
-        if not text:
-            for field in _BINARY_FIELDS:
-                start = field.offset + len(data) * (field.offset < 0)
-                if 0 <= start <= len(data) - field.size:
-                    self.fields[field] = [(start, start + field.size)]
-            return
-        tokens = itertools.islice(_TOKEN.finditer(data, 0, _TEXT_HEADER), _SAMPLE)
-        for index, token in enumerate(tokens):
-            label = _LABEL.search(data[max(token.start() - 28, 0) : token.start()])
-            assert label
-            self.fields[Field(label=label[0])].append(token.span())
-            self.fields[Field(index)].append(token.span())
+        self.fields = _text_fields(data) if text else _binary_fields(len(data))
 
 
-_BINARY_FIELDS = [Field(at, size) for at in range(_HEADER) for size in (8, 4, 2, 1)]
-_BINARY_FIELDS += [Field(-size, size) for size in (8, 4, 2)]
+def _text_fields(data: bytes) -> Mapping[Field, list[Span]]:
+    fields = defaultdict(list)
+    for index, token in enumerate(
+        itertools.islice(_TOKEN.finditer(data, 0, _TEXT_HEADER), _SAMPLE)
+    ):
+        label = _LABEL.search(data[max(token.start() - 28, 0) : token.start()])
+        assert label
+        fields[Field(label=label[0])].append(token.span())
+        fields[Field(index)].append(token.span())
+    return fields
+
+
+@functools.lru_cache(1024)
+def _binary_fields(length: int) -> Mapping[Field, list[Span]]:
+    starts = {Field(at, size): at for at in range(_HEADER) for size in (8, 4, 2, 1)}
+    starts |= {Field(-size, size): length - size for size in (8, 4, 2)}
+    return {f: [(at, at + f.size)] for f, at in starts.items() if 0 <= at <= length - f.size}
 
 
 def frames_of(every: Sequence[bytes]) -> list[Frame]:

@@ -12,7 +12,7 @@ from envfuzz.world.dialogues.ids import Frame, IdFinder, Span, frames_of
 
 # So many turns may be framed otherwise than the rest.
 _HANDSHAKE_LIMIT = 4
-_FRAMINGS_TRIED = 24
+_FRAMINGS_TRIED, _FRAMES_TRIED = 24, 20_000
 _ID_FRAME_LIMIT = 4096
 _HEAD, _SAMPLE = 8, 32
 
@@ -257,6 +257,7 @@ def _cuts(traffic: Traffic, turns: Sequence[tuple[int, int]], skipped: int) -> I
     ):
         found = [_Side(data, start, each, calls) for each in framings(data, start, pauses)]
         found.sort(key=lambda side: (side.is_as_called, side.likeness), reverse=True)
-        sides.append(found[:_FRAMINGS_TRIED])
+        totals = itertools.accumulate(len(side.spans) for side in found[:_FRAMINGS_TRIED])
+        sides.append(found[: max(sum(each <= _FRAMES_TRIED for each in totals), 2)])
     for requests, replies in itertools.product(*sides):
         yield _Cut(traffic, turns[: skipped + 1], requests, replies)

@@ -14,6 +14,7 @@ from envfuzz.world.dialogues.ids import Frame, IdFinder, Span, frames_of
 _HANDSHAKE_LIMIT = 4
 _FRAMINGS_TRIED, _FRAMES_TRIED = 24, 20_000
 _ID_FRAME_LIMIT = 4096
+_FEW = 3
 _HEAD, _SAMPLE = 8, 32
 
 
@@ -101,6 +102,9 @@ def pair_stream(traffic: Traffic, finder: IdFinder) -> Pairing:
     turns, in_order = traffic.turns, None
     for skipped in range(min(_HANDSHAKE_LIMIT, len(turns) - 2) + 1):
         cuts = sorted(_cuts(traffic, turns, skipped), key=lambda cut: cut.merit, reverse=True)
+        if cuts and cuts[0].requests.is_as_called and not cuts[0].requests.is_text:
+            # Among a few long frames some field always looks like an id.
+            cuts = [c for c in cuts if c.requests.is_as_called or len(c.requests.spans) > _FEW]
         # Every other id counts up too, so the finest cut is the true one.
         finest = sorted(cuts, key=lambda cut: len(cut.replies.spans), reverse=True)
         if found := next(filter(None, (cut.by_id(finder) for cut in finest)), None):
@@ -183,6 +187,10 @@ class _Cut:
     def by_id(self, finder: IdFinder) -> Pairing | None:
         requests, replies = len(self.requests.spans), len(self.replies.spans)
         if not requests - 1 <= replies <= min(requests, _ID_FRAME_LIMIT):
+            return None
+        rule = self.requests.framing.rule
+        is_plain = self.requests.is_text or self.requests.is_as_called or requests > _FEW
+        if not is_plain and not (rule and (rule.size or self.requests.likeness > 0.5)):
             return None
         pairs = _by_id(finder, self.requests.frames, self.replies.frames, self.asked)
         return self._pairing(pairs) if pairs else None

@@ -149,11 +149,26 @@ def _add_parts(plan: Plan, dialogue: Dialogue, parts: Sequence[ReplyPart], first
     return plan.add_all(reversed(packed))
 
 
+def _stale_bytes(dialogue: Dialogue) -> dict[int, int]:
+    """As in struct transaction, by the start of the request."""
+    sent, earlier, stale = dialogue.traffic.sent, bytearray(layout.BUFFER_WATCHED), {}
+    starts = [start for start, _ in dialogue.pairing.requests]
+    for first, end in itertools.pairwise([0, *dialogue.traffic.write_ends]):
+        for start in starts[bisect.bisect_left(starts, first) : bisect.bisect_left(starts, end)]:
+            pairs = zip(
+                sent[start : start + 64], earlier[start - first : start - first + 64], strict=False
+            )
+            stale[start] = sum((new == old) << n for n, (new, old) in enumerate(pairs))
+        size = min(end - first, layout.BUFFER_WATCHED)
+        earlier[:size] = sent[first : first + size]
+    return stale
+
+
 def _transactions(
     plan: Plan, dialogue: Dialogue, parts: Sequence[ReplyPart], sent: int, parts_at: int
 ) -> Iterator[bytes]:
     replies = {part.request: index for index, part in reversed(list(enumerate(parts)))}
-    echoes = dialogue.echoes
+    echoes, stale = dialogue.echoes, _stale_bytes(dialogue) if dialogue.pairing.counting else {}
     for index, (start, end) in enumerate(dialogue.pairing.requests):
         echo, reply = echoes.get(index), replies.get(index)
         to = dialogue.stream.writes[index].destination[:128] if dialogue.node.has_packets else b""
@@ -161,6 +176,7 @@ def _transactions(
             request=sent + start,
             size=end - start,
             end=end,
+            stale=stale.get(start, 0),
             reply=0 if reply is None else parts_at + reply * layout.ReplyPart.size,
             destination=plan.add(layout.Address.pack(size=len(to), bytes=to)) if to else 0,
             id=_span(echo.in_request if echo else None),

@@ -3,6 +3,8 @@
 #include <stdint.h>
 
 #define ID_LIMIT 64
+/* So much of the buffer from which a program writes is watched for padding that it leaves unset. */
+#define BUFFER_WATCHED 16384
 #define NO_TRANSACTION 0xffffffff
 
 /* What a request may have in place of its recorded id. */
@@ -34,7 +36,8 @@ struct transaction {
     const uint8_t *request;
     const struct reply_part *reply;    /* NULL if it got none */
     const struct address *destination; /* if the request was a datagram that named one */
-    struct span id;                    /* in the request; size 0 if it has none */
+    uint64_t stale; /* a bit for each of its first bytes that an earlier write had there too */
+    struct span id; /* in the request; size 0 if it has none */
     uint32_t id_form;
     uint32_t size;
     uint32_t end;   /* how many bytes had been sent on its connection after it */

@@ -66,6 +66,17 @@ struct match matching_find(struct matching *p, struct bytes sent, bool is_whole,
     return best;
 }
 
+struct match matching_find_padded(struct matching *p, struct bytes request, uint64_t stale)
+{
+    struct match best = {.rank = RANK_NONE, .size = request.size};
+    uint64_t least = UINT64_MAX, cost;
+    for (uint32_t i = 0; i < p->dialogue->transaction_count; i++)
+        if (request_differs_in_padding(&p->dialogue->transactions[i], request, stale) &&
+            (cost = cost_of(p, i)) < least)
+            least = cost, best.transaction = i, best.rank = cost >> 32;
+    return best;
+}
+
 struct match matching_find_similar(struct matching *p, struct bytes request)
 {
     const struct dialogue *dialogue = p->dialogue;

@@ -39,5 +39,7 @@ bool matching_goes_to(const struct transaction *transaction, const struct addres
 /* For the request with which the bytes start. Its size is 0 if that is not complete yet. */
 struct match matching_find(struct matching *p, struct bytes sent, bool is_whole,
                            const struct address *destination);
+/* Apart from its padding: see request_differs_in_padding. */
+struct match matching_find_padded(struct matching *p, struct bytes request, uint64_t stale);
 /* Of the same kind, for a peer that counts requests. */
 struct match matching_find_similar(struct matching *p, struct bytes request);

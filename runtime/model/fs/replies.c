@@ -24,7 +24,9 @@ struct replies {
     const struct message *end; /* the close or the error that comes after the queue */
     uint8_t *buffer;
     size_t capacity;
-    struct bytes pending; /* in the buffer: what has been sent and is not answered yet */
+    struct bytes pending;  /* in the buffer: what has been sent and is not answered yet */
+    const uint8_t *latest; /* where the latest write starts in the buffer */
+    uint8_t *earlier; /* if the peer counts requests: the writes before it, one over the other */
     uint32_t next_played; /* a part */
     uint32_t repeats;
     uint64_t asked_at;
@@ -101,6 +103,14 @@ static bool is_answerable(const struct replies *r, struct match match)
     return match.rank <= RANK_UNUSED || (match.rank != RANK_NONE && r->repeats < REPEAT_LIMIT);
 }
 
+static uint64_t stale_bytes(const struct replies *r, struct bytes request)
+{
+    uint64_t stale = 0, offset = request.data - r->latest;
+    for (size_t i = 0; r->earlier && offset < BUFFER_WATCHED - 64 && i < MIN(request.size, 64); i++)
+        stale |= (uint64_t)(request.data[i] == r->earlier[offset + i]) << i;
+    return stale;
+}
+
 /* Each of these takes the first request, and returns its size: 0 if it has to stay. */
 
 static size_t take_counted(struct stream *stream, struct bytes sent)
@@ -113,6 +123,8 @@ static size_t take_counted(struct stream *stream, struct bytes sent)
     if (request_gets_no_reply(r->at.dialogue, sent))
         return r->count++, size;
     struct match match = matching_find(&r->at, sent, true, NULL);
+    if (match.rank == RANK_NONE)
+        match = matching_find_padded(&r->at, sent, stale_bytes(r, sent));
     if (match.rank > RANK_UNUSED && stream_is_changed(stream->node)) {
         struct match similar = matching_find_similar(&r->at, sent);
         if (similar.rank == RANK_IN_TURN || match.rank == RANK_NONE)
@@ -288,11 +300,17 @@ void replies_hear(struct stream *stream, const struct transfer *transfer,
     if (r->is_playing || r->has_ended || r->is_stuck)
         return;
     r->asked_at = kernel.now;
-    transfer_fetch(transfer, 0, extend(r, transfer->size), transfer->size);
+    uint8_t *latest = extend(r, transfer->size);
+    transfer_fetch(transfer, 0, latest, transfer->size);
+    r->latest = latest;
     /* A peer that is still asked has not closed yet. */
     if (stream->node->type != SOCK_DGRAM)
         r->end = NULL;
     take_pending(stream, destination);
+    if (dialogue_counts(r->at.dialogue)) {
+        r->earlier = r->earlier ?: kernel_allocate(BUFFER_WATCHED);
+        memcpy(r->earlier, latest, MIN(transfer->size, BUFFER_WATCHED));
+    }
     if (r->is_stuck)
         report(stream, SERVED_SILENCE, 0);
 }

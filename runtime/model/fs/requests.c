@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/numbers.h"
 
+#define PADDING_LIMIT 4
 #define LONG_LENGTH_SIZE 4
 
 static size_t id_size(const struct transaction *transaction, struct bytes rest)
@@ -64,6 +65,20 @@ bool request_gets_no_reply(const struct dialogue *dialogue, struct bytes request
 {
     uint32_t kind = kind_of(&dialogue->framing, request);
     return dialogue->unanswered_kinds[kind / 8] >> kind % 8 & 1;
+}
+
+bool request_differs_in_padding(const struct transaction *transaction, struct bytes request,
+                                uint64_t stale)
+{
+    size_t differences = 0;
+    if (request.size != transaction->size || *request.data != *transaction->request)
+        return false;
+    stale &= transaction->stale;
+    for (size_t i = 0; i < request.size; i++, stale >>= 1)
+        if (request.data[i] != transaction->request[i] &&
+            (!(stale & 1) || ++differences > PADDING_LIMIT))
+            return false;
+    return true;
 }
 
 long request_distance(const struct framing *framing, const struct transaction *transaction,

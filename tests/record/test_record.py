@@ -114,7 +114,7 @@ def test_show():
         (None, "status 3"),
         (0, "status 0"),
     ]
-    (source,) = (each for each in shown["sources"] if not each["ignored"])
+    (source,) = (s for s in shown["sources"] if not s["ignored"] and s["name"] != "schedule://")
     assert (source["name"], source["process"], source["bytes"]) == (
         os.path.abspath("notes\x1b"),
         1,

@@ -79,6 +79,6 @@ def test_emulate_runs_another_program_and_changes_nothing(record):
     assert api.emulate(["false"]) == 1
 
 
-def test_emulate_does_not_pass_an_exec_off_as_success(record):
+def test_emulate_goes_on_through_an_exec(record):
     record()
-    assert b"execve" in env_fuzz("emulate", "env", "false", status=125).stderr
+    assert env_fuzz("emulate", "env", "sh", "-c", "echo hi; exit 3", status=3).stdout == b"hi\n"

@@ -49,7 +49,7 @@ static void try_file(void)
     uint8_t expected[MESSAGES * LARGEST];
     size_t size = 0;
     kernel.hooks = &model_hooks;
-    kernel.world = &(struct world){.messages = messages};
+    ((struct plan *)plan)->messages = messages;
     model_patch = (struct patch){.changes = changes};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t old = 1 + random_below(&generator, LARGEST),
@@ -75,6 +75,8 @@ static void try_file(void)
 int main(int argc, char **argv)
 {
     long rounds = 0;
+    CHECK(mmap((void *)plan, sizeof *plan, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == plan);
     for (CHECK(argc == 2); rounds < atol(argv[1]); rounds++)
         try_file();
     printf("%ld\n", rounds);

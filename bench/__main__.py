@@ -20,6 +20,7 @@ PARTS = (
     "rewriting",
     "hooks",
     "sanitizing",
+    "detectors",
 )
 
 parts = {part: importlib.import_module(f"bench.{part}") for part in sys.argv[1:] or PARTS}

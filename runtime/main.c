@@ -57,6 +57,8 @@ void runtime_main(uint64_t *stack)
     while (*end)
         end++;
     invocation.auxiliary = (uint64_t *)end + 1;
+    /* The kernel may have put the vDSO, which nothing uses, where the runtime's memory goes. */
+    sys(munmap, PLAN_ADDRESS, RUNTIME_END - PLAN_ADDRESS);
     thread_read_capabilities(invocation.auxiliary);
     char *ours = end[-1];
     end[-1] = NULL;

@@ -6,7 +6,7 @@ PHDRS {
     stack PT_GNU_STACK FLAGS(6);
 }
 SECTIONS {
-    . = 0x6e1000001000;
+    . = 0x7e8000001000;
     .text : {
         runtime_text_start = .;
         *(.text .text.*)

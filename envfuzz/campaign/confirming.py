@@ -1,16 +1,21 @@
 """Confirming and saving what the runtime reports."""
 
+import contextlib
 import itertools
 import queue
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
 
 from envfuzz.campaign.options import FuzzOptions
+from envfuzz.campaign.suspects import Suspects
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
-from envfuzz.findings.faults import SAVED_HANG_MILLISECONDS, Examiner, Fault
+from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper
 from envfuzz.findings.schedules import annotated
 from envfuzz.findings.session import Session
@@ -28,6 +33,8 @@ _BRIEF_DIVISOR = 20
 # doubles each time, and starts again after a new hang.
 _LEAST_REST, _MOST_REST = 4, 32
 _WAITING_HANGS = 64
+# How many likely suspects are still compared once the campaign is over.
+_LAST_SUSPECTS = 8
 _NEW, _REPEATED, _CLOSE, _WAKE = range(4)
 
 
@@ -52,6 +59,17 @@ class Findings:
         self._places: set[tuple[int, int, int]] = set()
         self._hangs: deque[Report] = deque(maxlen=_WAITING_HANGS)
         self._hang_time, self._rest = 0.0, _LEAST_REST
+        self._suspects: Suspects | None = None
+        self._differences: set[object] = set()
+
+    def look_for_uninit(self, unchanged: Iterable[Changes]) -> None:
+        self._suspects = Suspects()
+        self._suspects.likely.extend(unchanged)
+
+    def suspect(self, changes: Changes, is_likely: bool) -> None:
+        if self._suspects and changes.data:
+            (self._suspects.likely if is_likely else self._suspects.entries).append(changes)
+            self._waiting.put((_WAKE, next(self._serials), None))
 
     def submit(self, report: Report) -> None:
         place, serial = (report.world, report.outcome.place, report.outcome.caller), self._serials
@@ -79,13 +97,22 @@ class Findings:
         self._keeper.verify_rest()
         self.counts = count_findings(self._out)
         while True:
-            patience = max(self._hang_time - time.monotonic(), 0) if self._hangs else None
+            jobs = [(self._hang_time, self._confirm_hang)] if self._hangs else []
+            if self._suspects and (due := self._suspects.due):
+                jobs.append((due, self._compare_suspect))
+            due, job = min(jobs, key=lambda each: each[0], default=(None, None))
+            patience = None if due is None else max(due - time.monotonic(), 0)
             try:
                 urgency, _, report = self._waiting.get(timeout=patience)
             except queue.Empty:
-                self._confirm_hang()
+                assert job
+                job()
                 continue
             if urgency == _CLOSE:
+                for _ in range(
+                    min(len(self._suspects.likely), _LAST_SUSPECTS) if self._suspects else 0
+                ):
+                    self._compare_suspect()
                 return
             if report:
                 self._confirm(report)
@@ -96,6 +123,20 @@ class Findings:
         self._rest = _LEAST_REST if self._hangs_saved > known else min(2 * self._rest, _MOST_REST)
         end = time.monotonic()
         self._hang_time = end + self._rest * (end - start)
+
+    def _compare_suspect(self) -> None:
+        assert self._suspects
+        start, changes = time.monotonic(), replace(self._suspects.take(), is_uninit=True)
+        with contextlib.suppress(ReplayError):
+            if fault := self._examiner.examine_uninit(changes, self._differences):
+                self._keep(fault, changes)
+        self._suspects.charge(time.monotonic() - start)
+
+    def _keep(self, fault: Fault, changes: Changes) -> None:
+        self._keeper.keep(fault, changes)
+        self.counts = count_findings(self._out)
+        if not fault.is_timeout:
+            self.crashed.set()
 
     def _dies_unchanged(self, changes: Changes) -> bool:
         """Whether the program also dies if the model takes over there with nothing changed."""
@@ -126,9 +167,9 @@ class Findings:
             self.unconfirmed += 1
             return
         if isinstance(fault, Fault) and (timed_out or not fault.is_timeout) and not is_false:
-            self._keeper.keep(fault, changes)
-            self.counts = count_findings(self._out)
-            if not fault.is_timeout:
-                self.crashed.set()
+            self._keep(fault, changes)
+        elif self._suspects and not isinstance(fault, Fault):
+            # It may have come of what the campaign fills fresh memory with.
+            self.suspect(changes, is_likely=not timed_out)
         elif not timed_out:
             self.unconfirmed += 1

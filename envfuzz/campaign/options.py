@@ -20,6 +20,8 @@ class FuzzOptions:
     faults: bool = False
     args: bool = False
     """Also mutate the arguments."""
+    detect: Sequence[str] = ()
+    """Detectors to turn on: "uninit", "injection", "traversal" or "all"."""
     mutator: Path | None = None
     """A shared library with AFL++'s interface for custom mutators."""
     only: Sequence[str] = ()

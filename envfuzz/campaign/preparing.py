@@ -8,6 +8,7 @@ from pathlib import Path
 from envfuzz.caller import Caller
 from envfuzz.campaign.baseline import check_baseline, left_alone, obstacles
 from envfuzz.campaign.confirming import Findings
+from envfuzz.campaign.detecting import choose_detectors, replays_when_filled, unchanged_patches
 from envfuzz.campaign.dictionary import (
     add_tokens,
     add_words,
@@ -24,6 +25,7 @@ from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
 from envfuzz.campaign.running import Campaign, FuzzResult, Launch
 from envfuzz.campaign.weights import Weights
+from envfuzz.debug.filling import filling_fields
 from envfuzz.engine import layout
 from envfuzz.engine.binaries import read_elf
 from envfuzz.errors import EnvfuzzError
@@ -62,6 +64,7 @@ def fuzz(
             settings["mutator_fd"] = mutator.fd
         recording, inputs = open_current(caller, out)
         processes = choose_processes(inputs.processes, options.process, recording)
+        settings["detectors"] = choose_detectors(options.detect, recording)
         weights = Weights(inputs, recording, options)
         problems = obstacles(processes)
         points = weights.weigh([process for process in processes if process not in problems])
@@ -95,6 +98,9 @@ def fuzz(
             contextlib.closing(Progress(inputs, recording, options.jobs))
         )
 
+        is_filled = bool(settings["detectors"] & layout.DETECTOR_UNINIT)
+        fill_waits = is_filled and not replays_when_filled(plain, inputs, points)
+
         @contextlib.contextmanager
         def prepared() -> Iterator[Launch]:
             """With the modules that are ready."""
@@ -112,6 +118,8 @@ def fuzz(
                 fields = settings | add_words(engine.plan, given_tokens, words, tables)
                 fields |= {"options": add_tokens(engine.plan, known), "option_count": len(known)}
                 fields |= add_imports(engine.plan, folder, inputs, corpus, points)
+                if is_filled:
+                    fields |= filling_fields(engine, layout.FIRST_FILL, waits=fill_waits)
                 yield engine, fields | {"progress_fd": progress.fd}
 
         folder.remove_leftovers()
@@ -120,6 +128,8 @@ def fuzz(
             "main_sources": weights.main_sources,
         }
         findings = Findings(folder, inputs, plain, options)
+        if is_filled:
+            findings.look_for_uninit(unchanged_patches(inputs, points, recording))
         campaign = Campaign(
             folder, recording, inputs, options, progress, findings, facts, on_stats, on_entry
         )

@@ -15,11 +15,9 @@ from envfuzz.world.inputs import Input
 from envfuzz.world.nodes import ARGUMENTS, Node
 from envfuzz.world.process import Process
 
-_SETTINGS = re.compile(
-    r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties|pem|crt|key)|/config|/\.\w+rc)$"
-)
+SETTINGS = re.compile(r"(\.(conf|cnf|cfg|ini|toml|ya?ml|properties|pem|crt|key)|/config|/\.\w+rc)$")
 _DISPLAY = re.compile(r"unix://.*(\.X11-unix/|wayland-)")
-_SHELL = re.compile(r"/((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox)$")
+SHELL = re.compile(r"/((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox)$")
 _SYSTEM_FOLDERS = ("/usr/", "/lib/", "/var/lib/", "/var/cache/")
 # A word of a command may be an option with its value, or a line for a shell.
 _PARTS = re.compile(r"""[^\s=@,;|&<>()'"]+""")
@@ -83,7 +81,7 @@ class _Heritage:
         if any(self._has_input(self._processes[process.part, n]) for n in node.writers):
             # The programs of a shell's pipeline promise each other nothing.
             sharer = self._processes[process.part, node.sharer]
-            is_pipeline = _SHELL.search(sharer.program) and sharer.number not in node.writers
+            is_pipeline = SHELL.search(sharer.program) and sharer.number not in node.writers
             return Role.GIVEN if is_pipeline else Role.OWN
         if not process.parent:
             return None
@@ -204,7 +202,7 @@ class _Judge:
         if node in self._scripts:
             return Role.SYSTEM_FILE if name.startswith(_SYSTEM_FOLDERS) else Role.SCRIPT
         if node in self._named or name in self._named_first:
-            return Role.GIVEN_SETTINGS if self._serves or _SETTINGS.search(name) else Role.GIVEN
+            return Role.GIVEN_SETTINGS if self._serves or SETTINGS.search(name) else Role.GIVEN
         if not name.startswith("/"):
             is_display = _DISPLAY.match(name)
             return Role.GIVEN if _is_served(node) or is_display else Role.LOCAL_PEER

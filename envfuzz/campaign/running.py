@@ -27,7 +27,7 @@ from envfuzz.store.patch import Patch
 from envfuzz.store.stats import Stats, write_stats
 from envfuzz.store.timeline import Timeline
 from envfuzz.world.inputs import Changes, Inputs
-from envfuzz.world.programs import add_program
+from envfuzz.world.programs import add_program, is_called_for
 from envfuzz.world.recording import Recording
 from envfuzz.world.replayer import Replayer
 
@@ -143,7 +143,8 @@ class Campaign:
             return False
         paths = [path for path in [*self._lacking] if path not in self._considered]
         self._considered.update(paths)
-        added = [path for path in paths if add_program(self._recording, path)]
+        wanted = [path for path in paths if is_called_for(self._recording, path)]
+        added = [path for path in wanted if add_program(self._recording, path)]
         for path in added:
             del self._lacking[path]
         self._next_growth = self._seconds * _GROWTH_BACKOFF * bool(added)
@@ -176,7 +177,10 @@ class Campaign:
     def _receive(self, reports: Iterator[Report]) -> None:
         for report in reports:
             if report.kind == layout.REPORT_QUEUE:
-                self._keep(Changes(report.world, report.changes()))
+                self._keep(changes := Changes(report.world, report.changes()))
+                self._findings.suspect(changes, is_likely=False)
+            elif report.kind == layout.REPORT_SUSPECT:
+                self._findings.suspect(Changes(report.world, report.changes()), is_likely=True)
             elif report.kind == layout.REPORT_FINDING:
                 self._findings.submit(report)
             elif report.kind == layout.REPORT_BASELINE:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from envfuzz.campaign.detecting import mark_untrusted
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.roles import Role, find_roles
 from envfuzz.engine import layout
@@ -62,6 +63,8 @@ class Weights:
         self._only, self._ignored = Globs(options.only, here), Globs(options.ignore, here)
         self._never = Globs(recording.tables.ignored, here)
         self.main_sources: list[str] = []
+        if options.detect:
+            mark_untrusted(inputs, self._roles)
 
     def weigh(
         self, processes: Collection[Process], trees: Trees | None = None

@@ -70,6 +70,12 @@ fuzz_options = options(
     ),
     click.option("--faults", is_flag=True, help="Also make calls and allocations fail."),
     click.option("--args", is_flag=True, help="Also mutate the arguments."),
+    click.option(
+        "--detect",
+        type=click.Choice(["uninit", "injection", "traversal", "all"]),
+        multiple=True,
+        help="Also find errors of this kind, which do not crash.",
+    ),
     click.option("--mutator", type=PATH, metavar="LIB", help="A custom mutator, as for AFL++."),
     click.option("--blackbox", is_flag=True, help="Use no feedback."),
     click.option(

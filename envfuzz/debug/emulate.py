@@ -59,6 +59,7 @@ def _prepared(
     with Replayer(recording, inputs) as replayer:
         start = encode_event(*parts, kind=layout.EVENT_START, thread=inputs.processes[0].pid)
         fields: layout.PlanFields = {"start": replayer.plan.add(start), "runs_alone": False}
+        fields["marker_count"] = 0
         yield replayer, fields | {"emulation": layout.EMULATION_SILENT}
 
 

@@ -1,6 +1,7 @@
 """A replay that stops, so that its registers and memory can be read and changed."""
 
 import contextlib
+import os
 import signal
 import struct
 import subprocess
@@ -207,6 +208,9 @@ class Inspection:
         data = self._pages[page][offset : offset + 8]
         return int.from_bytes(data, "little") if len(data) == 8 else None
 
+    def string(self, address: int) -> str:
+        return os.fsdecode(self.read(address, layout.PAGE).partition(b"\0")[0])
+
     def write(self, address: int, data: bytes) -> bool:
         self._pages.clear()
         for done in range(0, len(data), layout.ORDER_SIZE_LIMIT):
@@ -226,6 +230,10 @@ class Inspection:
         ):
             self._covered[address] = byte
         return address in self._covered
+
+    def forget_breakpoints(self) -> None:
+        """Another program has taken the place of their code."""
+        self._covered.clear()
 
     def remove_breakpoint(self, address: int) -> None:
         if byte := self._covered.pop(address, None):

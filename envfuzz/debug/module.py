@@ -11,6 +11,7 @@ from envfuzz.engine.runtime import CHECKER
 from envfuzz.store.manifest import Binary
 from rewriter.elf.callframes import CallFrames
 from rewriter.elf.image import Image
+from rewriter.elf.sanitizers import sanitizer_functions
 from rewriter.elf.sources import Sources
 from rewriter.elf.symbols import Symbols
 
@@ -47,6 +48,11 @@ class Module:
     @cached_property
     def exports(self) -> Symbols:
         return Symbols(self.image, is_dynamic=True)
+
+    @cached_property
+    def sanitizer_functions(self) -> set[int]:
+        """Where those start that belong to a sanitizer which is linked into it."""
+        return {span.start for span in sanitizer_functions(self.image)} if self.symbols else set()
 
     @cached_property
     def sources(self) -> Sources:

@@ -1,10 +1,12 @@
 """Replaying a recording, with or without patches."""
 
+import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from envfuzz.caller import Caller
+from envfuzz.debug.filling import Comparer, filling_fields
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Outcome
 from envfuzz.engine.tables import Tables
@@ -74,7 +76,15 @@ def replay(
             from envfuzz.debug.gdb.session import debug
 
             return debug(replayer, changes or Changes(0, {}), fields)
+        difference = None
+        if inputs and changes and changes.is_uninit:
+            difference = Comparer(replayer, inputs).compare(changes)
+            fields |= filling_fields(replayer, difference.byte) if difference else {}
         outcome = replayer.replay(changes, **fields)
+        if difference:
+            outcome = Outcome(
+                layout.OUTCOME_SIGNAL, signal.SIGABRT, 0, 0, detector=layout.DETECTOR_UNINIT
+            )
         while patches and add_program(recording, outcome.lacking):
             outcome = replayer.replay(changes, **fields)
     if options.disagreements:
@@ -91,7 +101,8 @@ def _combine(inputs: Inputs, patches: Sequence[Path]) -> Changes:
     if len({changes.world for changes in every}) > 1:
         raise BadFileError("these patches are for different processes: replay them one by one")
     data = {number: new for each in every for number, new in each.data.items()}
-    return Changes(every[0].world, data, any(each.expects_any_reply for each in every))
+    expects_any_reply = any(each.expects_any_reply for each in every)
+    return Changes(every[0].world, data, expects_any_reply, any(each.is_uninit for each in every))
 
 
 def _show_changes(

@@ -4,6 +4,7 @@ import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from envfuzz.debug.goroutines import goroutine_context, switches_stacks
 from envfuzz.debug.inspection import Inspection, Registers, Trap, read_context
 from envfuzz.debug.instructions import ends_in_call
 from envfuzz.debug.places import Modules, Place
@@ -87,6 +88,12 @@ class Unwinder:
             pc, sp = values[RETURN_ADDRESS], values[RSP]
             place = self.place(pc - is_caller)
             stack.frames.append(Frame(pc, place, sp, is_guess))
+            if switches_stacks(place) and (
+                left := goroutine_context(self._inspection, registers["r14"])
+            ):
+                values |= {RETURN_ADDRESS: left.pc, RSP: left.sp, RBP: left.bp}
+                is_caller = is_guess = False
+                continue
             row = place.module.call_frames.row(place.address) if place else None
             try:
                 if not is_caller and trap and trap.is_memory and trap.access == "execute":

@@ -18,6 +18,12 @@ PLAN_VARIABLE = "ENVFUZZ_PLAN"
 
 FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
 FAULTS |= {signal.SIGSYS, signal.SIGABRT}
+_DETECTED = {
+    layout.DETECTOR_REPORT: "has reported an error in itself",
+    layout.DETECTOR_INJECTION: "starts a program that its input has chosen (injection)",
+    layout.DETECTOR_TRAVERSAL: "lets its input lead a path out of its folder (traversal)",
+    layout.DETECTOR_UNINIT: "depends on uninitialised heap memory (uninit)",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,9 @@ class Outcome:
     place: int
     caller: int
     stack: int = 0
+    leak: int = 0
+    detector: int = 0
+    row: int = 0
     lacking: str = ""
     """The file for want of which it is inconclusive, if that is the cause."""
 
@@ -41,6 +50,8 @@ class Outcome:
         """What follows "the program"."""
         if self.kind == layout.OUTCOME_INCONCLUSIVE:
             return f"calls {tables.call_name(self.code)}, which the model cannot answer"
+        if self.detector:
+            return _DETECTED[self.detector]
         return {
             layout.OUTCOME_EXIT: f"exits with status {self.code}",
             layout.OUTCOME_IDLE: "waits for more input than the recording holds",

@@ -1,6 +1,7 @@
 """The .tab files: the built-in ones, with those of the working directory laid over them."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,6 +61,16 @@ class Request(NamedTuple):
     size: int
 
 
+class Marker(NamedTuple):
+    """A row of reports.tab."""
+
+    kind: str
+    library: str
+    mark: str
+    is_whole: bool
+    text: str
+
+
 @dataclass
 class Tables:
     sizes: dict[str, int] = field(default_factory=dict)
@@ -71,6 +82,7 @@ class Tables:
     """By a glob for the program's name, the endings of its scripts."""
     decoders: dict[tuple[str, str], int] = field(default_factory=dict)
     """By a glob for the library's name and the function, its kind."""
+    markers: list[Marker] = field(default_factory=list)
     included: list[tuple[str, str]] = field(default_factory=list)
     """What to do with the files that a glob matches."""
 
@@ -97,6 +109,7 @@ def load_tables(directory: Path) -> Tables:
         _read(place / "interpreters.tab", lambda line: _add_interpreter(tables, *line.split()))
         _read(place / "decoders.tab", lambda line: _add_decoder(tables, line.split()))
         _read(place / "include.tab", lambda line: tables.included.append(_include_row(line)))
+        _read(place / "reports.tab", lambda line: tables.markers.append(_marker_row(line)))
     return tables
 
 
@@ -162,6 +175,13 @@ def _request_reader(tables: Tables, call: str) -> Callable[[str], None]:
         )
 
     return add_row
+
+
+def _marker_row(row: str) -> Marker:
+    if len(words := shlex.split(row)) != 5 or not all(words):
+        raise ValueError("a row is a kind, a library, a mark, whole or part, and a text")
+    is_whole = _choice(words[3], "write", {"whole": True, "part": False})
+    return Marker(words[0], words[1], words[2], bool(is_whole), words[4])
 
 
 def _include_row(row: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from envfuzz.debug.inspection import Inspection
 from envfuzz.debug.instructions import calls_stub, never_returns
 from envfuzz.debug.places import Place
 from envfuzz.debug.unwinding import Frame
+from rewriter.elf.symbols import readable
 
 # The innermost frames count by line or instruction, and one more by function.
 _EXACT_FRAMES = 2
@@ -18,8 +19,15 @@ _EXACT_FRAMES = 2
 _FRAMES_BEFORE_ABORT = 4
 _LEAST_RECURSIONS = 8
 _STACK_SIZE_LIMIT = 256 << 20
-_SANITIZER = re.compile(r"_ZN\d+__(\w{1,3}san|sanitizer)|___?(\w{1,3}san|sanitizer|interceptor)_")
-_SANITIZER_FILE = re.compile(r"lib(\w{1,2}san\.so|clang_rt)")
+# What compiled code calls by itself, with no call in its source.
+_ENTRIES = ("__asan_", "__ubsan_", "__msan_", "__tsan_", "_gfortran", "caml")
+_RUNTIME_FILE = re.compile(r"lib(\w{1,2}san\.so|clang_rt|gfortran\.so|std-\w+\.so|go\.so|gnat-)")
+_RUNTIME = re.compile(
+    r"(runtime|syscall|internal/[\w/]+|runtime/internal/\w+)\.|gosave_systemstack|_?_?rust_"
+    r"|_gfortrani?_|caml_|camlStdlib"
+)
+_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E")
+_RUST_RUNTIME = re.compile(r"<?&?(std|core|alloc|__rustc|panic_\w+)::|<[^:]+ as (std|core|alloc)::")
 _STATIC_C_LIBRARY = re.compile(
     r"_[^Z]|_ZN?K?(St|10__cxxabiv1|9__gnu_cxx)|(abort|raise|pthread_kill|bcopy|bzero"
     r"|(raw|w)?mem(r?chr|cmp|p?cpy|mem|move|set)|(m|c|re)alloc|c?free|malloc_\w+|\w+_chunk"
@@ -60,23 +68,31 @@ class Signature:
         return long.sites[: len(short.sites)] == short.sites
 
 
+def _is_runtimes(name: str) -> bool:
+    """Of the runtime of a language other than C and C++."""
+    if name.startswith("_R") or _RUST_HASH.search(name):
+        return bool(_RUST_RUNTIME.match(readable(name)))
+    return bool(_RUNTIME.match(name))
+
+
 def is_library(place: Place | None) -> bool:
-    """Whether it is in the C library or a checker, where a fault seldom has its cause."""
-    if not place or place.module.is_c_library:
+    """Whether it is in libc, a runtime or a checker, where a fault seldom has its cause."""
+    if not place or place.module.is_c_library or _RUNTIME_FILE.match(place.module.name):
         return True
     symbol = place.module.symbols.at(place.address)
-    name = symbol.name if symbol else ""
-    return bool(
-        _SANITIZER.match(name) or (place.module.is_static and _STATIC_C_LIBRARY.match(name))
-    )
+    is_static_c = place.module.is_static and symbol and _STATIC_C_LIBRARY.match(symbol.name)
+    return bool(is_static_c) or _is_linked_in_runtime(place)
+
+
+def _is_linked_in_runtime(place: Place) -> bool:
+    if not (symbol := place.module.symbols.at(place.address)):
+        return False
+    return symbol.extent.start in place.module.sanitizer_functions or _is_runtimes(symbol.name)
 
 
 def _is_checker(place: Place) -> bool:
-    symbol = place.module.symbols.at(place.address)
-    is_linked_in = symbol and _SANITIZER.match(symbol.name)
-    return bool(
-        place.module.is_heap_checker or is_linked_in or _SANITIZER_FILE.match(place.module.name)
-    )
+    is_loaded = place.module.is_heap_checker or _RUNTIME_FILE.match(place.module.name)
+    return bool(is_loaded) or _is_linked_in_runtime(place)
 
 
 def without_checker(frames: Sequence[Frame]) -> Sequence[Frame]:
@@ -85,7 +101,7 @@ def without_checker(frames: Sequence[Frame]) -> Sequence[Frame]:
     for depth, place in reversed(list(enumerate(inner))):
         if place and _is_checker(place):
             symbol = place.module.exports.at(place.address)
-            was_called = symbol and not symbol.name.startswith(("__asan_", "__ubsan_"))
+            was_called = symbol and not symbol.name.startswith(_ENTRIES)
             return frames[depth + (not was_called) :] or frames
     return frames
 

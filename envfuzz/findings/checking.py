@@ -9,7 +9,8 @@ from envfuzz.caller import Caller
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Outcome
 from envfuzz.errors import BadFileError, ReplayError
-from envfuzz.findings.faults import SAVED_CRASH_MILLISECONDS, Fault
+from envfuzz.findings.examining import SAVED_CRASH_MILLISECONDS
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.schedules import has_function, moved_schedules, stale_switches
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.triage import Describer

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 _HEAP = re.compile(r"envfuzz-heap: ([\w-]+): .*")
 _HEAP_SITE = re.compile(r"envfuzz-heap: (allocated|freed) at((?: 0x[0-9a-f]+)+)")
-_SANITIZER = re.compile(r"ERROR: \w+Sanitizer: (?:attempting )?([\w-]+).*")
-_SANITIZER_SUMMARY = re.compile(r"SUMMARY: \w+Sanitizer: ([\w-]+)")
+_SANITIZER = re.compile(r"(?:ERROR|WARNING): \w+Sanitizer: (?:attempting )?(data race|[\w-]+).*")
+_SANITIZER_SUMMARY = re.compile(r"SUMMARY: \w+Sanitizer: (data race|[\w-]+)")
 _SANITIZER_SITE = re.compile(r"(allocated|freed) by thread .* here:\n((?: +#\d+ 0x.*\n)+)")
 _SANITIZER_ACCESS = re.compile(r"^(READ|WRITE) of size \d+ at (0x[0-9a-f]+)", re.MULTILINE)
 _HEAP_ACCESS = re.compile(r"\b(read|write) of \d+ bytes? at (0x[0-9a-f]+)")
@@ -20,6 +20,7 @@ _KINDS = {
     "assertion": r"(?i).*assert(ion)?\b.*\bfail.*",
     "heap-corruption": r"(\w+ ?\(\): (invalid|corrupted|double|unaligned|unsorted|mismatching)"
     r"|double free or corruption|corrupted (size|double-linked)).*",
+    "undefined-behavior": r"(?m)^(?!panic)\S+: runtime error: .*",
     "panic": r"thread '.*panicked at.*(\n(?!note:).+)?",
 }
 
@@ -62,7 +63,7 @@ def read_crash_message(output: bytes, was_raised: bool) -> CrashMessage:
             what: [each + 1 for each in _addresses(" ".join(re.findall(r"#\d+ (0x\w+)", where)))]
             for what, where in _SANITIZER_SITE.findall(rest)
         }
-        kind = (_SANITIZER_SUMMARY.search(rest) or reports[-1])[1]
+        kind = (_SANITIZER_SUMMARY.search(rest) or reports[-1])[1].replace(" ", "-")
         return CrashMessage(kind, reports[-1][0], _access(_SANITIZER_ACCESS, rest), sites)
     lines = [line[-1000:] for line in text.split("\n") if line.strip()][-_LAST_LINES:]
     matches = [

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.buckets import Signature
-from envfuzz.findings.faults import Fault, timeout_for
+from envfuzz.findings.examining import timeout_for
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.session import Session
 from envfuzz.findings.sizes import size_of
 from envfuzz.messages import log

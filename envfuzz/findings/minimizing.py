@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from envfuzz.caller import Caller
 from envfuzz.errors import EnvfuzzError, ReplayError
-from envfuzz.findings.faults import KNOWN_HANG_MILLISECONDS, SAVED_HANG_MILLISECONDS, Fault
+from envfuzz.findings.examining import KNOWN_HANG_MILLISECONDS, SAVED_HANG_MILLISECONDS
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.sizes import Size, size_of
 from envfuzz.messages import log
@@ -156,7 +157,7 @@ class _Search:
         }
         key = hash(tuple(sorted(data.items())))
         if key not in self._verdicts:
-            changes = Changes(self.best.world, data)
+            changes = replace(self.best, data=data)
             self._verdicts[key] = bool(data) and self._is_same(changes)
             if self._verdicts[key] and (size := self._size(changes)) < self.size:
                 self.best, self.size = changes, size

@@ -27,7 +27,7 @@ def switches_of(session: Session, changes: Changes) -> list[Switch]:
 def with_switches(session: Session, changes: Changes, switches: list[Switch]) -> Changes:
     number = session.inputs.processes[changes.world].schedule_message
     assert number is not None
-    return Changes(changes.world, {**changes.data, number: encode_schedule(switches)})
+    return replace(changes, data={**changes.data, number: encode_schedule(switches)})
 
 
 def place_of(session: Session, switch: Switch) -> Place | None:

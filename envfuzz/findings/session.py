@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from envfuzz.caller import Caller
-from envfuzz.findings.faults import Examiner, Fault
+from envfuzz.findings.examining import Examiner
+from envfuzz.findings.fault import Fault
 from envfuzz.record.rebuilt import open_current
 from envfuzz.store.out import Out
 from envfuzz.world.checkout import Checkout

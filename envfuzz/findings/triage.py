@@ -11,7 +11,8 @@ from envfuzz.debug.unwinding import Frame
 from envfuzz.engine.runtime import signal_name
 from envfuzz.errors import BadFileError, ReplayError
 from envfuzz.findings.buckets import Signature, own_places, without_checker
-from envfuzz.findings.faults import Fault, timeout_for
+from envfuzz.findings.examining import timeout_for
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.schedules import place_of, switches_of
 from envfuzz.findings.session import Session, open_session
 from envfuzz.messages import log

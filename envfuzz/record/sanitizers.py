@@ -16,14 +16,23 @@ from rewriter.elf.symbols import Symbols
 
 # A report has to end in a signal. LeakSanitizer needs ptrace, and the symbolizer is a child.
 _ABORTING = "abort_on_error=1:halt_on_error=1:symbolize=0"
+# A plain fault is quicker to find, and is shown where it happened.
+_COMMON = f"{_ABORTING}:handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
 _OPTIONS = {
-    "ASAN_OPTIONS": f"{_ABORTING}:detect_leaks=0:allocator_may_return_null=1"
-    # A plain fault is quicker to find, and is shown where it happened.
-    ":handle_segv=0:handle_sigbus=0:handle_sigfpe=0",
-    "UBSAN_OPTIONS": f"{_ABORTING}:handle_segv=0:handle_sigbus=0:handle_sigfpe=0",
+    "ASAN_OPTIONS": f"{_COMMON}:detect_leaks=0:allocator_may_return_null=1",
+    "MSAN_OPTIONS": f"{_COMMON}:allocator_may_return_null=1",
+    "TSAN_OPTIONS": f"{_COMMON}:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": _COMMON,
 }
 # The start of a symbol's name, in the string table of a file that uses or holds the sanitizer.
-_MARKS = {"ASAN_OPTIONS": b"\0__asan_init", "UBSAN_OPTIONS": b"\0__ubsan_handle_"}
+_MARKS = {
+    "ASAN_OPTIONS": b"\0__asan_init",
+    "MSAN_OPTIONS": b"\0__msan_init",
+    "TSAN_OPTIONS": b"\0__tsan_init",
+    "UBSAN_OPTIONS": b"\0__ubsan_handle_",
+}
+# Those with a malloc of their own.
+_ALLOCATORS = ("ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS")
 
 
 def sanitizer_variables(
@@ -41,8 +50,8 @@ def sanitizer_variables(
         if name in environment or any(_holds(path, mark) for path in files)
     ]
     variables = {name: _joined(_OPTIONS[name], environment.get(name)) for name in wanted}
-    if checks_heap and any(_holds(path, _MARKS["ASAN_OPTIONS"]) for path in files):
-        log.warning(f"--sanitize is not needed: AddressSanitizer checks {program.path} already")
+    if checks_heap and any(_holds(path, _MARKS[name]) for path in files for name in _ALLOCATORS):
+        log.warning(f"--sanitize is not needed: a sanitizer checks {program.path} already")
     elif checks_heap:
         _check_suitable(program)
         variables["LD_PRELOAD"] = _joined(
@@ -57,7 +66,7 @@ def _joined(first: str, second: str | None) -> str:
 
 def _may_be_sanitized(library: Path) -> bool:
     """Searching all of a desktop program's libraries would slow every recording."""
-    is_runtime = re.match(r"lib(asan|ubsan|clang_rt)\b", library.name)
+    is_runtime = re.match(r"lib([at]san|ubsan|clang_rt)\b", library.name)
     return bool(is_runtime) or not library.is_relative_to("/usr/lib")
 
 

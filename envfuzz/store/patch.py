@@ -12,7 +12,7 @@ from envfuzz.errors import BadFileError
 
 VERSION = 2
 
-_MATCHED = "replies=matched"
+_MATCHED, _UNINIT = "replies=matched", "detect=uninit"
 _ENTRY = re.compile(
     rb"PATCH id=#(\d{1,10}) len=(\d{1,10}) port=(\d{1,10}) src=(.*?) data=[ \t]*\r?\n"
 )
@@ -44,6 +44,8 @@ class Patch:
     """What it gave when it was saved as a finding, such as "SIGSEGV in parse"."""
     expects_any_reply: bool = False
     """It is a finding from before replies were matched to requests."""
+    is_uninit: bool = False
+    """Its fault shows only when two runs with different fresh memory are compared."""
 
     def encode(self) -> bytes:
         parts = []
@@ -55,6 +57,7 @@ class Patch:
         if self.lineage:
             occurrences = ",".join(str(entry.occurrence) for entry in self.entries)
             words += [f"process={self.lineage}", f"occurrences={occurrences}"]
+        words += [_UNINIT] * self.is_uninit
         if self.fault:
             words += [_MATCHED] * (not self.expects_any_reply)
             words.append(f"fault={quote(os.fsencode(self.fault))}")
@@ -117,7 +120,9 @@ def _decode(data: bytes) -> Patch:
         return patch
     patch = _with_names(patch, trailer[0])
     is_older = int(trailer[1]) == 1 or bool(patch.fault and _MATCHED.encode() not in trailer[0])
-    return replace(patch, expects_any_reply=is_older)
+    return replace(
+        patch, expects_any_reply=is_older, is_uninit=_UNINIT.encode() in trailer[0].split()
+    )
 
 
 def _with_names(patch: Patch, trailer: bytes) -> Patch:

@@ -5,7 +5,7 @@ overlays. A single replay gets them only if a dry run shows that a check fails. 
 is confirmed, traced and debugged in the original code.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from envfuzz.engine import layout
@@ -25,12 +25,16 @@ _SITES_NAMED = 3
 _Run = Callable[[Changes | None, layout.PlanFields], Iterator[Report]]
 
 
+def has_checker(paths: Iterable[str]) -> bool:
+    return any(Path(path).name.startswith(CHECKER.name) for path in paths)
+
+
 def choose_checked(
     recording: Recording, inputs: Inputs | None, covered: Collection[str] | None
 ) -> set[str]:
     """The modules that get counters by default; for a campaign, those of them that it covers."""
     binaries = {binary.path: binary for binary in recording.manifest.binaries}
-    if not inputs or not any(Path(path).name.startswith(CHECKER.name) for path in binaries):
+    if not inputs or not has_checker(binaries):
         return set()
     paths = choose_covered(recording, (process.program for process in inputs.processes), ())
     return {

@@ -22,6 +22,8 @@ from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
 from envfuzz.world.schedules import check_schedule
 
+UNINIT = "uninit"
+
 _NO_SNAPSHOT_POINT = 2**32 - 1
 
 _ERRORS_SHOWN = 5
@@ -44,6 +46,7 @@ class Changes:
     """By message number."""
     expects_any_reply: bool = False
     """As in Patch. Peers then say what they said in its order, whatever is asked."""
+    is_uninit: bool = False
 
 
 class Inputs:
@@ -118,7 +121,9 @@ class Inputs:
         except ValueError as error:
             raise BadFileError(f"cannot read {path}: {error}") from None
         changes = self._resolve(path, patch, by_name)
-        return replace(changes, expects_any_reply=patch.expects_any_reply)
+        return replace(
+            changes, expects_any_reply=patch.expects_any_reply, is_uninit=patch.is_uninit
+        )
 
     def _resolve(self, path: Path, patch: Patch, by_name: bool) -> Changes:
         if patch.recording is None or patch.recording in self._parts:
@@ -198,7 +203,7 @@ class Inputs:
             )
         assert process.part
         names = process.part.manifest.identity, lineage_of(process)
-        return Patch(tuple(entries), *names, fault, changes.expects_any_reply)
+        return Patch(tuple(entries), *names, fault, changes.expects_any_reply, changes.is_uninit)
 
     def first_message(self, changes: Changes) -> int:
         return min(changes.data, key=lambda number: (self[number].message.snapshot_point, number))

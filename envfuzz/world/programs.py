@@ -14,10 +14,11 @@ from envfuzz.store.survey import FOLDER, write_survey
 from envfuzz.world.checkout import IN_PLACE
 from envfuzz.world.recording import Recording
 
-# A mutated shell would go on to ask for all that the machine has.
 PROGRAM_LIMIT = 64
 
 _INTERPRETER = re.compile(rb"#![ \t]*(/\S+)")
+_COMMANDS = re.compile(r"(/usr(/local)?)?/s?bin")
+_SEPARATOR = rb"[\0\s;|&()`'\"=/]"
 
 
 def list_programs(recording: Recording) -> None:
@@ -35,6 +36,26 @@ def list_programs(recording: Recording) -> None:
                 found = identify(path, False, str(location))
                 binaries.append(replace(found, packed=None, moved=location))
                 break
+
+
+def is_called_for(recording: Recording, path: str) -> bool:
+    """A mutated shell asks for every command that the machine has. So one of those counts only if
+    the recorded programs, what they read, or a script that was added has its name."""
+    folder, name = os.path.split(path)
+    if not _COMMANDS.fullmatch(folder):
+        return True
+    word = re.escape(os.fsencode(name))
+    as_word = re.compile(rb"%b(?<=%b%b)%b" % (word, _SEPARATOR, word, _SEPARATOR))
+    as_path = re.compile(rb"bin/%b\0" % word)
+    added = set(recording.survey.programs)
+    for binary in recording.manifest.binaries:
+        # A library exports many a function that is named like a command.
+        pattern = as_path if ".so" in Path(binary.path).name or binary.path in added else as_word
+        with contextlib.suppress(NotAProgramError, OSError):
+            if pattern.search(read_elf(binary.location).data):
+                return True
+    scripts = (Path(each) for each in added if _INTERPRETER.match(_start_of(each)))
+    return any(map(as_word.search, [recording.log, *map(Path.read_bytes, scripts)]))
 
 
 def add_program(recording: Recording, path: str) -> bool:

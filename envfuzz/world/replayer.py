@@ -22,6 +22,7 @@ from envfuzz.world.encode import SnapshotPoints, add_worlds
 from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
+from envfuzz.world.reports import add_markers
 from envfuzz.world.trees import Trees
 from envfuzz.world.uses import Uses
 
@@ -43,7 +44,9 @@ class Replayer:
         marked: Collection[str] = (),
     ) -> None:
         """`covered` has the modules that get counters."""
-        self.recording, self._inputs = recording, inputs
+        self.recording, self.inputs = recording, inputs
+        self.companions = contextlib.ExitStack()
+        """What is to be closed with it."""
         self._build = functools.partial(self._build_plan, covered, snapshot_points, marked)
         self.disagreements: list[str] = []
         """Of the replays that have asked for them."""
@@ -58,7 +61,7 @@ class Replayer:
         snapshot_points: Mapping[Process, SnapshotPoints] | None,
         marked: Collection[str],
     ) -> None:
-        recording, inputs = self.recording, self._inputs
+        recording, inputs = self.recording, self.inputs
         checked, covered = choose_checked(recording, inputs, covered), covered or ()
         self._closing, self._fds = contextlib.ExitStack(), [recording.file.fileno()]
         self._program_count = len(recording.survey.programs) if inputs else 0
@@ -96,6 +99,8 @@ class Replayer:
                         snapshot_points or {},
                         inputs.dialogues,
                     )
+            if inputs:
+                add_markers(self.plan, recording)
             self.plan.fields |= {"log_fd": recording.file.fileno(), "log_size": len(recording.log)}
             self.plan.fields["process_count"] = recording.manifest.process_count
             self.plan.fields["refuses_fork"] = recording.manifest.follow == "fail"
@@ -120,6 +125,7 @@ class Replayer:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.companions.close()
         self._closing.close()
 
     @contextlib.contextmanager
@@ -147,7 +153,7 @@ class Replayer:
     ) -> layout.PlanFields:
         all_fields: layout.PlanFields = {"mode": layout.MODE_REPLAY, **fields}
         # Only if nothing has been put into the plan for this launch, which would be lost.
-        if self._inputs and self.plan.size == self._base_size:
+        if self.inputs and self.plan.size == self._base_size:
             self._take_up_programs()
         is_tree = bool(
             changes
@@ -163,11 +169,11 @@ class Replayer:
         ):
             all_fields["checks"] = self._checks.add()
         if changes:
-            assert self._inputs
+            assert self.inputs
             all_fields |= {
                 "has_patch": True,
                 "gives_any_reply": changes.expects_any_reply,
-                "patch": self._inputs.encode(self.plan, changes, is_tree=is_tree),
+                "patch": self.inputs.encode(self.plan, changes, is_tree=is_tree),
             }
         return all_fields
 
@@ -179,12 +185,12 @@ class Replayer:
 
     def _try(self, changes: Changes, is_tree: bool, timeout_ms: int) -> Outcome | None:
         """A quiet run, which leaves in the plan what has been added for the next."""
-        assert self._inputs
+        assert self.inputs
         size, self._base_size = self._base_size, self.plan.size
         self.plan.write(self._plan_fd, size)
         fields: layout.PlanFields = {"mode": layout.MODE_REPLAY, "timeout_ms": timeout_ms}
         fields |= {"emulation": layout.EMULATION_SILENT, "has_patch": True}
-        fields["patch"] = self._inputs.encode(self.plan, changes, is_tree=is_tree)
+        fields["patch"] = self.inputs.encode(self.plan, changes, is_tree=is_tree)
         try:
             with self.launch(fields) as (_, reports):
                 return next((r.outcome for r in reports if r.kind == layout.REPORT_OUTCOME), None)
@@ -215,7 +221,7 @@ class Replayer:
 
     def as_real_input(self, every: Sequence[Changes]) -> list[Changes]:
         """Each change of decompressed data becomes one of the bytes that the program reads."""
-        inputs = self._inputs
+        inputs = self.inputs
         assert inputs
         if not any(inputs[number].message.encoded for each in every for number in each.data):
             return list(every)

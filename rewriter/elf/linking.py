@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rewriter.elf.image import DT_STRTAB, Image, string_at
 
-STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_GNU_IFUNC = 0, 1, 2, 10
+STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_FILE, STT_GNU_IFUNC = 0, 1, 2, 4, 10
 
 _SHT_SYMTAB, _SHT_DYNSYM = 2, 11
 _DT_SYMTAB = 6
@@ -32,6 +32,10 @@ class Symbol(NamedTuple):
     @property
     def type(self) -> int:
         return self.info & 0xF
+
+    @property
+    def is_local(self) -> bool:
+        return not self.info >> 4
 
 
 def static_symbols(image: Image) -> list[Symbol]:

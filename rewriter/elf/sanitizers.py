@@ -9,6 +9,7 @@ _NAME = re.compile(
     rb"_Z[A-Z]*\d+__(sanitizer|interception|(a|l|m|t|ub)san)"
     rb"|___?(sanitizer|interceptor|(a|l|m|t|ub)san)_"
 )
+_SOURCE_FILE = re.compile(rb"(a|l|m|t|ub)san_\w+\.cpp")
 
 
 def sanitizer_functions(image: Image) -> list[range]:
@@ -16,9 +17,12 @@ def sanitizer_functions(image: Image) -> list[range]:
     names = linking.static_strings(image)
     if not image.is_program or b"\0_ZN11__sanitizer" not in names:
         return []
-    spans = {
-        (symbol.value, symbol.value + symbol.size)
-        for symbol in linking.static_symbols(image)
-        if symbol.type == linking.STT_FUNC and symbol.size and _NAME.match(names, symbol.name)
-    }
+    spans, is_its_file = set(), False
+    # The local symbols of each source file follow its name.
+    for symbol in linking.static_symbols(image):
+        if symbol.type == linking.STT_FILE or not symbol.is_local:
+            is_its_file = bool(_SOURCE_FILE.match(names, symbol.name))
+        is_its = is_its_file or _NAME.match(names, symbol.name)
+        if symbol.type == linking.STT_FUNC and symbol.size and is_its:
+            spans.add((symbol.value, symbol.value + symbol.size))
     return [range(*span) for span in sorted(spans)]

@@ -2,13 +2,12 @@
 
 import bisect
 import contextlib
-import ctypes
-import functools
-import os
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
+import pycxxfilt
+
+from rewriter.elf.golang import go_functions
 from rewriter.elf.image import Image, string_at
 from rewriter.elf.linking import (
     STT_FUNC,
@@ -29,7 +28,7 @@ class Symbol(NamedTuple):
 
 
 class Symbols:
-    """From .dynsym or .symtab. A damaged table is an empty one."""
+    """From .dynsym, or from .symtab or else Go's own table. A damaged table is an empty one."""
 
     def __init__(self, image: Image, is_dynamic: bool) -> None:
         self._names, rows = b"", []
@@ -41,6 +40,9 @@ class Symbols:
             for row in rows
             if row.section and row.type in (STT_FUNC, STT_GNU_IFUNC)
         )
+        if not self._functions and not is_dynamic:
+            with contextlib.suppress(RewriteError):
+                self._names, self._functions = go_functions(image)
 
     def __bool__(self) -> bool:
         return bool(self._functions)
@@ -70,24 +72,10 @@ class Symbols:
         return Symbol(name, range(start, start + size))
 
 
-@functools.cache
-def _demangler() -> Callable[..., int | None] | None:
-    """The C++ library's own. A machine without one has few C++ programs."""
-    try:
-        function = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-    except OSError:
-        return None
-    function.restype = ctypes.c_void_p
-    return function
-
-
 def readable(name: str) -> str:
-    demangle = _demangler() if name.startswith("_Z") else None
-    text = demangle and demangle(os.fsencode(name), None, None, ctypes.byref(ctypes.c_int()))
-    if not text:
-        return name
-    name = os.fsdecode(ctypes.string_at(text))
-    ctypes.CDLL(None).free(ctypes.c_void_p(text))
+    with contextlib.suppress(ValueError):
+        name = (name.startswith(("_Z", "_R")) and pycxxfilt.demangle(name)) or name
+    name = re.sub(r" \(\.llvm\.\d+\)$", "", name)
     if not _RUST_HASH.search(name):
         return name
     name = re.sub(r"(?<!\w)_\$", "$", _RUST_HASH.sub("", name)).replace("..", "::")

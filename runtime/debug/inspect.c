@@ -12,7 +12,7 @@
 static struct {
     struct gate_handlers inner;
     uint32_t flags; /* of the latest ORDER_RESUME */
-    uint32_t programs_seen;
+    uint32_t programs_seen, code_seen;
     uint64_t step_from;
     const struct thread *preempted; /* during its step, which ends only when it runs again */
     bool is_in_call, is_at_fault, has_stepped;
@@ -43,6 +43,9 @@ static void leave(void)
     if (state.programs_seen != evidence.program_count) {
         state.programs_seen = evidence.program_count;
         stop(STOP_START, (struct outcome){0});
+    } else if (state.flags & RESUME_STOPS_AT_CODE && state.code_seen != evidence.code_count) {
+        state.code_seen = evidence.code_count;
+        stop(STOP_CODE, (struct outcome){0});
     } else if (state.has_stepped || state.is_interrupted) {
         stop(state.has_stepped ? STOP_STEP : STOP_INTERRUPT, (struct outcome){0});
     }
@@ -133,8 +136,15 @@ void inspect_watch(void)
     state.is_at_fault = false;
 }
 
+static void on_notice(enum stop_reason reason)
+{
+    if (state.flags & (reason == STOP_REPORT ? RESUME_STOPS_AT_REPORT : RESUME_STOPS_AT_SPAWN))
+        stop(reason, (struct outcome){0});
+}
+
 void inspect_start(int plan_fd)
 {
+    model_hooks.notice = on_notice;
     evidence_start(plan_fd);
     state.inner.signal = gate_handlers.signal;
     gate_handlers.signal = on_signal;

@@ -9,6 +9,7 @@
 #include "model/proc/real.h"
 #include "replay/cursor.h"
 #include "replay/effects.h"
+#include "debug/calls.h"
 #include "debug/decoded.h"
 #include "debug/evidence.h"
 #include "debug/inspect.h"
@@ -77,6 +78,7 @@ static void allow_tree(void)
 static void diverge(void)
 {
     replay_diverge();
+    calls_watch();
     if (plan->inspects)
         inspect_watch();
     watchdog_begin_run(plan->timeout_ms * MILLISECOND);
@@ -121,6 +123,7 @@ void replay_single(int plan_fd)
     replay_prepare(plan_fd);
     if (plan->encodes_queue)
         decoded_encode_queue();
+    calls_watch();
     if (plan->inspects)
         inspect_start(plan_fd);
     if (plan->has_patch) {

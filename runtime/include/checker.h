@@ -26,4 +26,8 @@ struct checker {
     uint8_t is_swept;
     /* Set by the runtime: nobody will read the report, so it needs no stack traces. */
     uint8_t is_unread;
+    /* Set by the runtime: fresh blocks are filled, up to a number with this byte and then with
+     * zeros. Allocating last_block is reported as an error. Older checkers lack these fields. */
+    uint8_t fills, fill;
+    uint64_t filled_count, last_block;
 };

@@ -1,6 +1,7 @@
 /* Every layout that C and Python share; not a public interface. Python's bindings come from these
  * files, so keep to one field a line, numeric #defines, enums and structs. */
 #pragma once
+#include "include/layout/detectors.h"
 #include "include/layout/dialogue.h"
 #include "include/layout/log.h"
 #include "include/layout/plan.h"

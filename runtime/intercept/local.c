@@ -69,7 +69,7 @@ void local_observe(const struct call *call)
 
 void local_start(struct launch *launch)
 {
-    struct entry entry = launch_program(launch);
+    struct entry_point entry = launch_program(launch);
     *current = (struct thread){
         .context = {.rip = entry.instruction, .rsp = entry.stack, .flags = INITIAL_FLAGS},
         .id = current->id,

@@ -61,3 +61,11 @@ void vectors_load(const struct vector_state *state);
 /* Loads a state that the program could have damaged. */
 void vectors_load_untrusted(struct vector_state *state);
 void vectors_reset(void);
+
+/* Tells the call at which the current thread waits from others. The stack pointer stands for the
+ * chain of its callers. */
+static inline uint64_t site_of_call(void)
+{
+    const struct context *c = &current->context;
+    return hash_step(hash_step(c->rax, c->rsp), c->rip);
+}

@@ -6,12 +6,27 @@
 
 static struct {
     struct checker *checker;
-    bool has_diverged;
+    bool has_diverged, can_fill;
 } announcement PROGRAM_STATE;
+
+void announcement_fill(uint8_t byte)
+{
+    struct checker *checker = announcement.checker;
+    if (checker && announcement.can_fill)
+        guest_copy(&checker->fill, &byte, 1);
+}
 
 static void inform(void)
 {
     struct checker *checker = announcement.checker;
+    const struct filling *filling = plan->filling;
+    if (checker && filling && announcement.can_fill &&
+        (!filling->waits || announcement.has_diverged)) {
+        announcement_fill(filling->byte);
+        guest_copy(&checker->fills, &(uint8_t){true}, 1);
+        guest_copy(&checker->filled_count, &filling->count, sizeof filling->count);
+        guest_copy(&checker->last_block, &filling->last_block, sizeof filling->last_block);
+    }
     if (!checker || !announcement.has_diverged)
         return;
     guest_copy(&checker->is_swept, &(uint8_t){true}, 1);
@@ -20,8 +35,10 @@ static void inform(void)
 
 void announcement_hear(uint64_t address, uint64_t size)
 {
-    if (address < RUNTIME_START && size >= sizeof(struct checker))
+    if (address < RUNTIME_START && size > offsetof(struct checker, is_unread)) {
         announcement.checker = (struct checker *)address;
+        announcement.can_fill = size >= sizeof(struct checker);
+    }
     inform();
 }
 

@@ -44,6 +44,48 @@ bool elf_wants_executable_stack(const struct elf *elf)
     return segment && segment->p_flags & PF_X;
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uint64_t dynamic_value(const struct elf *elf, int64_t tag)
+{
+    const Elf64_Phdr *segment = find_segment(elf, PT_DYNAMIC);
+    Elf64_Dyn entries[32];
+    for (size_t at = 0; segment && at < segment->p_filesz; at += sizeof entries) {
+        long size = sys(pread64, elf->fd, entries, sizeof entries, segment->p_offset + at);
+        for (long i = 0; i < size / (long)sizeof *entries; i++)
+            if (entries[i].d_tag == tag || entries[i].d_tag == DT_NULL)
+                return entries[i].d_tag ? entries[i].d_un.d_val : 0;
+    }
+    return 0;
+}
+
+static uint64_t file_offset(const struct elf *elf, uint64_t address)
+{
+    for (const Elf64_Phdr *each = elf->segments; each < elf->segments + elf->header.e_phnum; each++)
+        if (each->p_type == PT_LOAD && address - each->p_vaddr < each->p_filesz)
+            return each->p_offset + address - each->p_vaddr;
+    return 0;
+}
+
+bool elf_has_dynamic_name(const struct elf *elf, bool (*is_wanted)(const char *name))
+{
+    char names[2 * PAGE];
+    uint64_t at = file_offset(elf, dynamic_value(elf, DT_STRTAB));
+    for (uint64_t end = at + dynamic_value(elf, DT_STRSZ); at < end;) {
+        long size = sys(pread64, elf->fd, names, MIN(sizeof names, end - at), at), start = 0;
+        if (size <= 0)
+            break;
+        for (long i = 0; i < size; i++) {
+            if (names[i])
+                continue;
+            if (is_wanted(names + start))
+                return true;
+            start = i + 1;
+        }
+        at += start ?: size;
+    }
+    return false;
+}
+
 static void map_segment(const struct elf *elf, const Elf64_Phdr *segment,
                         const struct binary *binary)
 {
@@ -53,7 +95,7 @@ static void map_segment(const struct elf *elf, const Elf64_Phdr *segment,
                      (segment->p_flags & PF_X ? PROT_EXEC : 0);
     struct mapping mapping =
         mapping_of(ROUND_DOWN(address, PAGE), file_end, protection, MAPPING_ANONYMOUS);
-    if (address + segment->p_memsz > HEAP_START)
+    if (address + segment->p_memsz > address_map.heap)
         fail("the program is linked at 0x%lx, an address that env-fuzz needs", address);
     if (segment->p_filesz) {
         uint64_t offset = ROUND_DOWN(segment->p_offset, PAGE);

@@ -19,6 +19,8 @@ struct elf {
 long elf_read(struct elf *elf, int fd);
 /* False if the program needs no loader. */
 bool elf_loader_path(const struct elf *elf, char path[PATH_LIMIT]);
+/* Whether any of its dynamic symbols and libraries has a name that is wanted. */
+bool elf_has_dynamic_name(const struct elf *elf, bool (*is_wanted)(const char *name));
 bool elf_wants_executable_stack(const struct elf *elf);
 /* base is used unless the file is linked to a fixed address. */
 void elf_map(struct elf *elf, const char *path, uint64_t base);

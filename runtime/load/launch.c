@@ -33,7 +33,7 @@ static uint64_t *list_strings(uint64_t *out, const char *strings, size_t size)
 
 static uint64_t build_stack(struct launch *launch)
 {
-    char *top = (char *)STACK_TOP - sizeof(uint64_t);
+    char *top = (char *)address_map.stack_top - sizeof(uint64_t);
     char *name = push(&top, launch->name.data, launch->name.size);
     char *environment = push(&top, launch->environment.data, launch->environment.size);
     char *arguments = push(&top, launch->arguments.data, launch->arguments.size);
@@ -78,25 +78,44 @@ static bool is_glibc_loader(const char *path)
     return false;
 }
 
-struct entry launch_program(struct launch *launch)
+static bool is_sanitizers_symbol(const char *name)
 {
+    return !strcmp(name, "__tsan_init") || !strcmp(name, "__msan_init");
+}
+
+/* For a sanitizer that is preloaded, or linked with no dynamic symbols. */
+static bool has_sanitizers_options(struct bytes environment)
+{
+    const char *each = (const char *)environment.data, *end = each + environment.size;
+    for (; each < end; each += strlen(each) + 1)
+        if (!strncmp(each, "TSAN_OPTIONS=", 13) || !strncmp(each, "MSAN_OPTIONS=", 13))
+            return true;
+    return false;
+}
+
+struct entry_point launch_program(struct launch *launch)
+{
+    address_map_choose(launch->facts.may_be_narrow &&
+                       (has_sanitizers_options(launch->environment) ||
+                        elf_has_dynamic_name(&launch->program, is_sanitizers_symbol)));
     uint64_t strings = launch->arguments.size + launch->environment.size;
     memory_set_stack(MAX(launch->facts.stack_size, SMALLEST_STACK + 9 * strings));
     if (elf_wants_executable_stack(&launch->program))
-        memory_mprotect(STACK_TOP - PAGE, PAGE, READ_WRITE | PROT_EXEC | PROT_GROWSDOWN);
+        memory_mprotect(address_map.stack_top - PAGE, PAGE,
+                        READ_WRITE | PROT_EXEC | PROT_GROWSDOWN);
     struct elf *first = &launch->program;
-    elf_map(first, launch->program_path, PROGRAM_BASE);
+    elf_map(first, launch->program_path, address_map_program());
     if (*launch->loader_path) {
         first = &launch->loader;
-        elf_map(first, launch->loader_path, LOADER_BASE);
+        elf_map(first, launch->loader_path, address_map_loader());
     }
     has_separate_loader = is_glibc_loader(launch->loader_path);
-    return (struct entry){first->bias + first->header.e_entry, build_stack(launch)};
+    return (struct entry_point){first->bias + first->header.e_entry, build_stack(launch)};
 }
 
 bool launch_is_loader(uint64_t address)
 {
-    return has_separate_loader && address / SLOT_SIZE == LOADER_BASE / SLOT_SIZE;
+    return has_separate_loader && address / SLOT_SIZE == address_map_loader() / SLOT_SIZE;
 }
 
 char **launch_environment(void)

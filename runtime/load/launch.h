@@ -12,11 +12,11 @@ struct launch {
     struct bytes auxiliary, placed_arguments, placed_environment;
 };
 
-struct entry {
+struct entry_point {
     uint64_t instruction, stack;
 };
 
-struct entry launch_program(struct launch *launch);
+struct entry_point launch_program(struct launch *launch);
 char **launch_environment(void);
 /* Whether the address is in a dynamic loader that is not also the C library, as musl's is. */
 bool launch_is_loader(uint64_t address);

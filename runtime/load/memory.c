@@ -55,18 +55,18 @@ const struct memory_backend *memory_backend = &memory_direct;
 
 static uint64_t next_slot(void)
 {
-    return LOADER_BASE + SLOT_SIZE / 2 + memory.slots_used * SLOT_SIZE;
+    return address_map_loader() + SLOT_SIZE / 2 + memory.slots_used * SLOT_SIZE;
 }
 
 uint64_t memory_heap_end(void)
 {
-    return HEAP_START + ROUND_UP(memory.heap_size, PAGE);
+    return address_map.heap + ROUND_UP(memory.heap_size, PAGE);
 }
 
 void memory_diverge(void)
 {
     if (!memory.diverged)
-        memory.cursor = DIVERGED_START;
+        memory.cursor = address_map.diverged;
     memory.diverged = true;
     announcement_diverge();
 }
@@ -88,10 +88,10 @@ static long first_fit(uint64_t start, uint64_t end, uint64_t size)
 
 static long place_anywhere(uint64_t size)
 {
-    uint64_t end = memory.diverged ? DIVERGED_END : MAPPINGS_END;
-    long start = first_fit(MAX(memory.cursor, MAPPINGS_START), end, size);
+    uint64_t end = memory.diverged ? address_map.diverged_end : address_map.diverged;
+    long start = first_fit(MAX(memory.cursor, address_map.mappings), end, size);
     if (is_error(start) && !memory.diverged)
-        start = first_fit(MAPPINGS_START, end, size);
+        start = first_fit(address_map.mappings, end, size);
     if (!is_error(start))
         memory.cursor = start + size;
     return start;
@@ -112,12 +112,12 @@ long memory_place(uint64_t hint, uint64_t size, int flags, bool is_object)
         return -EEXIST;
     if (fixed)
         return hint;
-    if (hint >= LOWEST_MAPPING && hint < SLOTS_START && size <= SLOTS_START - hint &&
+    if (hint >= LOWEST_MAPPING && hint < address_map.slots && size <= address_map.slots - hint &&
         mappings_are_free(hint, hint + size))
         return hint;
     if (flags & MAP_32BIT)
         return first_fit(LOW_START, LOW_END, size);
-    if (!is_object || size > SLOT_SIZE / 2 || next_slot() >= SLOTS_END)
+    if (!is_object || size > SLOT_SIZE / 2 || next_slot() >= address_map.heap)
         return place_anywhere(size);
     memory.slots_used++;
     return next_slot() - SLOT_SIZE / 2;
@@ -140,7 +140,7 @@ long memory_map(struct mapping mapping, int flags, int fd, uint64_t offset)
         return result;
     mappings_set(mapping);
     /* Replay maps at recorded addresses, and the model must not hand their slots out again. */
-    while (mapping.start >= next_slot() && mapping.start < SLOTS_END)
+    while (mapping.start >= next_slot() && mapping.start < address_map.heap)
         memory.slots_used++;
     return result;
 }
@@ -157,8 +157,8 @@ void memory_set_stack(uint64_t size)
     size = ROUND_UP(MIN(size, STACK_LIMIT), PAGE);
     if (size <= memory.stack_size)
         return;
-    struct mapping more =
-        mapping_of(STACK_TOP - size, STACK_TOP - memory.stack_size, READ_WRITE, 0);
+    struct mapping more = mapping_of(address_map.stack_top - size,
+                                     address_map.stack_top - memory.stack_size, READ_WRITE, 0);
     require(memory_map(more, ANONYMOUS, -1, 0), "map the program's stack");
     memory.stack_size = size;
 }
@@ -222,14 +222,14 @@ long memory_madvise(uint64_t start, uint64_t size, int advice)
 long memory_brk(uint64_t end)
 {
     uint64_t old_end = memory_heap_end(), new_end = ROUND_UP(end, PAGE);
-    if (end < HEAP_START || end > HEAP_END ||
+    if (end < address_map.heap || end > address_map.mappings ||
         (new_end != old_end && is_error(memory_backend->resize_heap(old_end, new_end))))
-        return HEAP_START + memory.heap_size;
+        return address_map.heap + memory.heap_size;
     if (new_end > old_end)
         mappings_set(mapping_of(old_end, new_end, READ_WRITE, MAPPING_ANONYMOUS));
     else if (new_end < old_end)
         mappings_remove(new_end, old_end);
-    memory.heap_size = end - HEAP_START;
+    memory.heap_size = end - address_map.heap;
     return end;
 }
 

@@ -1,6 +1,7 @@
 /* The program's memory calls. The runtime picks every address, so addresses repeat in replay. */
 #pragma once
 #include "base/call.h"
+#include "load/address_map.h"
 #include "load/mappings.h"
 
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)

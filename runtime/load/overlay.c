@@ -63,7 +63,7 @@ long overlay_map(const struct binary *binary, struct mapping mapping, int flags,
     if (!binary->region_count || (binary->has_checks && !plan->checks))
         return result;
     /* An object that found no slot has no room for trampolines. */
-    if (!bias || (bias >= SLOTS_START && bias < SLOTS_END)) {
+    if (!bias || address_is_in_slot(bias)) {
         overlays.due = binary;
         overlays.due_bias = bias;
     }

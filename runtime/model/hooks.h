@@ -11,6 +11,10 @@ struct model_hooks {
     void (*end)(struct outcome outcome);
     /* The program makes a call, which has had no effect yet. */
     void (*call)(const struct call *call);
+    /* The same, in every process, and only with a detector. */
+    void (*sink)(const struct call *call);
+    /* Something is about to happen that a finding may need the stack of. */
+    void (*notice)(enum stop_reason reason);
     /* The program writes to the user's stdout (1) or stderr (2). */
     void (*output)(int console, struct bytes data);
     /* The program is about to observe a message. For a stream no state has changed yet, so the hook

@@ -75,6 +75,8 @@ struct bytes message_bytes(uint32_t index)
 void message_was_read(uint32_t index)
 {
     kernel.stalls = 0;
+    if (plan->messages[index].flags & MESSAGE_UNTRUSTED)
+        current_process->is_spawned = false;
     if (kernel.hooks->input)
         kernel.hooks->input(index);
     for (uint32_t inner = plan->messages[index].first_decoded; inner;

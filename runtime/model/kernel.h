@@ -115,6 +115,8 @@ struct process {
     struct binding *bindings;
     struct action *actions;
     uint32_t calls, stalls_seen;
+    uint64_t spawn_site; /* of the fork or exec by which a program has started it */
+    bool is_spawned;     /* since it last read an input */
     int exit_signal, status;
     bool has_status;  /* that its parent has yet to wait for */
     bool is_recorded; /* its world is its own, and not its parent's */
@@ -184,6 +186,11 @@ struct kernel {
     bool has_first_ended;
     uint64_t tree_began;      /* when the model first ran a fork or an exec, or 0 */
     uint32_t patched_horizon; /* of the process that the patch is for, while another runs */
+    /* What the detectors have seen. */
+    struct outcome report;
+    uint64_t leak;
+    uint32_t report_letters, leak_length;
+    bool has_met_canary;
     void (*on_stall)(void);
     struct outside outside;
     struct clocks clocks;

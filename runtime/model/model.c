@@ -4,6 +4,9 @@
 #include "base/plan.h"
 #include "base/trace.h"
 #include "load/memory.h"
+#include "model/detect/reports.h"
+#include "model/detect/traversal.h"
+#include "model/detect/uninit.h"
 #include "model/faults.h"
 #include "model/fs/descriptors.h"
 #include "model/ipc/sharers.h"
@@ -141,6 +144,8 @@ static bool try_call(struct call *call)
     call->result = result_of(call);
     if (call->result == SWITCHED || (call->result == BLOCKED && !delivery_interrupts(call)))
         return false;
+    if (kernel.has_met_canary)
+        traversal_check(call);
     if (call->result == INCONCLUSIVE)
         give_up(call);
     model_finish_call();
@@ -186,6 +191,16 @@ static void run_some_task(bool yield)
     }
 }
 
+static void detect(const struct call *call)
+{
+    if (plan->marker_count)
+        reports_on_call(call);
+    if (plan->detectors & DETECTOR_UNINIT)
+        uninit_on_call(call);
+    if (model_hooks.sink)
+        model_hooks.sink(call);
+}
+
 void model_call(struct call *call)
 {
     if (!kernel.has_begun) {
@@ -195,6 +210,8 @@ void model_call(struct call *call)
     }
     if (model_hooks.call)
         model_hooks.call(call);
+    if (plan->marker_count || plan->detectors)
+        detect(call);
     clock_tick(call);
     timers_expire();
     if (tree_has_others() && processes_turn_is_over(call))

@@ -134,6 +134,7 @@ void record_after_exec(char *value, struct invocation invocation)
     launch.facts.blocked_signals = handover.blocked_signals;
     launch.facts.ignored_signals = handover.ignored_signals;
     launch.facts.traps_cpuid = gate_trap_instructions(true);
+    launch.facts.may_be_narrow = true;
     gather_facts(&launch.facts, invocation.auxiliary);
     open_files(&launch, handover.program_fd, name);
     log_start(&launch);

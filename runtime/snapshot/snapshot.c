@@ -198,7 +198,7 @@ static long undoable_map(uint64_t start, uint64_t size, int protection, int flag
 {
     /* Edge counters lie beside their object, and are collected before the restore. */
     bool is_plain = memory_kind(flags) == MAPPING_ANONYMOUS &&
-                    (start < SLOTS_START || start >= SLOTS_END || is_tracked(areas_at(start)));
+                    (!address_is_in_slot(start) || is_tracked(areas_at(start)));
     snapshot.busy++;
     uint64_t end = start + size;
     bool is_done = finish(!areas_are_full() && (!is_plain ? make_direct(start, end)
@@ -212,7 +212,7 @@ static long undoable_map(uint64_t start, uint64_t size, int protection, int flag
 static bool protect_range(uint64_t start, uint64_t end, int protection)
 {
     struct areas areas = areas_between(start, end);
-    if (protection == READ_WRITE && start >= DIVERGED_START && is_stack(start, end))
+    if (protection == READ_WRITE && start >= address_map.diverged && is_stack(start, end))
         FOR_EACH_AREA(area, areas)
             area->original = area->backing == BACKING_ZEROS ? READ_WRITE : area->original;
     return protect(areas, protection);

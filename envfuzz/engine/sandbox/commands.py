@@ -15,6 +15,7 @@ import sys
 import time
 from pathlib import Path
 
+from .canaries import Canaries
 from .conversation import Conversation
 from .files import make_root, resolved
 from .mounts import Root
@@ -108,6 +109,8 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     threads = json.loads(script.read_text()) if script.exists() else {}
     # The calls and threads of a tool are not the program's.
     program = Program(limit, talk.script["known_to_crash"], {} if options.tool else threads)
+    canaries = Canaries(export)
+    program.watch(canaries.fd, canaries.read)
     descriptors = talk.prepare(program)
     terminal = talk.terminal.theirs if talk.terminal else None
     environment = dict(each.split("=", 1) for each in options.env)
@@ -123,14 +126,20 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     unforced = _unforced(program) if threads.get("switches") else []
     for cause in unforced:
         _say(f"the schedule could not be forced: {cause}")
+    with contextlib.suppress(BlockingIOError):
+        canaries.read()
     _explain(program, talk)
+    if canaries.touched:
+        _say(f"the input has reached {canaries.touched}")
     for fd in report:
         account = {"end": program.end or "idle", "status": program.status, "seconds": program.used}
         account |= {"was_traced": program.tracer.is_tracing, "missed": talk.missed}
-        account["unforced"] = unforced
+        account |= {"unforced": unforced, "canary": canaries.touched}
         account["faults"] = [dataclasses.asdict(each) for each in program.tracer.faults]
         with open(fd, "w") as file:
             json.dump(account, file)
+    if canaries.touched:
+        return 128 + signal.SIGABRT
     return STOPPED if program.end in _LIMITS else program.status
 
 

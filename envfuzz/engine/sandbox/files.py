@@ -9,6 +9,8 @@
 | link      | a symbolic link to `target`, unless it leads there already      |
 | absent    | nothing                                                         |
 | needed    | what this machine has there, even in /tmp                       |
+
+An entry with `is_canary` is watched: see canaries.py.
 """
 
 from __future__ import annotations

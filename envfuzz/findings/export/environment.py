@@ -4,11 +4,12 @@ import itertools
 import os
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from envfuzz.engine import layout
 from envfuzz.findings.export.launch import Launch
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.minimizing import gives_same_fault, reduced
 from envfuzz.findings.session import Session
 from envfuzz.world.inputs import Changes
@@ -41,10 +42,10 @@ def environment_of(
 
     def suffice(kept: list[str]) -> bool:
         values = {numbers[n]: os.fsencode(variables[n]) * (n in kept) for n in doubtful}
-        trial = Changes(changes.world, {**changes.data, **values}, changes.expects_any_reply)
+        trial = replace(changes, data={**changes.data, **values})
         return fault is not None and gives_same_fault(session, trial, fault)
 
-    # A replay does not run children, so it cannot show what they need.
+    # A changed variable does not reach the children that were started before.
     is_testable = fault and len(launch.family) == 1 and numbers.keys() >= set(doubtful)
     # With a variable among its changes a run is in the model from its start, which may by itself
     # lose the fault.

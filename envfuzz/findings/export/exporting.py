@@ -10,12 +10,13 @@ import click
 from envfuzz.caller import Caller
 from envfuzz.errors import EnvfuzzError
 from envfuzz.findings.export.reproducer import NotNativeError, reproducer_of
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.schedules import switches_of
 from envfuzz.findings.session import open_session
 from envfuzz.findings.triage import Describer
 from envfuzz.report.text import lines
 from envfuzz.store.out import scratch_folder
+from envfuzz.world.inputs import UNINIT
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def export(caller: Caller, patch: Path, to: Path, out: Path = Path("out")) -> Ex
 def _notes(fault: Fault | None) -> list[str]:
     if not fault:
         return ["the patch gives no fault when it is replayed"]
+    if fault.kind == UNINIT:
+        return ["a native run shows nothing of uninitialised memory: try run.sh valgrind"]
     checked = "by itself the heap checker sees no plain load, and a store only later"
     return [f"{checked}: try run.sh valgrind"] * fault.is_checked
 

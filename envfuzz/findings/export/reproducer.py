@@ -11,6 +11,7 @@ from typing import Any
 
 from envfuzz.engine import sandbox
 from envfuzz.errors import EnvfuzzError
+from envfuzz.findings.export.canaries import write_canaries
 from envfuzz.findings.export.conversation import STDIN, TERMINAL, Conversation, Step
 from envfuzz.findings.export.environment import environment_of
 from envfuzz.findings.export.files import Files
@@ -19,7 +20,7 @@ from envfuzz.findings.export.refusals import reason
 from envfuzz.findings.export.script import script
 from envfuzz.findings.export.threads import threads_of
 from envfuzz.findings.export.tls import CERTIFICATE, trust_stores, write_certificate
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.minimizing import gives_same_fault
 from envfuzz.findings.session import Session
 from envfuzz.store.schedule import SCHEDULE
@@ -92,7 +93,8 @@ class Reproducer:
         """Into a folder that exists. Returns run.sh."""
         if self._servers:
             self._trust_the_peer(folder)
-        _write_json(folder / "files.json", files=self._files.write(folder / "files"))
+        canaries = write_canaries(self._fault.canaries if self._fault else (), folder / "files")
+        _write_json(folder / "files.json", files=[*self._files.write(folder / "files"), *canaries])
         self._write_conversation(folder)
         if threads := threads_of(self._session, self.launch, self.changes, self._fault):
             _write_json(folder / "threads.json", **threads)

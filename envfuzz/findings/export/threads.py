@@ -7,7 +7,7 @@ from typing import Any
 from envfuzz.debug.instructions import unlocked_update
 from envfuzz.findings.deadlocks import DEADLOCK
 from envfuzz.findings.export.launch import Launch
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.schedules import place_of, switches_of
 from envfuzz.findings.session import Session
 from envfuzz.store.schedule import Switch

@@ -1,6 +1,7 @@
 """Whether a native run shows the fault that the model's run did."""
 
 import os
+import re
 import signal
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +11,7 @@ from envfuzz.engine.runtime import signal_name
 from envfuzz.engine.sandbox.tracer import Fault as NativeFault
 from envfuzz.findings.buckets import is_library
 from envfuzz.findings.crash_messages import read_crash_message
-from envfuzz.findings.faults import Fault
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.verify.native import Run
 from envfuzz.store.verdicts import CONFIRMED, NOT_REPRODUCED, UNTRIED, Verdict
 
@@ -143,12 +144,32 @@ def with_schedule(verdict: Verdict, run: Run) -> Verdict:
     return Verdict(UNTRIED, f"its schedule could not be forced natively: {run.unforced[0]}")
 
 
+def canary_verdict(run: Run) -> Verdict:
+    if run.canary:
+        return Verdict(CONFIRMED, f"natively the input reaches {run.canary}")
+    return Verdict(NOT_REPRODUCED, f"natively it leaves the canary alone, and {_describe(run)}")
+
+
+def report_verdict(marker: str, run: Run, control: Control) -> Verdict:
+    if os.fsencode(marker) not in run.output:
+        return Verdict(NOT_REPRODUCED, f"natively it reports no such error, and {_describe(run)}")
+    if os.fsencode(marker) in control().output:
+        return Verdict(UNTRIED, "in the sandbox it reports that on the recorded inputs too")
+    return Verdict(CONFIRMED, f"natively it reports the error, and {_describe(run)}")
+
+
+def uninit_verdict(run: Run) -> Verdict:
+    if said := re.search(rb"^==\d+== (.*uninitialised.*)", run.output, re.MULTILINE):
+        return Verdict(CONFIRMED, f"valgrind says: {said[1].decode(errors='replace').strip()}")
+    return Verdict(NOT_REPRODUCED, f"valgrind sees no uninitialised value, and it {_describe(run)}")
+
+
 def valgrind_verdict(run: Run, control: Control) -> Verdict:
     if not _has_heap_error(run):
-        return Verdict(NOT_REPRODUCED, f"valgrind sees no heap error, and it {_describe(run)}")
+        return Verdict(NOT_REPRODUCED, f"valgrind sees no memory error, and it {_describe(run)}")
     if _has_heap_error(control()):
-        return Verdict(UNTRIED, "valgrind sees a heap error on the recorded inputs too")
-    return Verdict(CONFIRMED, "valgrind sees the heap error natively")
+        return Verdict(UNTRIED, "valgrind sees a memory error on the recorded inputs too")
+    return Verdict(CONFIRMED, "valgrind sees the memory error natively")
 
 
 def _has_heap_error(run: Run) -> bool:

@@ -34,6 +34,8 @@ class Run:
     """The end of what it wrote."""
     unforced: list[str]
     """Why each switch of its schedule that did not happen did not."""
+    canary: str | None
+    """The one that it has reached."""
 
     @property
     def has_ended(self) -> bool:

@@ -10,15 +10,19 @@ from envfuzz.caller import Caller
 from envfuzz.engine.isolation import check_sandbox
 from envfuzz.engine.sandbox.commands import TIME_LIMIT
 from envfuzz.errors import BadFileError, ReplayError, SandboxError
+from envfuzz.findings.examining import timeout_for
 from envfuzz.findings.export.reproducer import NotNativeError, Reproducer, reproducer_of
-from envfuzz.findings.faults import Fault, timeout_for
+from envfuzz.findings.fault import Fault
 from envfuzz.findings.schedules import switches_of
 from envfuzz.findings.session import Session, open_session
 from envfuzz.findings.verify.comparing import (
     VALGRIND_STATUS,
+    canary_verdict,
     crash_verdict,
     deadlock_verdict,
     hang_verdict,
+    report_verdict,
+    uninit_verdict,
     valgrind_verdict,
     with_schedule,
 )
@@ -32,13 +36,14 @@ from envfuzz.store.verdicts import (
     Verdict,
     store_verdict,
 )
-from envfuzz.world.inputs import Changes
+from envfuzz.world.inputs import UNINIT, Changes
 
 # Addresses differ in each native run, so a quick run that does not crash is tried again.
 _TRIES, _QUICK_SECONDS = 3, 3
 _VALGRIND = ["valgrind", "-q", "--undef-value-errors=no", "--trace-children=yes"]
 _VALGRIND += ["--exit-on-first-error=yes", f"--error-exitcode={VALGRIND_STATUS}"]
 _VALGRIND_SLOWDOWN = 5
+_MEMCHECK = ["valgrind", "-q", "--trace-children=yes"]
 
 
 def verify(
@@ -100,6 +105,8 @@ class Verifier:
         has_schedule = bool(switches_of(self._session, reproducer.changes))
         with scratch_folder(self._session.out.path, ".verify.") as folder:
             script = reproducer.write(folder)
+            if fault and fault.kind == UNINIT:
+                return self._uninit_under_valgrind(script)
             if fault and fault.is_timeout:
                 run = self._run(script)
                 verdict = hang_verdict(run, reproducer.ends, control)
@@ -108,18 +115,26 @@ class Verifier:
                 start, run = time.monotonic(), self._run(script)
                 if fault and fault.waiters:
                     verdict = deadlock_verdict(run)
+                elif fault and fault.canaries:
+                    verdict = canary_verdict(run)
+                elif fault and fault.marker:
+                    verdict = report_verdict(fault.marker, run, control)
                 else:
                     verdict = crash_verdict(fault, program, run, control, has_schedule)
                 if verdict.native != NOT_REPRODUCED or time.monotonic() - start > _QUICK_SECONDS:
                     break
             verdict = with_schedule(verdict, run) if has_schedule else verdict
-            if verdict.native == CONFIRMED or not fault:
+            if verdict.native == CONFIRMED or not fault or fault.canaries or fault.marker:
                 return verdict
             if fault.is_checked and has_schedule:
                 cause = "only valgrind can see this heap error natively"
                 return Verdict(UNTRIED, f"{cause}, and under it the schedule cannot be forced")
             if fault.is_checked:
                 return self._under_valgrind(script, changes.world)
+            # Natively a stray access may land in a neighbouring mapping.
+            if fault.kind == "invalid-access" and not has_schedule:
+                checked = self._under_valgrind(script, changes.world)
+                verdict = checked if checked.native == CONFIRMED else verdict
         if not run.was_traced and (
             reproducer.launch.patched is not reproducer.launch.leader
             or program != reproducer.launch.leader.program
@@ -138,6 +153,15 @@ class Verifier:
             return Verdict(UNTRIED, "only valgrind can see this heap error natively: install it")
         run = self._run(script, has_valgrind=True)
         return valgrind_verdict(run, functools.partial(self._control, world, True))
+
+    def _uninit_under_valgrind(self, script: Path) -> Verdict:
+        caller, seconds = self._session.recording.caller, self._timeout * _VALGRIND_SLOWDOWN
+        if not caller.which("valgrind"):
+            return Verdict(
+                UNTRIED, "only valgrind can see uninitialised memory natively: install it"
+            )
+        run = run_natively(caller.search_path, script, seconds, _MEMCHECK, self._cancelled)
+        return uninit_verdict(run)
 
     def _control(self, world: int, has_valgrind: bool) -> Run:
         if (world, has_valgrind) not in self._controls:

@@ -72,19 +72,27 @@ static void claim_edge(void *context, uint32_t edge)
         entry->rarest_edge = edge;
 }
 
-void queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
-               const struct run *run)
+struct entry *queue_make_entry(struct patch patch, uint32_t latest_message, const struct run *run)
 {
     const uint32_t *targets = keep(run->targets, run->target_count * sizeof *targets);
     struct entry *entry = queue_allocate(sizeof *entry);
     if (!queue_copy(&patch) || !targets || !entry)
-        return;
+        return NULL;
     *entry = (struct entry){.patch = patch,
                             .latest_message = latest_message,
                             .target_count = run->target_count,
                             .targets = targets};
     for (uint32_t i = 0; i < patch.count; i++)
         entry->size += CHANGE_COST + patch.changes[i].size;
+    return entry;
+}
+
+void queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
+               const struct run *run)
+{
+    struct entry *entry = queue_make_entry(patch, latest_message, run);
+    if (!entry)
+        return;
     coverage_visit(claim_edge, entry);
     do
         entry->older = queue->newest;

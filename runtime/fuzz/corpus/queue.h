@@ -30,6 +30,8 @@ struct bytes patched_bytes(const struct patch *patch, uint32_t index);
 void queue_start(void);
 /* Shared memory that is never freed. NULL once it is used up. */
 void *queue_allocate(size_t size);
+/* One that is in no queue, or NULL. */
+struct entry *queue_make_entry(struct patch patch, uint32_t latest_message, const struct run *run);
 /* Copies the patch into that shared memory. False if there is no room. */
 bool queue_copy(struct patch *patch);
 /* Both read the last run's trace. queue_count_edges samples it to learn which edges are rare. */

@@ -156,12 +156,24 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
                                  ? run_for_real(point, candidate, result)
                                  : NULL;
     /* The operands of a replacement are from a run with no force, which may take another path. */
-    if (!real && candidate->is_replacement && point->replacements->entry_needs_force &&
-        run_is_possible())
+    if (!real && candidate->is_replacement && !candidate->payload_site &&
+        point->replacements->entry_needs_force && run_is_possible())
         real = run_once(candidate->patch, point->timeout);
     if (real)
         feedback_evaluate(point, candidate, real);
     else
         feedback_count(point, candidate, result);
     return kind;
+}
+
+void attempt_replacement(struct point *point, struct replacements *replacements,
+                         const struct parents *parents)
+{
+    struct candidate candidate;
+    const struct replacement *replacement = replacements_take(replacements);
+    struct parents own = *parents;
+    own.parent = replacements->entry;
+    if (candidate_from_replacement(&candidate, &own, replacement) &&
+        attempt(point, &candidate, !replacement->needs_whole_run) == OUTCOME_TIMEOUT)
+        replacements_give_up(replacement);
 }

@@ -4,6 +4,7 @@
 #include "base/plan.h"
 #include "base/sys.h"
 #include "fuzz/executor/attempt.h"
+#include "fuzz/executor/injecting.h"
 #include "fuzz/executor/profile.h"
 #include "fuzz/executor/vocabulary.h"
 #include "fuzz/mutators/candidate.h"
@@ -161,14 +162,7 @@ static void begin_stage(struct point *point)
 
 static void try_replacement(struct point *point, const struct parents *parents)
 {
-    struct candidate candidate;
-    const struct replacement *replacement = replacements_take(point->replacements);
-    struct parents own = *parents;
-    own.parent = point->replacements->entry;
-    if (!candidate_from_replacement(&candidate, &own, replacement))
-        return;
-    if (attempt(point, &candidate, !replacement->needs_whole_run) == OUTCOME_TIMEOUT)
-        replacements_give_up(replacement);
+    attempt_replacement(point, point->replacements, parents);
 }
 
 static void try_mutation(struct point *point, const struct parents *parents)
@@ -211,6 +205,11 @@ static void run_stage(struct point *point, uint64_t deadline)
     for (uint64_t before = coarse_now(point), now;
          stage->parent && point_batch_goes_on(point, before, deadline); before = now) {
         finish_trimming(point);
+        if (injecting_is_due(point, before)) {
+            injecting_try(point, &parents);
+            now = job_now();
+            continue;
+        }
         bool is_due = has_time_for_replacements(before);
         bool has_word = is_due && vocabulary_is_due(point);
         bool has_replacement = is_due && !has_word && point->replacements &&

@@ -12,6 +12,8 @@
 #include "fuzz/executor/persistent.h"
 #include "fuzz/executor/profile.h"
 #include "fuzz/feedback/coverage.h"
+#include "fuzz/feedback/sinks.h"
+#include "load/announcement.h"
 #include "snapshot/snapshot.h"
 #include "model/decoded/encoding.h"
 #include "model/model.h"
@@ -118,6 +120,14 @@ static void on_output(struct bytes start, bool is_to_socket)
     run->output[run->output_size++] = start.size < MODEL_START_SHOWN ? ' ' : OUTPUT_CUT;
 }
 
+static void on_sink(const struct call *call)
+{
+    uint32_t key = sinks_key(call);
+    runner.result->has_sink |= key;
+    if (key && !runner.result->new_sink && !sinks_is_kept(key))
+        runner.result->new_sink = key;
+}
+
 static void collect_if_detached(void)
 {
     if (runner.result->has_detached)
@@ -135,6 +145,7 @@ void run_enter(const struct world *world, const struct snapshot_point *snapshot_
 {
     runner.kind = kind == EXECUTOR_PERSISTENT && !persistent_start() ? EXECUTOR_RESTORING : kind;
     model_hooks.end = on_end, model_hooks.input = on_input;
+    model_hooks.sink = plan->detectors ? on_sink : NULL;
     model_hooks.wrote = plan->blackbox ? NULL : on_output;
     watchdog_end_run();
     /* An executor that was lost may have left counts behind. */
@@ -347,7 +358,7 @@ const struct run *run_once(struct patch patch, uint64_t timeout)
     runner.last_input = UINT32_MAX;
     runner.result->has_exited_early = runner.result->has_detached = false;
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
-    runner.result->state_count = 0;
+    runner.result->state_count = runner.result->new_sink = runner.result->has_sink = 0;
     (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);
     collect_if_detached();
     return runner.result;
@@ -374,6 +385,14 @@ const struct run *run_watched(struct patch patch, uint64_t timeout)
     watch_calls(exits_watch_call), runner.is_watched = true;
     run_once(patch, timeout);
     watch_calls(NULL), runner.is_watched = false;
+    return runner.result;
+}
+
+const struct run *run_with_fill(struct patch patch, uint64_t timeout, uint8_t byte)
+{
+    announcement_fill(byte);
+    run_once(patch, timeout);
+    announcement_fill(plan->filling->byte);
     return runner.result;
 }
 

@@ -20,6 +20,8 @@ struct run {
     uint32_t target_count, targets_seen;
     uint32_t targets[TARGET_LIMIT];
     uint32_t state_count, states[STATE_LIMIT]; /* a hash of how each reply in text begins */
+    bool has_sink;
+    uint32_t new_sink; /* the key of its first that no kept run had */
     uint32_t output_size;
     uint8_t output[OUTPUT_LIMIT]; /* the start of each write */
 };
@@ -42,6 +44,8 @@ const struct run *run_once(struct patch patch, uint64_t timeout);
 const struct run *run_to_exit_point(struct patch patch, uint64_t timeout);
 /* The same as run_once, after exits_prepare_watching. */
 const struct run *run_watched(struct patch patch, uint64_t timeout);
+/* The same as run_once, with another byte in the heap blocks that it allocates. */
+const struct run *run_with_fill(struct patch patch, uint64_t timeout, uint8_t byte);
 /* False once this executor cannot make another run. */
 bool run_is_possible(void);
 /* Runs in a throwaway fork, which prepare may alter freely. Only shared memory outlives it. */

@@ -6,6 +6,7 @@
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
+#include "fuzz/feedback/sinks.h"
 
 static bool ended_well(struct outcome outcome)
 {
@@ -20,6 +21,20 @@ static uint64_t run_hash(struct outcome outcome)
     return hash_step(hash_step(hash_step(edges, outcome.kind), outcome.code), outcome.place);
 }
 
+static void keep_for_payloads(struct point *point, struct patch patch, uint32_t latest_message,
+                              const struct run *run)
+{
+    if (!(plan->detectors & (DETECTOR_INJECTION | DETECTOR_TRAVERSAL)) ||
+        !(point->payloads = point->payloads ?: queue_allocate(sizeof *point->payloads)))
+        return;
+    struct entry *entry = queue_make_entry(patch, latest_message, run);
+    if (!entry)
+        return;
+    /* One that has reached a new sink goes first. */
+    struct entry **list = &point->to_inject[!run->new_sink && patch.count];
+    entry->older = *list, *list = entry;
+}
+
 static void keep(struct point *point, struct patch patch, uint32_t latest_message,
                  const struct run *result)
 {
@@ -27,6 +42,8 @@ static void keep(struct point *point, struct patch patch, uint32_t latest_messag
     outputs_keep(result);
     patch.snapshot_point = point->place->event;
     queue_add(point->queue, patch, latest_message, result);
+    if (result->has_sink)
+        keep_for_payloads(point, patch, latest_message, result);
 }
 
 static void measure_stability(struct point *point, struct patch patch, struct outcome outcome,
@@ -40,6 +57,19 @@ static void measure_stability(struct point *point, struct patch patch, struct ou
         return;
     job->progress->unstable_repeats += run_hash(again) != first;
     job->progress->repeats++;
+}
+
+/* This sees only the blocks that are allocated after the snapshot. The trace must hold the run. */
+static void compare_fills(struct point *point, struct patch patch, struct outcome outcome)
+{
+    static const uint8_t fills[] = {0, SECOND_FILL};
+    uint64_t first = run_hash(outcome), leak = 0;
+    for (size_t i = 0; i < COUNT(fills) && plan->filling && !leak && run_is_possible(); i++) {
+        struct outcome other = run_with_fill(patch, point->timeout, fills[i])->outcome;
+        leak =
+            run_hash(other) != first && other.kind != OUTCOME_TIMEOUT ? first ^ run_hash(other) : 0;
+    }
+    findings_suspect(patch, (struct outcome){.leak = leak});
 }
 
 /* If trimming removed a patch's earliest changes, it goes to a later snapshot point, where it runs
@@ -61,7 +91,9 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
     if (is_for_both && home->queue->newest)
         __atomic_add_fetch(&home->queue->newest->owned_edges, 1, __ATOMIC_RELAXED);
     findings_report(REPORT_QUEUE, patch, result->outcome);
-    measure_stability(point, patch, result->outcome, point->place->is_main);
+    struct outcome outcome = result->outcome;
+    measure_stability(point, patch, outcome, point->place->is_main);
+    compare_fills(point, patch, outcome);
 }
 
 void feedback_trim(struct point *point)
@@ -145,6 +177,16 @@ static bool has_found_order(struct point *point, struct patch patch, const struc
     return false;
 }
 
+/* It never joins the queue. Mutated further, or met by another call, it could land where input is
+ * meant to name a file or a program. */
+static void evaluate_payload(const struct candidate *candidate, struct outcome outcome)
+{
+    bool is_stray = outcome.detector & (DETECTOR_INJECTION | DETECTOR_TRAVERSAL) &&
+                    outcome.place != candidate->payload_site;
+    if (outcome_is_fault(outcome) && !is_stray)
+        findings_consider(candidate->patch, outcome);
+}
+
 void feedback_evaluate(struct point *point, const struct candidate *candidate,
                        const struct run *result)
 {
@@ -154,7 +196,15 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     feedback_count(point, candidate, result);
     if (point->runs_to_find_order && !has_found_order(point, patch, result))
         return;
-    if (result->has_exited_early) {
+    findings_suspect(patch, outcome);
+    /* However it has ended: a path that the world lacks is just where a payload goes. */
+    if (result->new_sink && !candidate->payload_site) {
+        sinks_keep(result->new_sink);
+        keep_for_payloads(point, patch, candidate->mutated_message, result);
+    }
+    if (candidate->payload_site) {
+        evaluate_payload(candidate, outcome);
+    } else if (result->has_exited_early) {
         progress->early_exits++;
     } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {
         point->inconclusive++;

@@ -97,3 +97,11 @@ bool findings_consider(struct patch patch, struct outcome outcome)
     findings_report(REPORT_FINDING, patch, outcome);
     return true;
 }
+
+void findings_suspect(struct patch patch, struct outcome outcome)
+{
+    uint64_t hits = outcome.leak ? ++seen->stacks[outcome.leak % SLOTS].hits : 0;
+    /* Ever more rarely: at 1, 16, 256 and so on. */
+    if (hits && is_power_of_two(hits) && __builtin_ctzl(hits) % 4 == 0)
+        findings_report(REPORT_SUSPECT, patch, outcome);
+}

@@ -7,3 +7,5 @@ void findings_start(void);
 /* True if it is reported. */
 bool findings_consider(struct patch patch, struct outcome outcome);
 void findings_report(enum report_kind kind, struct patch patch, struct outcome outcome);
+/* Reports a run that shows a sign of uninitialised memory, unless many alike have been. */
+void findings_suspect(struct patch patch, struct outcome outcome);

@@ -216,7 +216,7 @@ static bool insert_message(struct candidate *candidate, const struct parents *b,
 
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
-    candidate->patch = *parent, candidate->kind = OPERATOR_OTHER;
+    candidate->patch = *parent, candidate->kind = OPERATOR_OTHER, candidate->payload_site = 0;
     candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
@@ -254,5 +254,6 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
     if (plan->messages[replacement->message].flags & MESSAGE_CUSTOM)
         custom_mutate(&m, MUTATOR_POST_PROCESS);
     candidate->mutated_message = replacement->message, candidate->is_replacement = true;
+    candidate->payload_site = replacement->site;
     return candidate_set(candidate, replacement->message, (struct bytes){m.data, m.size});
 }

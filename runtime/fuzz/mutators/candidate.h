@@ -7,6 +7,7 @@ struct candidate {
     struct patch patch;
     uint32_t mutated_message;
     enum operator_kind kind;
+    uint64_t payload_site; /* as in struct replacement */
     bool is_replacement;
     bool is_wanted; /* in the corpus, even with no new coverage */
     struct change changes[CHANGE_LIMIT];

@@ -17,6 +17,7 @@
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
+#include "fuzz/feedback/sinks.h"
 #include "fuzz/feedback/sharing.h"
 #include "fuzz/scheduler/rounds.h"
 #include "fuzz/scheduler/job.h"
@@ -56,6 +57,7 @@ void campaign_run(int plan_fd)
     jobs_start();
     coverage_start();
     outputs_start();
+    sinks_start();
     queue_start();
     findings_start();
     replacements_start();

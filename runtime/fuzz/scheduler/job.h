@@ -40,7 +40,8 @@ struct point {
     struct entry *scanned;
     struct stage stage;
     struct trim trim;
-    struct replacements *replacements;
+    struct replacements *replacements, *payloads;
+    struct entry *to_inject[2]; /* lists of inputs that wait for payloads, the urgent ones first */
     uint64_t timeout;
     uint64_t warm_up; /* duration of an executor's first run; a guess until has_baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
@@ -74,6 +75,7 @@ struct job {
     struct incremental incremental;
     uint64_t max_execs;
     uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time, sharing_time;
+    uint64_t payload_time;
     struct spending main, others;
     bool has_main;
     uint32_t point_count;

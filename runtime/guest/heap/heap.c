@@ -21,6 +21,19 @@ static void set_state(struct block *block, enum block_state state)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
+/* From this offset on, the program has yet to write it. */
+static void fill_fresh(struct block *block, uint64_t from)
+{
+    static uint64_t count;
+    if (!checker.fills || from >= block->size)
+        return;
+    uint64_t number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+    if (number == checker.last_block)
+        report_fresh(block);
+    bytes_fill(block_start(block) + from, number <= checker.filled_count ? checker.fill : 0,
+               MIN(block->size - from, FILL_LIMIT));
+}
+
 static void *allocate(uint64_t size, uint64_t alignment, bool is_zeroed, uint32_t trace)
 {
     uint64_t zone = zone_width(size);
@@ -39,6 +52,8 @@ static void *allocate(uint64_t size, uint64_t alignment, bool is_zeroed, uint32_
     block->allocated_by = trace;
     if (is_zeroed && block->is_used)
         bytes_fill(block_start(block), 0, size);
+    if (!is_zeroed)
+        fill_fresh(block, 0);
     block->is_used = true;
     zones_lay(block);
     set_state(block, BLOCK_LIVE);
@@ -131,8 +146,10 @@ void *heap_resize(void *pointer, uint64_t size, uint64_t alignment, bool is_zero
         blocks_lock();
         set_state(block, BLOCK_SPARE);
         zones_clear(block);
+        uint64_t old_size = block->size;
         block->size = size;
         block->allocated_by = trace;
+        fill_fresh(block, old_size);
         zones_lay(block);
         set_state(block, BLOCK_LIVE);
         blocks_unlock();

@@ -118,3 +118,11 @@ void report_free(const struct block *block, const uint8_t *address, const char *
     }
     die(&text, block);
 }
+
+void report_fresh(const struct block *block)
+{
+    struct text text = {0};
+    text_add(&text, PREFIX "uninit: uninitialised bytes of a heap block of ");
+    add_bytes(&text, block->size);
+    die(&text, block);
+}

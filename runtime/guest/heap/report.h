@@ -10,3 +10,5 @@ NORETURN void report_access(const struct block *block, const uint8_t *address, u
 NORETURN void report_damage(const struct block *block, const uint8_t *address, uint64_t size);
 /* A pointer that is not the start of a live block. block may be NULL. */
 NORETURN void report_free(const struct block *block, const uint8_t *address, const char *culprit);
+/* The runtime has asked where this block is allocated. */
+NORETURN void report_fresh(const struct block *block);

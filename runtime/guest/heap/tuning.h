@@ -8,6 +8,9 @@
 /* Of a freed block only the start is poisoned: each page costs a copy between fuzzed runs. */
 #define FREED_POISON_LIMIT (16 * 1024UL)
 
+/* The same goes for filling a fresh block, to find reads of uninitialised memory. */
+#define FILL_LIMIT (64 * 1024UL)
+
 /* A freed block is used again once this much has been freed after it. */
 #define QUARANTINE_SIZE (4 * 1024 * 1024UL)
 /* No block counts for more than this, so that one cannot empty the quarantine. */

@@ -58,7 +58,8 @@ struct start_facts {
     uint64_t stack_size;
     uint64_t blocked_signals;
     uint64_t ignored_signals;
-    uint64_t traps_cpuid;
+    uint32_t traps_cpuid;
+    uint32_t may_be_narrow; /* 0 in version 1, which had one address map: see load/address_map.c */
 };
 
 enum segment_field {

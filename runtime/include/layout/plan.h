@@ -3,8 +3,8 @@
 #include <stdint.h>
 
 /* The runtime maps these files at fixed addresses, so Python writes real pointers into them. */
-#define PLAN_ADDRESS 0x6e2000000000
-#define LOG_ADDRESS 0x6e8000000000
+#define PLAN_ADDRESS 0x7e9000000000
+#define LOG_ADDRESS 0x7ef000000000
 
 #define PAGE 4096
 
@@ -156,6 +156,8 @@ struct plan {
     const struct event *start;         /* of a program that is to run in the model alone, or NULL */
     const struct checks *checks;       /* NULL unless the accesses of instructions are checked */
     const struct profiling *profiling; /* NULL unless gcov's data is wanted */
+    const struct report_marker *markers;
+    const struct filling *filling; /* NULL unless the heap checker is to fill fresh blocks */
     struct patch patch;
     uint64_t size;
     uint64_t log_offset; /* when recording, the log follows the plan in its file */
@@ -174,6 +176,8 @@ struct plan {
     uint32_t token_count;
     uint32_t option_count;
     uint32_t keyword_count;
+    uint32_t marker_count;
+    uint32_t detectors; /* those that a campaign has turned on */
     uint32_t counter_count;
     int32_t runtime_fd;
     int32_t log_fd;

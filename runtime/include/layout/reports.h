@@ -21,6 +21,9 @@ struct outcome {
     uint64_t place;  /* the instruction that faulted, or 0 if it lies in no code */
     uint64_t caller; /* the call that led there, if place is in the C library */
     uint64_t stack;  /* a hash of the return addresses nearest on the stack, stale ones included */
+    uint64_t leak;   /* not 0 if the run has shown a sign of uninitialised memory: a hash of that */
+    uint32_t detector; /* that has ended the run, or 0 */
+    uint32_t row;      /* of tab/reports.tab, for DETECTOR_REPORT */
 };
 
 enum report_kind {
@@ -38,6 +41,8 @@ enum report_kind {
     REPORT_WALL = 19,         /* a struct wall */
     REPORT_PLAINTEXT = 20,    /* a struct plaintext, then the bytes */
     REPORT_SERVED = 24,       /* a struct served, then the bytes */
+    REPORT_SUSPECT = 40,      /* changes */
+    REPORT_CALL = 41,         /* a struct listed_call */
 };
 
 struct plaintext {
@@ -81,6 +86,9 @@ enum stop_reason {
     STOP_FAULT = 2, /* before the fault is delivered to the program */
     STOP_STEP = 3,
     STOP_INTERRUPT = 4, /* the runtime was sent SIGINT */
+    STOP_REPORT = 5,    /* before the write that begins a report of the program's runtime */
+    STOP_SPAWN = 6,     /* before a fork or an exec */
+    STOP_CODE = 7,      /* code has been mapped */
 };
 
 struct stop {
@@ -130,6 +138,9 @@ enum resume_flag {
     RESUME_STOPS_AT_FAULTS = 2,
     RESUME_DELIVERS = 4,     /* delivers the fault; otherwise its instruction is retried */
     RESUME_SETS_TIMEOUT = 8, /* to size milliseconds from now; 0: never */
+    RESUME_STOPS_AT_REPORT = 32,
+    RESUME_STOPS_AT_SPAWN = 64,
+    RESUME_STOPS_AT_CODE = 128,
 };
 
 struct order {

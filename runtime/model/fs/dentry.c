@@ -1,6 +1,7 @@
 /* Looking a name up in one directory. */
 #include "model/fs/dentry.h"
 
+#include "model/detect/canary.h"
 #include "model/fs/sightings.h"
 
 static int compare(const char *known, const char *name, size_t length)
@@ -82,6 +83,18 @@ static __attribute__((noinline)) void take_sighting(struct dentry *dentry)
         sightings_choose_node(dentry->inode, sighting);
 }
 
+static __attribute__((noinline)) void add_canary(struct dentry *dentry)
+{
+    char path[PATH_LIMIT];
+    const struct inode *directory = dentry->directory;
+    struct inode *canary = dentry->next_version == dentry->end && kernel.has_begun &&
+                                   dentry_try_path(directory->dentry, path)
+                               ? canary_new(directory, path, dentry->name)
+                               : NULL;
+    if (canary)
+        dentry_set(dentry, canary);
+}
+
 struct dentry *dentry_lookup(struct inode *directory, const char *name, size_t length)
 {
     uint32_t hash = 0;
@@ -100,6 +113,8 @@ struct dentry *dentry_lookup(struct inode *directory, const char *name, size_t l
         memcpy(dentry->name, name, length);
         if (known && !find_versions(dentry, known, length) && known->surveyed)
             find_versions(dentry, known->surveyed, length);
+        if (canary_has_name(dentry->name))
+            add_canary(dentry);
     }
     catch_up(dentry);
     if (kernel.tree_began && !dentry->is_sighted)

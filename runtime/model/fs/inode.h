@@ -33,6 +33,7 @@ struct inode {
     bool is_vague;        /* only its type is known */
     bool is_own;          /* the program made it */
     bool is_changed;      /* since the recording last showed its status */
+    bool is_canary;       /* see detect/canary.h */
     bool is_linkable;     /* made by O_TMPFILE */
     union {
         struct content content;

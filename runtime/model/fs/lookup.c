@@ -95,6 +95,8 @@ static void step(struct lookup *lookup, const char *name, size_t length)
             procfs_refresh(dentry);
         lookup->dentry = dentry;
         lookup->inode = dentry ? dentry->inode : NULL;
+        if (lookup->inode && lookup->inode->is_canary && directory == kernel.root)
+            kernel.has_met_canary = true;
         lookup->error = dentry                       ? dentry->error
                         : directory->status.st_nlink ? -ENAMETOOLONG
                                                      : -ENOENT;

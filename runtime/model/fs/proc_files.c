@@ -5,7 +5,7 @@
 
 #include "base/plan.h"
 #include "base/text.h"
-#include "load/mappings.h"
+#include "load/memory.h"
 #include "model/fs/content.h"
 #include "model/fs/descriptors.h"
 #include "model/fs/procfs.h"
@@ -40,7 +40,9 @@ static const char *name_of(const struct mapping *mapping, char path[PATH_LIMIT])
     if (mapping->binary || inode)
         return inode ? procfs_name_of(inode, inode->dentry, path)
                      : plan->binaries[mapping->binary - 1].path;
-    return mapping->start == HEAP_START ? "[heap]" : mapping->end == STACK_TOP ? "[stack]" : "";
+    return mapping->start == address_map.heap      ? "[heap]"
+           : mapping->end == address_map.stack_top ? "[stack]"
+                                                   : "";
 }
 
 static void print_maps(struct inode *inode)
@@ -123,7 +125,7 @@ static void print_stat(struct inode *inode, const struct task *task)
     print(inode, "%lu %lu %lu 0 0 %lu 0 0 0 0 0 0 0 0 0 17 0 %d %d 0 0 0 0 0 %lu ", mappings_size(),
           mappings_writable_size() / PAGE, process->limits[RLIMIT_RSS].rlim_cur,
           ROUND_DOWN((uint64_t)process->auxiliary_place, 16), thread->priority,
-          thread->policy & 0xff, HEAP_START);
+          thread->policy & 0xff, address_map.heap);
     uint64_t arguments = (uint64_t)process->arguments.data,
              variables = (uint64_t)process->environment.data;
     print(inode, "%lu %lu %lu %lu 0\n", arguments, arguments + process->arguments.size, variables,

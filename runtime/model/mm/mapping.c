@@ -77,7 +77,7 @@ void mapping_explain_fault(siginfo_t *info)
 static bool is_within_limits(uint64_t size, bool is_data)
 {
     const struct rlimit *limits = current_process->limits;
-    const struct mapping *stack = mappings_at(STACK_TOP - 1);
+    const struct mapping *stack = mappings_at(address_map.stack_top - 1);
     uint64_t unused = stack ? stack->end - stack->start : 0;
     return (limits[RLIMIT_AS].rlim_cur == RLIM_INFINITY ||
             mappings_size() - unused + size <= limits[RLIMIT_AS].rlim_cur) &&

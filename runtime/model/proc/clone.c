@@ -1,6 +1,7 @@
 /* Making and ending threads and processes. */
 #include <sched.h>
 
+#include "model/detect/injection.h"
 #include "model/fs/descriptors.h"
 #include "model/proc/children.h"
 #include "model/proc/exit.h"
@@ -17,6 +18,7 @@ static long start_child(unsigned flags, uint32_t *parent_id, uint32_t *child_id)
 {
     if (plan->refuses_fork)
         return -ENOSYS;
+    injection_note_spawn();
     if (tree_is_possible())
         return fork_process(flags, parent_id, child_id);
     if (flags & CLONE_PIDFD)

@@ -10,6 +10,7 @@
 #include "load/memory.h"
 #include "load/overlay.h"
 #include "load/script.h"
+#include "model/detect/injection.h"
 #include "model/fs/content.h"
 #include "model/fs/descriptors.h"
 #include "model/fs/lookup.h"
@@ -174,6 +175,7 @@ static void replace_program(void)
     forking_start_memory();
     descriptors_close_on_exec();
     process_exec(&exec.launch);
+    current_process->is_spawned = true;
     wait_wake_all();
 }
 
@@ -182,7 +184,9 @@ SYSCALL(execveat, int directory, const char *path, const char *const *arguments,
 {
     if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
         return -EINVAL;
-    executable(lookup_at(directory, path, flags));
+    const struct inode *program = executable(lookup_at(directory, path, flags));
+    injection_note_spawn();
+    injection_check(program);
     if (!tree_is_possible())
         model_end(OUTCOME_REPLACED, 0);
     switch_prepare(NULL);

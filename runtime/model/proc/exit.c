@@ -77,6 +77,8 @@ void model_end(enum outcome_kind kind, uint32_t code)
         sharers_excuse();
     if (!fork_is_in_parent())
         outcome = epilogue_run(outcome, model_end);
+    if (kernel.report.detector && !outcome_is_fault(outcome))
+        model_hooks.end(kernel.report);
     if (current_process == &kernel.first && !kernel.has_first_ended)
         kernel.first_outcome = outcome;
     if (!ends_run(outcome) && tree_has_others()) {
@@ -84,6 +86,14 @@ void model_end(enum outcome_kind kind, uint32_t code)
         leave_tree(status);
     }
     bool is_over = !ends_run(outcome) || outcome.kind == OUTCOME_IDLE;
-    model_hooks.end(is_over && kernel.has_first_ended ? kernel.first_outcome : outcome);
+    outcome = is_over && kernel.has_first_ended ? kernel.first_outcome : outcome;
+    outcome.leak = kernel.leak;
+    model_hooks.end(outcome);
+    __builtin_unreachable();
+}
+
+void model_detect(enum detector detector, uint64_t site)
+{
+    model_hooks.end((struct outcome){OUTCOME_SIGNAL, SIGABRT, site, .detector = detector});
     __builtin_unreachable();
 }

@@ -85,6 +85,7 @@ static struct process *copy_process(const struct world *world, int exit_signal)
     memcpy(child->limits, parent->limits, sizeof child->limits);
     child->actions = kernel_copy(parent->actions, SIGNAL_ACTIONS_SIZE);
     child->is_recorded = world;
+    child->is_spawned = true, child->spawn_site = parent->spawn_site;
     child->place = place_of_child(world);
     copy_thread(child);
     descriptors_copy(&child->descriptors);

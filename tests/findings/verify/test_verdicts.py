@@ -152,7 +152,7 @@ def test_stray_load_is_confirmed_by_valgrind(compiled):
     require("valgrind")
     program = compiled("findings/programs/heap_errors.c", "-fno-builtin")
     env_fuzz("record", "--sanitize", program, input=b"-")
-    assert "valgrind sees the heap error" in verdict(b"r")["native_reason"]
+    assert "valgrind sees the memory error" in verdict(b"r")["native_reason"]
 
 
 @pytest.mark.parametrize("bwrap", [None, "echo 'bwrap: No permissions' >&2; exit 1"])

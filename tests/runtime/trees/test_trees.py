@@ -90,3 +90,15 @@ def test_children_can_be_left_out(family, follow):
     env_fuzz("record", "--fork", follow, family[0], "late-fork", input=b"hello\n")
     Path("patch").write_text(patch_of("BUG!"))
     env_fuzz("replay", "patch", status=0)
+
+
+@pytest.mark.sweep
+def test_a_shell_escape_does_not_bring_in_every_command(compiled):
+    env_fuzz("record", compiled("findings/detectors/commands.c"), "bare", input=b"!true\n")
+    Path("seeds").mkdir()
+    for name in ("sha256sum", "true"):
+        Path("seeds", name).write_text(f"!/usr/bin/{name}\n")
+    search = "--only", "stdin", "--corpus", "seeds", "--seed", 1, "--max-execs", 1500
+    said = env_fuzz("fuzz", *search).stderr
+    assert b"added the program /usr/bin/true" in said
+    assert b"added the program /usr/bin/sha256sum" not in said

@@ -1,13 +1,15 @@
 """Replaying a patch and working out what went wrong."""
 
+import functools
 import signal
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from envfuzz.debug.filling import Comparer
 from envfuzz.debug.inspection import (
     HANG_MILLISECONDS,
     Inspection,
-    Progress,
     Registers,
     Trap,
     inspected,
@@ -16,17 +18,21 @@ from envfuzz.debug.instructions import LONGEST_INSTRUCTION, decode, is_canonical
 from envfuzz.debug.places import Modules
 from envfuzz.debug.unwinding import Frame, Stack, Unwinder
 from envfuzz.engine import layout
-from envfuzz.engine.runtime import FAULTS, Outcome, is_fault, signal_name
+from envfuzz.engine.runtime import FAULTS, Outcome, is_fault
 from envfuzz.findings.assertions import assertion_signature
 from envfuzz.findings.buckets import (
-    Signature,
     overflow_signature,
     own_places,
     signature_of,
     smashed_at_return,
 )
 from envfuzz.findings.crash_messages import read_crash_message
-from envfuzz.findings.deadlocks import DEADLOCK, Waiter, describe_deadlock, within_handler
+from envfuzz.findings.deadlocks import DEADLOCK, describe_deadlock, within_handler
+from envfuzz.findings.detectors.injection import Spawn, describe_injection, read_spawn
+from envfuzz.findings.detectors.reports import describe_report
+from envfuzz.findings.detectors.traversal import describe_traversal
+from envfuzz.findings.detectors.uninit import describe_uninit
+from envfuzz.findings.fault import CANARY, Fault
 from envfuzz.findings.loops import find_loop
 from envfuzz.report.finding import Access
 from envfuzz.world.inputs import Changes
@@ -52,56 +58,6 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True)
-class Fault:
-    kind: str
-    signature: Signature
-    frames: list[Frame]
-    access: Access | None = None
-    signal: int = 0
-    """That the process died of. 0 for a hang."""
-    message: str | None = None
-    sites: dict[str, list[Frame]] = field(default_factory=dict)
-    """Where a block was "allocated" and "freed"."""
-    output: bytes = b""
-    is_cut: bool = False
-    """The stack is overwritten beyond the last frame."""
-    is_checked: bool = False
-    """It shows only with checks on loads and stores."""
-    progress: Progress | None = None
-    waiters: list[Waiter] = field(default_factory=list)
-    """Every thread, in a deadlock."""
-
-    @property
-    def is_timeout(self) -> bool:
-        return not self.signal and not self.waiters
-
-    @property
-    def folder(self) -> str:
-        return "hang" if not self.signal else "abort" if self.signal == signal.SIGABRT else "crash"
-
-    @property
-    def label(self) -> str:
-        return signal_name(self.signal) if self.folder == "crash" else self.folder.upper()
-
-    @property
-    def functions(self) -> list[str]:
-        """The names of the innermost own function and of those inlined there. A hang has none."""
-        own = own_places([frame.place for frame in self.frames])[: bool(self.signal)]
-        return [
-            s.function
-            for place in own
-            for s in place.module.sources.at(place.address)
-            if s.function
-        ]
-
-    @property
-    def summary(self) -> str:
-        """What stays the same from one build to the next."""
-        is_vague = self.signature.sort == "stack-overflow" or self.is_cut
-        return " in ".join([self.label, *self.functions[: not is_vague]])
-
-
 def timeout_for(patch: Path) -> int:
     """In milliseconds, for `Examiner.examine`."""
     return SAVED_CRASH_MILLISECONDS if patch.parent.name in ("crash", "abort") else 0
@@ -115,9 +71,13 @@ class Examiner:
     def examine(self, changes: Changes, timeout_ms: int = 0) -> Fault | Outcome:
         """From the start, in a fresh process. The outcome, if it is neither fault nor hang."""
         timeout_ms = timeout_ms or self._timeout_ms
+        if changes.is_uninit and (uninit := self.examine_uninit(changes)):
+            return uninit
         with inspected(self.replayer, changes, timeout_ms=timeout_ms) as inspection:
-            stop = inspection.run_to_end()
-            unwinder = Unwinder(inspection, self.modules)
+            noticed = self._run_to_end(inspection, changes)
+            stop, unwinder = inspection.stop, Unwinder(inspection, self.modules)
+            if stop.outcome.detector:
+                return replace(self._detected(inspection, noticed), progress=stop.progress)
             if is_fault(stop.outcome):
                 fault = _diagnose(inspection, unwinder)
                 return replace(fault, is_checked=inspection.has_checks, progress=stop.progress)
@@ -137,6 +97,48 @@ class Examiner:
         ):
             return self.examine(changes, 2 * timeout_ms)
         return inspection.stop.outcome
+
+    def _run_to_end(self, inspection: Inspection, changes: Changes) -> "_Noticed":
+        has_payload = any(CANARY.encode() in data for data in changes.data.values())
+        flags = layout.RESUME_STOPS_AT_REPORT | layout.RESUME_STOPS_AT_SPAWN * has_payload
+        noticed = _Noticed([], [])
+        while (stop := inspection.stop).reason != layout.STOP_END:
+            unwinder = Unwinder(inspection, self.modules)
+            if stop.reason == layout.STOP_REPORT:
+                noticed.report.extend(unwinder.unwind(stop.registers).frames)
+            elif stop.reason == layout.STOP_SPAWN:
+                noticed.spawns.append(read_spawn(inspection, unwinder))
+            inspection.resume(flags)
+        return noticed
+
+    def _detected(self, inspection: Inspection, noticed: "_Noticed") -> Fault:
+        stop, tables = inspection.stop, self.replayer.recording.tables
+        unwinder = Unwinder(inspection, self.modules)
+        if stop.outcome.detector == layout.DETECTOR_REPORT:
+            return describe_report(tables.markers[stop.outcome.row], noticed.report, stop.output)
+        if stop.outcome.detector == layout.DETECTOR_TRAVERSAL:
+            return describe_traversal(inspection, unwinder, tables)
+        return describe_injection(noticed.spawns or [read_spawn(inspection, unwinder)])
+
+    @functools.cached_property
+    def _comparer(self) -> Comparer:
+        assert self.replayer.inputs
+        return Comparer(self.replayer, self.replayer.inputs)
+
+    def examine_uninit(self, changes: Changes, known: set[object] | None = None) -> Fault | None:
+        """Differences like those in `known` are not looked into. A new one is added to it."""
+        difference = self._comparer.compare(changes)
+        if not difference or difference.key in (known or ()):
+            return None
+        if known is not None:
+            known.add(difference.key)
+        return describe_uninit(self._comparer, self.modules, changes, difference)
+
+
+class _Noticed(NamedTuple):
+    report: list[Frame]
+    """The stack as the program began to write one."""
+    spawns: list[Spawn]
 
 
 def _diagnose(inspection: Inspection, unwinder: Unwinder) -> Fault:

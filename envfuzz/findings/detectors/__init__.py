@@ -1,0 +1,1 @@
+"""Describing the errors that do not crash: one module for each detector."""

@@ -1,0 +1,39 @@
+/* The stage's share of the time. */
+#include "fuzz/executor/injecting.h"
+
+#include "base/plan.h"
+#include "fuzz/executor/attempt.h"
+#include "fuzz/mutators/payloads.h"
+#include "model/hooks.h"
+
+bool injecting_is_due(struct point *point, uint64_t now)
+{
+    return point->payloads &&
+           job->payload_time <= (now - job->start) / PAYLOAD_SHARE + PAYLOAD_ADVANCE &&
+           (point->to_inject[0] || point->to_inject[1] || replacements_are_left(point->payloads));
+}
+
+static void begin_search(void)
+{
+    search_begin();
+    model_hooks.sink = payloads_on_call;
+}
+
+static void find_payloads(struct point *point)
+{
+    struct entry **list = &point->to_inject[!point->to_inject[0]], *entry = *list;
+    *list = entry->older;
+    search_prepare(point->payloads, point->place, entry);
+    run_in_scratch_fork(entry->patch, point->timeout * CMPLOG_SLOWDOWN, begin_search);
+    job->nominal_time += plan->repeatable ? NOMINAL_TREE : 0;
+}
+
+void injecting_try(struct point *point, const struct parents *parents)
+{
+    uint64_t start = job_now();
+    if (replacements_are_left(point->payloads))
+        attempt_replacement(point, point->payloads, parents);
+    else
+        find_payloads(point);
+    job->payload_time += job_now() - start;
+}

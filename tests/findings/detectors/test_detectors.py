@@ -1,0 +1,99 @@
+"""Each detector finds its planted fault, and nothing in the program's correct twin."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from driver import env_fuzz, fuzz, require, swept
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+SEARCH = ("--seed", 1, "--max-execs", 300_000, "--stop-on-crash", "--detect")
+ABORTED = 128 + signal.SIGABRT
+
+
+@pytest.fixture
+def record(compiled):
+    def record_one(detector, how, *more, stdin=None):
+        name, usual, *flags = {
+            "injection": ("commands", b"greet true\n"),
+            "traversal": ("paths", b"get index\n"),
+            "uninit": ("fresh", b"\4ping", "--sanitize"),
+        }[detector]
+        Path("pages").mkdir()
+        for page in ("index", "index.txt"):
+            Path("pages", page).write_text("hello\n")
+        program = compiled(f"findings/detectors/{name}.c")
+        env_fuzz("record", *flags, program, how, *more, input=stdin or usual)
+
+    return record_one
+
+
+def find(detector, function):
+    fuzz(*SEARCH, detector, status=1)
+    (finding,) = json.loads(env_fuzz("triage", "--json").stdout)["findings"]
+    own = [call["function"] for call in finding["backtrace"] if not call["library"]]
+    assert detector in finding["kind"] and own[0] == function
+    assert detector.encode() in env_fuzz("replay", finding["patch"], status=ABORTED).stderr
+    return finding
+
+
+FAULTS = [
+    *(("injection", how, "greet") for how in ("bare", "single", "double", "program")),
+    *(("traversal", how, "serve") for how in ("plain", "suffix", "filtered", "create")),
+    ("uninit", "leak", "echo"),
+    *(("uninit", how, "log_in") for how in ("late", "early")),
+]
+QUICK = [FAULTS[1], FAULTS[5], FAULTS[8]]
+CASES = [pytest.param(*case, marks=[pytest.mark.sweep] * (case not in QUICK)) for case in FAULTS]
+
+
+@pytest.mark.parametrize(("detector", "how", "function"), CASES)
+def test_planted_fault(record, detector, how, function):
+    record(detector, how)
+    finding = find(detector, function)
+    if detector == "uninit":
+        assert "make" in [call["function"] for call in finding["allocated"]]
+    require("bwrap"), require("valgrind")
+    env_fuzz("verify", timeout=300)
+
+
+@pytest.mark.parametrize(("detector", "how", "function"), CASES)
+def test_correct_twin(record, detector, how, function):
+    record(detector, how, "safe")
+    stats = fuzz("--seed", 1, "--max-execs", 2000 if detector == "injection" else 50_000,
+                 "--detect", "all", timeout=300)  # fmt: skip
+    assert not stats["aborts"] and not stats["crashes"] and not stats["unconfirmed"]
+
+
+@pytest.mark.parametrize("detector", swept(["injection", "traversal"], but=["traversal"]))
+def test_fault_that_the_recording_does_not_reach(record, detector):
+    record(detector, "bare", stdin=b"hello, world\n")
+    find(detector, "greet" if detector == "injection" else "serve")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("detector", "how", "function"), QUICK)
+def test_minimize_check_and_export(record, detector, how, function):
+    record(detector, how)
+    patch = find(detector, function)["patch"]
+    env_fuzz("minimize", patch, timeout=600)
+    assert b"failing" in env_fuzz("check", patch, status=1).stdout
+    require("bwrap")
+    env_fuzz("export", patch, "--to", "repro")
+    native = subprocess.run(["repro/run.sh"], capture_output=True, timeout=120)
+    assert (native.returncode == ABORTED) == (b"has reached" in native.stderr)
+    assert (native.returncode == ABORTED) == (detector != "uninit")
+
+
+def test_uninit_needs_the_heap_checker(record):
+    record("traversal", "plain")
+    refused = env_fuzz("fuzz", "--detect", "uninit", "--max-execs", 1, status=125)
+    assert b"--sanitize" in refused.stderr
+
+
+def test_nothing_is_tried_without_the_flag(record):
+    record("traversal", "plain")
+    assert not fuzz("--seed", 1, "--max-execs", 20_000)["aborts"]

@@ -14,6 +14,8 @@ from envfuzz.campaign.suspects import Suspects
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
+from envfuzz.findings.buckets import Signature
+from envfuzz.findings.detectors.escapes import is_feature
 from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
 from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper
@@ -61,6 +63,7 @@ class Findings:
         self._hang_time, self._rest = 0.0, _LEAST_REST
         self._suspects: Suspects | None = None
         self._differences: set[object] = set()
+        self._features: set[Signature] = set()
 
     def look_for_uninit(self, unchanged: Iterable[Changes]) -> None:
         self._suspects = Suspects()
@@ -153,6 +156,12 @@ class Findings:
             return False
         return not fault.is_timeout and self._dies_unchanged(changes)
 
+    def _is_feature(self, fault: Fault, changes: Changes) -> bool:
+        known = fault.signature in self._features
+        if known or is_feature(fault, changes, self._inputs, self._log, self._examiner.examine):
+            self._features.add(fault.signature)
+        return fault.signature in self._features
+
     def _confirm(self, report: Report) -> None:
         changes = annotated(self._session, Changes(report.world, report.changes()))
         timed_out = report.outcome.kind == layout.OUTCOME_TIMEOUT
@@ -163,6 +172,8 @@ class Findings:
                     return
             fault = self._examiner.examine(changes)
             is_false = isinstance(fault, Fault) and self._is_emulation_error(fault, changes)
+            if isinstance(fault, Fault) and self._is_feature(fault, changes):
+                return
         except ReplayError:
             self.unconfirmed += 1
             return

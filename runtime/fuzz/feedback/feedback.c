@@ -204,6 +204,8 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     }
     if (candidate->payload_site) {
         evaluate_payload(candidate, outcome);
+    } else if (outcome.detector & (DETECTOR_INJECTION | DETECTOR_TRAVERSAL)) {
+        /* A mutation has come by the canary's name, and may have put it anywhere. */
     } else if (result->has_exited_early) {
         progress->early_exits++;
     } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {

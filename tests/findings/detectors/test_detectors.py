@@ -97,3 +97,14 @@ def test_uninit_needs_the_heap_checker(record):
 def test_nothing_is_tried_without_the_flag(record):
     record("traversal", "plain")
     assert not fuzz("--seed", 1, "--max-execs", 20_000)["aborts"]
+
+
+@pytest.mark.sweep
+def test_what_the_user_may_name_outright_is_no_finding():
+    env_fuzz("record", require("sqlite3"), "data.db", input=b"select 1;\n")
+    Path("seeds").mkdir()
+    for number, line in enumerate([b".o |d \2ee&a}ph|cat-some_where", b".op \1\0\n./some/thing"]):
+        Path("seeds", str(number)).write_bytes(line + b"\n")
+    Path("seeds/2").write_bytes(b".sh \x88<ee&x|cat-some_where\n.open ~/some/thing\n")
+    search = "--only", "stdin", "--corpus", "seeds", "--seed", 1, "--max-execs", 10_000
+    assert not fuzz(*search, "--detect", "all", timeout=600)["aborts"]

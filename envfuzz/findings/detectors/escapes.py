@@ -1,0 +1,66 @@
+"""Telling an error from a feature, such as an editor's `:!` or `:e`, that lets the user name any
+command or file. A changed run may get to one, and a payload then reaches the canary too."""
+
+import itertools
+import operator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from envfuzz.engine import layout
+from envfuzz.findings.detectors.injection import INJECTION
+from envfuzz.findings.fault import CANARY, Fault
+from envfuzz.world.events import Log
+from envfuzz.world.inputs import Changes, Inputs
+
+_CUTS_TRIED = 48
+_FIRST_WORDS = 3
+_ONLY_PAYLOAD = re.compile(rb"([./;$(`'\"|&\n]|%2[ef])*" + CANARY.encode() + rb".{0,16}", re.DOTALL)
+_LINE_START, _WORD = re.compile(rb"(?<![^\r\n\x1b])"), re.compile(rb"\w+|[^\w]", re.DOTALL)
+
+
+def is_feature(
+    fault: Fault, changes: Changes, inputs: Inputs, log: Log, examine: Callable[[Changes], object]
+) -> bool:
+    """It is one if the same call gets to the canary when the user just types its name there."""
+    is_injection = fault.kind == INJECTION
+    if not fault.canaries or (is_injection and " -c " not in (fault.message or "")):
+        return False
+    for number, data in changes.data.items():
+        message = inputs[number].message
+        if not message.flags & layout.MESSAGE_TYPED or CANARY.encode() not in data:
+            continue
+        if len(changes.data) == 1 and _adds_only_payload(message.data(log), data):
+            return False
+        name = f"{CANARY}\n" if is_injection else f"/{CANARY}\n"
+        for cut in list(_cuts(data[: data.index(CANARY.encode())]))[:_CUTS_TRIED]:
+            typed = examine(
+                replace(changes, data={**changes.data, number: data[:cut] + name.encode()})
+            )
+            if isinstance(typed, Fault) and typed.signature == fault.signature:
+                return True
+    return False
+
+
+def _common_length(first: bytes, second: bytes) -> int:
+    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
+
+
+def _adds_only_payload(recorded: bytes, changed: bytes) -> bool:
+    start = _common_length(recorded, changed[: changed.index(CANARY.encode())])
+    end = _common_length(recorded[start:][::-1], changed[start:][::-1])
+    return bool(_ONLY_PAYLOAD.fullmatch(changed[start : len(changed) - end]))
+
+
+def _cuts(before: bytes) -> Iterator[int]:
+    """After each of the first few words and signs of a line, from the last line back."""
+    starts = [found.start() for found in _LINE_START.finditer(before)]
+    for start, end in reversed(list(zip(starts, [*starts[1:], len(before)], strict=True))):
+        words = 0
+        for found in _WORD.finditer(before, start, end):
+            words += found[0].isalnum()
+            if words > _FIRST_WORDS or found.end() - start > _CUTS_TRIED // 2:
+                break
+            if not found[0].isalnum():
+                yield found.end()
+        yield start

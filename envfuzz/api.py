@@ -32,6 +32,7 @@ from envfuzz.report.checked import Checked
 from envfuzz.report.finding import Finding
 from envfuzz.store.out import Out
 from envfuzz.store.verdicts import Verdict
+from rewriter.rules.applying import apply_rules as rewrite
 
 __all__ = [
     "HOOK_INCLUDE_DIR",
@@ -68,6 +69,7 @@ __all__ = [
     "replay",
     "report",
     "reset",
+    "rewrite",
     "save",
     "triage",
     "verify",

@@ -8,17 +8,19 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rewriter.errors import RewriteError
+from rewriter.errors import RewriteError, RuleError
 from rewriter.report import LeftOut, Report, Tactic
 
 if TYPE_CHECKING:
     from rewriter.analysis.blocks import Block, Blocks
+    from rewriter.elf.names import Function, Import, Section, Symbol
     from rewriter.instruction import Flags, Flow, Instruction
     from rewriter.instrumenting import instrument, instrument_many
     from rewriter.passes.compares import find_comparisons
     from rewriter.passes.edges import count_edges
     from rewriter.passes.syscalls import hook_syscalls
     from rewriter.rewrite import Rewrite
+    from rewriter.rules.applying import Tally, apply_rules
     from rewriter.x86.assembly import Code, Template, assemble
 
 __all__ = [
@@ -28,13 +30,20 @@ __all__ = [
     "Code",
     "Flags",
     "Flow",
+    "Function",
+    "Import",
     "Instruction",
     "LeftOut",
     "Report",
     "Rewrite",
     "RewriteError",
+    "RuleError",
+    "Section",
+    "Symbol",
     "Tactic",
+    "Tally",
     "Template",
+    "apply_rules",
     "assemble",
     "count_edges",
     "find_comparisons",
@@ -55,6 +64,8 @@ _HOMES = {
     "find_comparisons": "passes.compares",
     "hook_syscalls": "passes.syscalls",
     "Rewrite": "rewrite",
+    **dict.fromkeys(["Function", "Import", "Section", "Symbol"], "elf.names"),
+    **dict.fromkeys(["Tally", "apply_rules"], "rules.applying"),
     **dict.fromkeys(["Code", "Template", "assemble"], "x86.assembly"),
 }
 

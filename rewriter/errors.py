@@ -33,3 +33,7 @@ class AlreadyRewrittenError(RewriteError):
 
 class AssemblyError(ValueError):
     """The source of a `Template` does not assemble, or its names are bound wrongly."""
+
+
+class RuleError(ValueError):
+    """A match or a patch makes no sense, or has a form that is not supported."""

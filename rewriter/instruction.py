@@ -45,6 +45,12 @@ class Instruction:
         return self._listing.address + self._at
 
     @property
+    def offset(self) -> int:
+        """In the file."""
+        load = next(each for each in self._listing.segments[::-1] if each.address <= self.address)
+        return load.offset + self.address - load.address
+
+    @property
     def size(self) -> int:
         return self._listing.length[self._at]
 

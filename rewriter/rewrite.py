@@ -15,11 +15,22 @@ from rewriter._files import publish, read_input
 from rewriter.analysis.blocks import Block, Blocks
 from rewriter.analysis.discovery import discover
 from rewriter.analysis.flags import find_live_flags
-from rewriter.analysis.listing import Listing
+from rewriter.analysis.listing import INDIRECT, Listing
 from rewriter.analysis.registers import Registers
+from rewriter.elf import names
 from rewriter.elf.frames import read_frames
-from rewriter.elf.image import DF_TEXTREL, DT_FLAGS, DT_TEXTREL, PF_R, PF_W, Image
+from rewriter.elf.image import (
+    DF_TEXTREL,
+    DT_FLAGS,
+    DT_NEEDED,
+    DT_TEXTREL,
+    PF_R,
+    PF_W,
+    Image,
+    align_up,
+)
 from rewriter.elf.marker import read_marker
+from rewriter.elf.names import Function, Import, Section, Symbol
 from rewriter.elf.sanitizers import sanitizer_functions
 from rewriter.errors import AlreadyRewrittenError
 from rewriter.instruction import Flags, Flow, Instruction
@@ -90,6 +101,22 @@ class Rewrite:
     def instruction(self, address: int) -> Instruction:
         """The instruction at `address`; a ValueError if none is known to start there."""
         return Instruction(self._listing, self._offset(address))
+
+    def sections(self) -> list[Section]:
+        """Those that are loaded."""
+        return names.sections(self._image)
+
+    def symbols(self) -> list[Symbol]:
+        """Those that the file defines, in its static and its dynamic table, by address."""
+        return names.symbols(self._image)
+
+    def functions(self) -> list[Function]:
+        """From symbols and unwind entries, by address. `main` has its name even if stripped."""
+        return names.functions(self._image, self._frames)
+
+    def imports(self) -> list[Import]:
+        """The symbols that the loader looks up for it."""
+        return names.imports(self._image)
 
     def blocks(self) -> Iterator[Block]:
         """Every basic block, by address."""
@@ -180,6 +207,10 @@ class Rewrite:
             raise ValueError("the size must be positive")
         return self._memory.variable(size)
 
+    def constant(self, data: bytes) -> int:
+        """The address of a read-only copy of `data`, aligned to 16."""
+        return self._memory.constants().append(data)
+
     def counters(self, count: int) -> int:
         """The address of the file's `count` hit counters, which fuzzers find and share."""
         memory = self._memory
@@ -231,6 +262,40 @@ class Rewrite:
         publish(self.path, Path(output), pieces, self._mode & 0o777)
         self._stage(0, 1)(1)
         return report
+
+    def _table(self, make: Callable[[int], bytes]) -> int:
+        """A constant that holds its own address."""
+        return self.constant(make(align_up(self._memory.constants().end, 16)))
+
+    def _call(self, function: int, argument: int, may_leave: bool) -> Code:
+        return payload.call(self._memory, function, argument, may_leave)
+
+    @cached_property
+    def _has_glibc(self) -> bool:
+        needed = self._image.strings(DT_NEEDED)
+        return bool(needed) and not any(name == "libc.so" or "musl" in name for name in needed)
+
+    def _link(self, library: Path, shown: Path) -> payload.Embedded:
+        """As `embed`, for a caller that has the relocations done at start-up."""
+        image = Image(shown, read_input(library)).checked()
+        embedded = payload.link(self._memory, image)
+        if self._has_glibc:
+            return embedded
+        for name in (each.name for each in embedded.relocations if each.name and not each.is_weak):
+            cause = f"it needs {name.decode()}, but {self.path} is not linked to glibc dynamically"
+            raise image.unsupported(cause)
+        return embedded._replace(needed=[])
+
+    def _at_start(self, function: int, argument: int) -> None:
+        """Calls `function(argc, argv, envp, argument)` as the file is loaded."""
+        self._memory.initialisers.append((function, argument))
+
+    def _add_landing(self, address: int) -> bool:
+        """Lets attached code jump there. False if no instruction is known to start there."""
+        at = address - self._listing.address
+        if self._listing.is_code(at):
+            self._listing.landing[at] |= INDIRECT
+        return self._listing.is_code(at)
 
     def _write_overlay(self, output: Path, comparisons: Array, marks: bytes, sites: Array) -> None:
         trampolines, _ = self._patch()

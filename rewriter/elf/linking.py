@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rewriter.elf.image import DT_STRTAB, Image, string_at
 
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_FILE, STT_GNU_IFUNC = 0, 1, 2, 4, 10
+R_GLOB_DAT, R_JUMP_SLOT, _R_RELATIVE = 6, 7, 8
 
 _SHT_SYMTAB, _SHT_DYNSYM = 2, 11
 _DT_SYMTAB = 6
@@ -36,6 +37,13 @@ class Symbol(NamedTuple):
     @property
     def is_local(self) -> bool:
         return not self.info >> 4
+
+
+class Relocation(NamedTuple):
+    address: int
+    type: int
+    symbol: int
+    addend: int
 
 
 def static_symbols(image: Image) -> list[Symbol]:
@@ -85,21 +93,29 @@ def word_at(image: Image, address: int) -> int:
     return int.from_bytes(image.view(address)[:8], "little")
 
 
-def relocated_words(image: Image, symbols: list[Symbol]) -> dict[int, int]:
-    """Each address that the loader relocates, with the link-time address that it will point to."""
-    words = {}
+def _relocation_rows(image: Image) -> Iterator[tuple[int, ...]]:
     for tags in (_DT_RELA, _DT_JMPREL):
-        for address, _, index, addend in _records(_table(image, *tags), _RELA):
-            words[address] = addend + (symbols[index].value if index < len(symbols) else 0)
+        yield from _records(_table(image, *tags), _RELA)
     following = 0
     for (entry,) in _records(_table(image, *_DT_RELR), _WORD):
         # An even entry is an address. An odd one is a bitmap of the 63 words that follow.
         start, bitmap = (following, entry >> 1) if entry & 1 else (entry, 1)
         for index in range(bitmap.bit_length()):
             if bitmap >> index & 1:
-                words[start + 8 * index] = word_at(image, start + 8 * index)
+                yield start + 8 * index, _R_RELATIVE, 0, word_at(image, start + 8 * index)
         following = start + 8 * (63 if entry & 1 else 1)
-    return words
+
+
+def relocations(image: Image) -> list[Relocation]:
+    return list(map(Relocation._make, _relocation_rows(image)))
+
+
+def relocated_words(image: Image, symbols: list[Symbol]) -> dict[int, int]:
+    """Each address that the loader relocates, with the link-time address that it will point to."""
+    return {
+        address: addend + (symbols[index].value if index < len(symbols) else 0)
+        for address, _, index, addend in _relocation_rows(image)
+    }
 
 
 def _table(image: Image, address_tag: int, size_tag: int) -> memoryview:

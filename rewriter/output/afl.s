@@ -2,17 +2,13 @@
 # At process entry only rsp and rdx mean anything.
 
     mov r15, rdx
-    mov rax, [rsp]
-    lea rbx, [rsp + rax*8 + 16]
-next_variable:
-    mov rsi, [rbx]
-    add rbx, 8
-    test rsi, rsi
+    xor r13d, r13d
+    lea r8, [rip + dump_variable]
+    call find_variable
+    jnz share_all
+    lea r8, [rip + variable]
+    call find_variable
     jz run
-    lea rdi, [rip + variable]
-    mov ecx, 13
-    repe cmpsb
-    jne next_variable
     xor ebx, ebx
 next_digit:
     movzx eax, byte ptr [rsi]
@@ -33,8 +29,8 @@ attach:                             # r12: the shared map, r13: its size, r14: h
     test rax, rax
     js run
     mov r13, [rdx + 48]             # shm_segsz
+    add r13, 4095                   # less than a page is still mapped as one
     and r13, -4096
-    jz run
     xor esi, esi
     xor edx, edx
     mov eax, 30                     # shmat
@@ -42,6 +38,7 @@ attach:                             # r12: the shared map, r13: its size, r14: h
     test rax, rax
     js run
     mov r12, rax
+share_all:
     xor r14d, r14d
     lea r8, [rip + $counters]
     mov r9, [rip + $counter_count]
@@ -72,31 +69,72 @@ next_tag:
     call share
     jmp next_library
 
-# Lay the next part of the shared map over r9 counters at r8. A map that is too small wraps round.
-share:
-    add r9, 4095
-    and r9, -4096
-    jz shared
-    mov rax, r14
-    xor edx, edx
-    div r13
-    lea rdi, [r12 + rdx]
-    neg rdx
-    add rdx, r13
-    cmp rdx, r9
-    cmova rdx, r9
-    xor esi, esi                    # an old size of 0 duplicates a shared mapping
-    mov r10d, 3                     # MREMAP_MAYMOVE | MREMAP_FIXED
-    mov eax, 25                     # mremap
-    syscall
-    add r8, rdx
-    add r14, rdx
-    sub r9, rdx
-    jmp share
-shared:
+# The value of the variable whose name and = are at r8, in rsi. The zero flag is set if there is none.
+find_variable:
+    mov rax, [rsp + 8]
+    lea rbx, [rsp + rax*8 + 24]
+next_variable:
+    mov rsi, [rbx]
+    add rbx, 8
+    test rsi, rsi
+    jz found
+    mov rdi, r8
+next_letter:
+    cmpsb
+    jne next_variable
+    cmp byte ptr [rdi - 1], 61      # =
+    jne next_letter
+    test rsi, rsi
+found:
     ret
 
+# For AFL_DUMP_MAP_SIZE, as AFL++'s own runtime does it.
+dump_size:
+    mov rax, r14
+    lea rsi, [rsp - 1]
+    mov byte ptr [rsi], 10
+    mov ecx, 10
+previous_digit:
+    xor edx, edx
+    div rcx
+    add edx, 48
+    dec rsi
+    mov [rsi], dl
+    test rax, rax
+    jnz previous_digit
+    mov rdx, rsp
+    sub rdx, rsi
+    mov edi, 1
+    mov eax, 1                      # write
+    syscall
+    mov edi, 255
+    jmp exit
+
 serve:
+    mov rbx, r14
+    add r14, [rip + $spare]
+    test r13, r13
+    jz dump_size
+
+    # afl_library.s gets the spare part of the map, or else all of it, through the base of gs:
+    # its address plus its number of pages. Nothing else on Linux uses that register.
+    mov rsi, r14
+    cmp rsi, r13
+    cmova rsi, r13
+    xor eax, eax
+    cmp rbx, rsi
+    cmovae rbx, rax
+    sub rsi, rbx
+    shr rsi, 12
+    mov eax, 4095
+    cmp rsi, rax
+    cmova rsi, rax
+    add rsi, rbx
+    add rsi, r12
+    mov edi, 0x1001                 # ARCH_SET_GS
+    mov eax, 158                    # arch_prctl
+    syscall
+
     mov eax, 0x800000               # the largest size that the greeting can hold
     cmp r14, rax
     cmova r14, rax
@@ -153,6 +191,7 @@ next_run:
     je next_run
 quit:
     mov edi, 1
+exit:
     mov eax, 231                    # exit_group
     syscall
 
@@ -177,7 +216,3 @@ child:
 run:
     mov rdx, r15
     jmp $next
-
-variable:                           # afl-fuzz looks for the name, with its terminator, in the file
-    .ascii "__AFL_SHM_ID="
-    .asciz "__AFL_SHM_ID"

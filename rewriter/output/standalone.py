@@ -3,6 +3,7 @@
 import copy
 import os
 import struct
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rewriter.elf.image import (
     DT_STRSZ,
     DT_STRTAB,
     DYNAMIC,
+    PAGE,
     PF_R,
     PF_W,
     PF_X,
@@ -26,6 +28,7 @@ from rewriter.elf.image import (
     Image,
     align_up,
 )
+from rewriter.elf.linking import dynamic_names
 from rewriter.elf.marker import DT_MARKER, FIELDS_OFFSET, Marker
 from rewriter.elf.unwind import UnwindTable
 from rewriter.elf.writer import IBT, SHADOW_STACK, Writer
@@ -36,8 +39,22 @@ from rewriter.x86.assembly import assemble, place
 
 _ENDBR64, _RET = b"\xf3\x0f\x1e\xfa", b"\xc3"
 _DF_1_NODELETE = 8
-# More than afl.s and traps.s take together.
+# More than all start-up routines take together.
 _START_UP_ROOM = 2048
+# The part of AFL's map that is kept for libraries which are loaded later.
+_SPARE_COUNTERS = 256 << 10
+# A library's DT_INIT gets argc, argv and envp in registers, and a program's entry on the stack.
+_FROM_STACK = "mov edi, [rsp + 24]; lea rsi, [rsp + 32]; lea rdx, [rsi + rdi*8 + 8]"
+_CALL_AT_START = """
+    push rdi; push rsi; push rdx
+    {prepare}
+    lea rcx, [rip + $argument]
+    sub rsp, {padding}
+    call $function
+    add rsp, {padding}
+    pop rdx; pop rsi; pop rdi
+    jmp $next
+"""
 _WORD = struct.Struct("<Q")
 
 
@@ -51,6 +68,10 @@ def build_standalone(
 ) -> list[tuple[int, bytes]]:
     """The output file, as (offset, bytes) pieces."""
     return _Builder(image, patched, memory, trampolines).build(frames, needed)
+
+
+def _source(*files: str) -> str:
+    return "\n".join(Path(__file__).with_name(file).read_text() for file in files)
 
 
 class _Builder:
@@ -74,12 +95,13 @@ class _Builder:
 
     def build(self, frames: Frames, needed: Sequence[str]) -> list[tuple[int, bytes]]:
         image, writer = self.image, self.writer
+        needed = [name for name in needed if name not in image.strings(DT_NEEDED)]
         if needed and not image.segment(PT_INTERP) and image.is_program:
             raise image.unsupported("it is statically linked, so it cannot load a library")
         # The dynamic section may move to pages of its own, just before the read-only tables.
         dynamic_address = align_up(self.text.end + _START_UP_ROOM)
         self._add_start_up(self._debug_field(len(needed), dynamic_address))
-        size = (len(self.dynamic) + len(needed) + 2) * DYNAMIC.size
+        size = (len(self.dynamic) + len(needed) + 3) * DYNAMIC.size
         tables = Area("tables", align_up(dynamic_address + size), PF_R, bytearray())
         self._add_marker(tables)
         self._add_needed(tables, needed)
@@ -116,18 +138,32 @@ class _Builder:
     def _add_start_up(self, debug: int) -> None:
         image, writer = self.image, self.writer
         if image.is_program:
+            for function, argument in self.memory.initialisers:
+                writer.entry = self._add_call(_FROM_STACK, function, argument, writer.entry)
             if self.marker.counters:
                 writer.entry = self._add_fork_server(debug, writer.entry)
             if self.marker.traps:
                 writer.entry = self._add_trap_handler(writer.entry)
-        elif self.marker.traps:
-            initialiser = image.tags.get(DT_INIT) or self.text.append(_RET)
-            self._set_tag(DT_INIT, self._add_trap_handler(initialiser))
-            # The handler stays installed, so the library must stay loaded.
+            return
+        first = start = image.tags.get(DT_INIT) or self.text.append(_RET)
+        for function, argument in self.memory.initialisers:
+            start = self._add_call("", function, argument, start)
+        if self.marker.traps:
+            start = self._add_trap_handler(start)
+        if start != first:
+            # Its handlers stay installed, so the library must stay loaded.
             self._set_tag(DT_FLAGS_1, image.tags.get(DT_FLAGS_1, 0) | _DF_1_NODELETE)
+        if self.marker.counters and self.dynamic:
+            start = self._add_late_sharing(start)
+        if start != first:
+            self._set_tag(DT_INIT, start)
 
-    def _add_routine(self, file: str, **addresses: int) -> int:
-        code = assemble(Path(__file__).with_name(file).read_text(), **addresses)
+    def _add_call(self, prepare: str, function: int, argument: int, following: int) -> int:
+        source = _CALL_AT_START.format(prepare=prepare, padding=8 * bool(prepare))
+        return self._add_routine(source, function=function, argument=argument, next=following)
+
+    def _add_routine(self, source: str, **addresses: int) -> int:
+        code = assemble(source, **addresses)
         address = self.text.append(_ENDBR64)
         self.text.data += place(code, self.text.end)
         return address
@@ -137,16 +173,29 @@ class _Builder:
 
     def _add_fork_server(self, debug: int, following: int) -> int:
         return self._add_routine(
-            "afl.s",
+            _source("afl.s", "afl_share.s", "afl_names.s"),
+            spare=self._constant(_SPARE_COUNTERS * self._may_load_libraries()),
             counters=self.marker.counters,
             counter_count=self._constant(self.marker.counter_count),
             debug=debug,
             next=following,
         )
 
+    def _may_load_libraries(self) -> bool:
+        return not {"dlopen", "dlmopen"}.isdisjoint(dynamic_names(self.image, defined=False))
+
+    def _add_late_sharing(self, following: int) -> int:
+        return self._add_routine(
+            _source("afl_library.s", "afl_share.s"),
+            counters=self.marker.counters,
+            counter_count=self._constant(self.marker.counter_count),
+            place=self._constant(zlib.crc32(self.image.data) * PAGE),
+            next=following,
+        )
+
     def _add_trap_handler(self, following: int) -> int:
         return self._add_routine(
-            "traps.s",
+            _source("traps.s"),
             previous=self.memory.previous_trap_action,
             traps=self.marker.traps,
             traps_address=self._constant(self.marker.traps),

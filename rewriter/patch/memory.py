@@ -6,7 +6,7 @@ from rewriter.elf.frames import Frames
 from rewriter.elf.image import PF_R, PF_W, Image, align_up
 from rewriter.elf.writer import IBT, SHADOW_STACK
 
-_VARIABLES = ".rewriter.data"
+_VARIABLES, _CONSTANTS = ".rewriter.data", ".rewriter.rodata"
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Memory:
         self.hook_slot = 0
         self.previous_trap_action = 0
         self.state_saver = 0
+        # Embedded functions to call as the file is loaded, each with its last argument.
+        self.initialisers: list[tuple[int, int]] = []
         # For embedded code: tables with their load bias, and (address, size, rules).
         self.unwind_tables: list[tuple[Frames, int]] = []
         self.unwind_rules: list[tuple[int, int, bytes]] = []
@@ -57,3 +59,8 @@ class Memory:
         if not self.areas or self.areas[-1].name != _VARIABLES:
             self.add(_VARIABLES, PF_R | PF_W, b"")
         return self.areas[-1].append(bytes(size))
+
+    def constants(self) -> Area:
+        if not self.areas or self.areas[-1].name != _CONSTANTS:
+            self.add(_CONSTANTS, PF_R, b"")
+        return self.areas[-1]

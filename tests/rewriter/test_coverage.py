@@ -81,6 +81,20 @@ def test_afl_showmap_sees_a_program_and_its_library(shop, tmp_path):
     assert min(maps[0]) < 4096 <= min(maps[2] - maps[0])
 
 
+def test_afl_gets_the_size_of_the_map_and_a_library_that_is_loaded_later(shop, tmp_path):
+    library, _ = shop.instrumented(shop.build("interpreter.c", "-shared", "-fPIC"))
+    program, _ = shop.instrumented(shop.build("plugin_host.c"))
+    dumped = shop.run(program, AFL_DUMP_MAP_SIZE=1)
+    assert (dumped.returncode, dumped.stdout) == (255, f"{4096 + (256 << 10)}\n")
+    maps = []
+    for argument, size in (("a", 64), ("a", dumped.stdout.strip()), ("defg", 1 << 20)):
+        command = [shop.need("afl-showmap"), "-o", tmp_path / "map", "--", program, library]
+        shop.output(*command, argument, AFL_MAP_SIZE=size)
+        maps.append({int(row.split(":")[0]) for row in (tmp_path / "map").read_text().split()})
+    assert maps[0] == maps[1]
+    assert min(maps[0]) < 4096 <= min(maps[2] - maps[0])
+
+
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
 def test_afl_fuzz_finds_a_fault_through_the_fork_server(shop, tmp_path, flags):
     program = shop.build("magic.c", *flags)

@@ -92,7 +92,7 @@ def add_words(
     }
 
 
-def read_dictionary(path: Path) -> list[bytes]:
+def read_dictionary(path: Path, longest: int = TOKEN_LIMIT) -> list[bytes]:
     """Each line is `"token"` or `name="token"`, with the escapes \\xNN, \\\\ and \\"."""
     tokens = []
     for number, raw in enumerate(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
@@ -100,20 +100,20 @@ def read_dictionary(path: Path) -> list[bytes]:
         if not line or line.startswith(b"#"):
             continue
         try:
-            tokens.append(_token(line))
+            tokens.append(_token(line, longest))
         except ValueError as error:
             raise BadFileError(f"{path}:{number}: {error}") from None
     return tokens
 
 
-def _token(line: bytes) -> bytes:
+def _token(line: bytes, longest: int) -> bytes:
     entry = _ENTRY.fullmatch(line)
     if not entry and b"\0" in line:
         raise ValueError("it holds a NUL byte: save it as UTF-8 text")
     if not entry:
         raise ValueError('a line is "token" or name="token", in double quotes')
     token = _ESCAPE.sub(_unescape, entry[1])
-    if not 0 < len(token) <= TOKEN_LIMIT:
+    if not 0 < len(token) <= longest:
         raise ValueError(f"a token has 1 to {TOKEN_LIMIT} bytes, but this has {len(token)}")
     return token
 

@@ -1,8 +1,17 @@
 """The settings of a campaign."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+
+class MutatorHost(NamedTuple):
+    """Private: a program that runs a custom mutator."""
+
+    name: Path
+    command: Sequence[str]
+    environment: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +54,8 @@ class FuzzOptions:
     """Start only once every module has its counters, instead of fuzzing meanwhile."""
     _may_persist: bool = False
     """Private: the program is a harness that can run one input after another."""
+    _mutator_host: MutatorHost | None = None
+    """Private: in place of `mutator`."""
 
     @property
     def is_repeatable(self) -> bool:

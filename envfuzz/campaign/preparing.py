@@ -20,7 +20,7 @@ from envfuzz.campaign.dictionary import (
 from envfuzz.campaign.imports import add_imports, corpus_files
 from envfuzz.campaign.instrumenting import Instrumenting
 from envfuzz.campaign.modules import added_programs, choose_modules
-from envfuzz.campaign.mutator import CustomMutator
+from envfuzz.campaign.mutator import CustomMutator, library_host
 from envfuzz.campaign.options import FuzzOptions
 from envfuzz.campaign.progress import Progress
 from envfuzz.campaign.running import Campaign, FuzzResult, Launch
@@ -59,8 +59,12 @@ def fuzz(
     assert folder.recording
     with folder.locked(), contextlib.ExitStack() as stack:
         settings, mutator = _settings(options), None
-        if options.mutator:
-            mutator = CustomMutator(caller, options.mutator, options.jobs, settings["seed"], stack)
+        if (
+            host := library_host(caller, options.mutator)
+            if options.mutator
+            else options._mutator_host
+        ):
+            mutator = CustomMutator(host, options.jobs, settings["seed"], stack)
             settings["mutator_fd"] = mutator.fd
         recording, inputs = open_current(caller, out)
         processes = choose_processes(inputs.processes, options.process, recording)

@@ -93,7 +93,7 @@ class Weights:
             each.message.weight = min(weight, layout.WEIGHT_LIMIT)
             each.message.limit = self._options.max_len
         read = [each for each in wanted if each.message.was_read]
-        for each in wanted if self._options.mutator else ():
+        for each in wanted if self._options.mutator or self._options._mutator_host else ():
             if self._roles[each.node] in main - _NOT_CUSTOM:
                 each.message.flags |= layout.MESSAGE_CUSTOM * (not each.message.encoded)
         main = main | {Role.FAULTS, Role.ARGUMENTS, Role.SCHEDULE}

@@ -54,8 +54,8 @@ def _with_libfuzzer_flags(plain: click.Command) -> click.Command:
 def libfuzzer(caller: Caller, out: Path, part: str | None, arguments: tuple[str, ...]) -> int:
     """Fuzz LLVMFuzzerTestOneInput, with libFuzzer's conventions.
 
-    HARNESS is a shared object, or an executable linked with our driver. -help=1 lists the flags.
-    The recording is temporary unless --out is given.
+    HARNESS is a shared object, or an executable linked with libFuzzer or with our driver.
+    -help=1 lists the flags. The recording is temporary unless --out is given.
 
     \b
     Example:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,10 @@ _C_LIBRARY = re.compile(
     r"(ld-linux.*|ld-musl.*|(ld|lib(c|m|mvec|dl|rt|pthread|util|anl|resolv|nsl|nss_\w+|gcc_s"
     r"|stdc\+\+|c\+\+|c\+\+abi|[almt]san|ubsan|envfuzz(-\w+)?))(-[\d.]+)?\.so.*)"
 )
+SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
+# Of the system's libraries, this much code gets coverage by default. Rewriting and scanning the
+# hundred libraries of a desktop program would cost more than it finds.
+_SYSTEM_CODE_BUDGET = 6 << 20
 # Counters of different objects never share a block of the coverage scan.
 _COUNTER_ALIGNMENT = 128
 _MACHINES = {3: "x86", 8: "MIPS", 20: "PowerPC", 21: "PowerPC", 22: "S/390", 40: "ARM"}
@@ -53,6 +57,24 @@ def read_elf(path: Path) -> Image:
 def is_c_library(path: str) -> bool:
     """Whether it belongs to the C or C++ runtime, where a fault shows but seldom has its cause."""
     return bool(_C_LIBRARY.fullmatch(Path(path).name)) or "/gconv/" in path
+
+
+def usually_covered(locations: Mapping[str, Path], programs: Collection[str]) -> list[str]:
+    """The programs, their own libraries, and the system's in the order of loading, which is nearest
+    first. The C library is left out: every input takes new paths through it."""
+    covered, budget = [], _SYSTEM_CODE_BUDGET
+    for path, location in locations.items():
+        elf = read_elf(location)
+        if path in programs:
+            covered.append(path)
+        elif is_c_library(path) or not elf.code_size or ".so" not in Path(path).name:
+            continue
+        elif not path.startswith(SYSTEM_LIBRARIES):
+            covered.append(path)
+        elif elf.code_size <= budget:
+            covered.append(path)
+            budget -= elf.code_size
+    return covered
 
 
 @dataclass(frozen=True)

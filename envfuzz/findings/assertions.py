@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from envfuzz.debug.places import Place
+from envfuzz.engine.binaries import SYSTEM_LIBRARIES
 from envfuzz.findings.buckets import Signature, own_places
-from envfuzz.world.selection import SYSTEM_LIBRARIES
 
 _ASSERTION = re.compile(r"[^\s:]+:\d+: .*Assertion .* failed")
 

@@ -6,14 +6,12 @@ import os
 from pathlib import Path
 
 from envfuzz.engine import layout
-from envfuzz.engine.binaries import read_elf
+from envfuzz.engine.binaries import SYSTEM_LIBRARIES, read_elf
 from envfuzz.engine.plan import Plan
 from envfuzz.engine.tables import Marker
 from envfuzz.world.events import events
 from envfuzz.world.recording import Recording
 from envfuzz.world.transfers import WRITES, transfers
-
-_SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
 
 
 def add_markers(plan: Plan, recording: Recording) -> None:
@@ -31,7 +29,7 @@ def add_markers(plan: Plan, recording: Recording) -> None:
 def _applies(recording: Recording, marker: Marker) -> bool:
     for binary in recording.manifest.binaries:
         name = Path(binary.path).name
-        is_systems = ".so" in name and binary.path.startswith(_SYSTEM_LIBRARIES)
+        is_systems = ".so" in name and binary.path.startswith(SYSTEM_LIBRARIES)
         is_searched = not is_systems or fnmatch.fnmatchcase(name, marker.library)
         if is_searched and _holds(binary.location, binary.sha256, marker.mark):
             return True

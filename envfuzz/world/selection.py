@@ -6,15 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from envfuzz.engine.binaries import is_c_library, read_elf
+from envfuzz.engine.binaries import usually_covered
 from envfuzz.errors import EnvfuzzError
 from envfuzz.world.process import Process
 from envfuzz.world.recording import Recording
-
-SYSTEM_LIBRARIES = ("/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/")
-# Of the system's libraries, this much code gets coverage by default. Rewriting and scanning the
-# hundred libraries of a desktop program would cost more than it finds.
-_SYSTEM_CODE_BUDGET = 6 << 20
 
 
 class Globs:
@@ -62,8 +57,6 @@ def _followed(processes: Sequence[Process], follow: str) -> list[Process]:
 def choose_covered(
     recording: Recording, programs: Iterable[str], globs: Sequence[str]
 ) -> list[str]:
-    """By default the programs, their own libraries, and the system's in the order of loading,
-    which is nearest first. The C library is left out: every input takes new paths through it."""
     paths = [binary.path for binary in recording.manifest.binaries]
     if globs:
         here = recording.caller.directory
@@ -71,16 +64,5 @@ def choose_covered(
             if not any(map(Globs([glob], here).__contains__, paths)):
                 raise EnvfuzzError(f"--cover {glob} matches no module: env-fuzz show lists them")
         return list(filter(Globs(globs, here).__contains__, paths))
-    covered, budget, programs = [], _SYSTEM_CODE_BUDGET, set(programs)
-    for binary in recording.manifest.binaries:
-        path, elf = binary.path, read_elf(binary.location)
-        if path in programs:
-            covered.append(path)
-        elif is_c_library(path) or not elf.code_size or ".so" not in Path(path).name:
-            continue
-        elif not path.startswith(SYSTEM_LIBRARIES):
-            covered.append(path)
-        elif elf.code_size <= budget:
-            covered.append(path)
-            budget -= elf.code_size
-    return covered
+    locations = {binary.path: binary.location for binary in recording.manifest.binaries}
+    return usually_covered(locations, set(programs))

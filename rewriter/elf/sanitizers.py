@@ -1,4 +1,4 @@
-"""Finding the runtime of a sanitizer in a program that it is linked into."""
+"""Finding the runtime of a sanitizer, or libFuzzer, in a program that it is linked into."""
 
 import re
 
@@ -7,7 +7,7 @@ from rewriter.elf.image import Image
 
 _NAME = re.compile(
     rb"_Z[A-Z]*\d+__(sanitizer|interception|(a|l|m|t|ub)san)"
-    rb"|___?(sanitizer|interceptor|(a|l|m|t|ub)san)_"
+    rb"|_ZNK?6fuzzer|___?(sanitizer|interceptor|(a|l|m|t|ub)san)_"
 )
 _SOURCE_FILE = re.compile(rb"(a|l|m|t|ub)san_\w+\.cpp")
 

@@ -36,9 +36,13 @@ _LOW_BYTES = {"rax": "al", "rbx": "bl", "rcx": "cl", "rdx": "dl", "rsi": "sil", 
 
 def count_edges(rewrite: Rewrite) -> None:
     blocks = rewrite.all_blocks()
-    if len(blocks.address):
-        rewrite.chain(int(blocks.address[0]), int(blocks.end[-1]))
-    probes = _choose_probes(rewrite, blocks)
+    # A sanitizer's allocator takes other paths for every size, which say nothing of the program.
+    # Its code stays in place, where a preloaded library can also redirect libFuzzer's functions.
+    is_wanted = ~rewrite.are_in_sanitizer(blocks.address)
+    bounds = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))
+    for first, stop in bounds.reshape(-1, 2):
+        rewrite.chain(int(blocks.address[first]), int(blocks.end[stop - 1]))
+    probes = _choose_probes(rewrite, blocks, is_wanted)
     # In the order of the code, so that a run's counters lie on few pages.
     order = np.argsort(np.concatenate([sites for sites, _ in probes.values()]), kind="stable")
     counters = rewrite.counters(len(order)) + np.argsort(order)
@@ -49,10 +53,10 @@ def count_edges(rewrite: Rewrite) -> None:
             rewrite.attach_all(when, sites[chosen], template, counter=own[chosen])
 
 
-def _choose_probes(rewrite: Rewrite, blocks: Blocks) -> dict[When, tuple[Addresses, Addresses]]:
+def _choose_probes(
+    rewrite: Rewrite, blocks: Blocks, is_wanted: Addresses
+) -> dict[When, tuple[Addresses, Addresses]]:
     """Their sites, and where control goes next."""
-    # A sanitizer's allocator takes other paths for every size, which say nothing of the program.
-    is_wanted = ~rewrite.are_in_sanitizer(blocks.address)
     forks = is_wanted & (blocks.flow == Flow.BRANCH.value)
     has_one_way_in = blocks.predecessors + blocks.is_entry == 1
     implied = blocks.address[forks & ~blocks.may_leave & has_one_way_in]

@@ -45,6 +45,11 @@
 /* And what a run adds that goes on through a fork or an exec. */
 #define NOMINAL_TREE (500 * MICROSECOND)
 
+/* A harness's own crossover makes one run in so many. Its mutator is called again with these odds.
+ */
+#define CUSTOM_SPLICE_ODDS 8
+#define CUSTOM_STACKING_ODDS 3
+
 /* A stage mutates one corpus entry for this many runs, or for this long. */
 #define RUNS_PER_STAGE 256
 #define STAGE_TIME (2 * MILLISECOND)

@@ -19,7 +19,9 @@ enum {
     UNDEFINED,
     EXIT,
     REJECT,
-    STALE_STATE
+    STALE_STATE,
+    HUGE_BLOCK,
+    RESIDENT
 };
 
 static volatile int is_ready, has_seen_f, depth;
@@ -48,6 +50,10 @@ static void misbehave(size_t size)
         depth = depth + INT32_MAX;
     if (FAULT == EXIT)
         exit(0);
+    if (FAULT == HUGE_BLOCK)
+        lost = malloc(3UL << 30), free(lost);
+    for (int i = 0; FAULT == RESIDENT && i < 300; i++)
+        lost = memset(malloc(1 << 20), 1, 1 << 20);
     if (FAULT == OVERFLOW) {
         volatile char *block = malloc(size);
         block[size] = 1;
@@ -73,3 +79,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
     }
     return FAULT == REJECT ? -1 : 0;
 }
+
+#ifdef OWN_MAIN
+int LLVMFuzzerRunDriver(int *count, char ***arguments, int (*test)(const uint8_t *, size_t));
+
+int main(int count, char **arguments)
+{
+    fputs("in its own main\n", stderr);
+#if OWN_MAIN
+    return LLVMFuzzerRunDriver(&count, &arguments, LLVMFuzzerTestOneInput);
+#else
+    return count + !arguments;
+#endif
+}
+#endif

@@ -65,3 +65,10 @@ def test_regression_runs_the_corpus_and_what_arguments_add(launch):
 
 def test_missing_env_fuzz_is_explained(launch):
     assert "cannot find nowhere" in launch(status=125, ENVFUZZ="nowhere")
+
+
+def test_one_file_is_run_alone(launch):
+    Path("there").mkdir()
+    Path("there/input").write_text("4/2")
+    said = launch("input", status=0, BUILD_WORKING_DIRECTORY=str(Path("there").resolve()))
+    assert "Running 1 inputs" in said and not Path("new corpus").exists()

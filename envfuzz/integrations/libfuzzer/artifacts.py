@@ -11,6 +11,7 @@ from envfuzz.integrations.libfuzzer.native import Failure
 from envfuzz.store.out import write_whole
 
 _LONGEST_PRINTED = 256
+_OUT_OF_MEMORY = 71
 
 
 def say(line: str) -> None:
@@ -22,7 +23,8 @@ def report(failure: Failure, flags: Flags) -> int:
     sys.stderr.buffer.write(failure.output)
     say(f"=={os.getpid()}== ERROR: libFuzzer: {failure.summary}")
     say(f"SUMMARY: libFuzzer: {failure.summary}")
-    return flags.timeout_exitcode if failure.kind == "timeout" else flags.error_exitcode
+    statuses = {"timeout": flags.timeout_exitcode, "oom": _OUT_OF_MEMORY}
+    return statuses.get(failure.kind, flags.error_exitcode) % 256
 
 
 def write_artifact(kind: str, data: bytes, flags: Flags) -> None:
@@ -39,4 +41,5 @@ def write_artifact(kind: str, data: bytes, flags: Flags) -> None:
 
 
 def is_fatal(failure: Failure, flags: Flags) -> bool:
-    return not (flags.ignore_timeouts if failure.kind == "timeout" else flags.ignore_crashes)
+    ignoring = {"timeout": flags.ignore_timeouts, "oom": flags.ignore_ooms}
+    return not ignoring.get(failure.kind, flags.ignore_crashes)

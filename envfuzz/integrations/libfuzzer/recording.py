@@ -27,6 +27,14 @@ _PIPE_SIZE, _LARGEST_PIPE = 1 << 16, 1 << 20
 _LAST_LINES = 5
 
 
+def _environment(harness: Harness, flags: Flags) -> dict[str, str]:
+    # A sanitizer calls its hook only once it has a block, and the model would not map so much.
+    limit = f":max_allocation_size_mb={flags.block_limit_mb}:allocator_may_return_null=0"
+    environment = harness.environment_with(_SANITIZER_OPTIONS + limit * bool(flags.block_limit_mb))
+    ascii_only = {"ENVFUZZ_DRIVER_ASCII": "1"} if flags.only_ascii else {}
+    return environment | ascii_only | {"ENVFUZZ_DRIVER_FUZZ": "1"}
+
+
 def record_harness(
     harness: Harness, warm_ups: Sequence[Path], data: bytes, out: Path, flags: Flags
 ) -> None:
@@ -43,7 +51,7 @@ def record_harness(
             pipe.write(data)
         with lifeline.started(
             [*command, "--", *harness.command(warm_ups)],
-            env=harness.environment_with(_SANITIZER_OPTIONS) | {"ENVFUZZ_DRIVER_FUZZ": "1"},
+            env=_environment(harness, flags),
             stdin=stdin,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

@@ -6,14 +6,15 @@ from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
-from envfuzz.campaign.options import FuzzOptions
+from envfuzz.campaign.dictionary import TOKEN_LIMIT, read_dictionary
+from envfuzz.campaign.options import FuzzOptions, MutatorHost
 from envfuzz.campaign.preparing import fuzz
 from envfuzz.errors import BadFileError, CannotStartError
 from envfuzz.integrations.libfuzzer.artifacts import is_fatal, report, say, write_artifact
 from envfuzz.integrations.libfuzzer.corpus import Corpus
 from envfuzz.integrations.libfuzzer.flags import INPUT_LIMIT, Flags
-from envfuzz.integrations.libfuzzer.harness import Harness
-from envfuzz.integrations.libfuzzer.native import Failure, run_files
+from envfuzz.integrations.libfuzzer.harness import MUTATOR, Harness
+from envfuzz.integrations.libfuzzer.native import Failure, Watch, run_files
 from envfuzz.integrations.libfuzzer.recording import options_for, record_harness
 from envfuzz.messages import log
 from envfuzz.store.out import FINDING_KINDS, Out
@@ -26,6 +27,9 @@ _WARM_UPS = 8
 _RERECORDINGS = 8
 # Seconds past -max_total_time that confirming a finding may take.
 _OVERTIME = 10
+_RELOAD_SECONDS = 10
+# As make_ascii in the driver.
+_TO_ASCII = bytes(n if 32 <= n < 127 or 9 <= n <= 13 else 32 for n in [*range(128)] * 2)
 
 
 class Search:
@@ -41,7 +45,9 @@ class Search:
         self._extra_warm_ups: list[Path] = []
         self._examined: set[Path] = set()
         self._entries: deque[bytes] = deque()
-        self._is_due_again = False
+        self._is_due_again = self._is_stopped = False
+        self._next_reload = max(flags.reload, _RELOAD_SECONDS)
+        self._dictionaries = [_short_tokens(Path(flags.dict), corpus)] if flags.dict else []
         self._deadline = float("inf")
         self._printed: tuple[int, int, int] | None = None
         self.status: int | None = None
@@ -63,7 +69,7 @@ class Search:
             self.seconds += stats["seconds"]
             self._examine_news()
             is_spent = bool(runs and self.runs >= runs) or bool(left and stats["seconds"] >= left)
-            if self.status is not None or is_spent or not self._is_due_again:
+            if self.status is not None or is_spent or self._is_stopped or not self._is_due_again:
                 return
 
     def _record(self) -> None:
@@ -80,7 +86,7 @@ class Search:
         return record_harness(self._harness, [], data or self._recorded.read_bytes(), *rest)
 
     def _options(self) -> FuzzOptions:
-        flags = self._flags
+        flags, harness = self._flags, self._harness
         return replace(
             options_for(self._harness, self._out),
             corpus=self._seeds + self._corpus.added + self._length_probes(),
@@ -90,26 +96,45 @@ class Search:
             and bool(self._warm_ups)
             and not self._extra_warm_ups,
             seed=flags.seed,
-            jobs=flags.workers or flags.fork or flags.jobs or 1,
-            dictionaries=[Path(flags.dict)] if flags.dict else [],
-            stop_on_crash=not flags.ignore_crashes and len(self._extra_warm_ups) < _RERECORDINGS,
+            jobs=flags.fork or flags.workers or 1,
+            dictionaries=self._dictionaries,
+            _mutator_host=MutatorHost(harness.path, harness.command([]), harness.environment)
+            if harness.mutators
+            else None,
+            stop_on_crash=not (flags.ignore_crashes or flags.ignore_ooms)
+            and len(self._extra_warm_ups) < _RERECORDINGS,
         )
 
     def _length_probes(self) -> list[Path]:
         """Mutation grows inputs slowly, so these find what a harness does only with long ones."""
-        longest = self._corpus.max_len
+        longest = 0 if MUTATOR in self._harness.mutators else self._corpus.max_len
         lengths = {longest >> shift for shift in range(longest.bit_length())}
         return [self._corpus.stash(bytes(length)) for length in sorted(lengths)]
 
     def _on_entry(self, patch: Patch) -> None:
-        self._entries.append(patch.entries[0].data)
+        self._entries.append(self._input_of(patch))
+
+    def _input_of(self, patch: Patch) -> bytes:
+        return patch.entries[0].data.translate(_TO_ASCII if self._flags.only_ascii else None)
 
     def _on_stats(self, stats: Stats) -> None:
         self._examine_news()
         if self.status is None:
             self._print_progress(stats)
-        if self.status is not None or self._is_due_again:
+        if self._flags.stop_file and Path(self._flags.stop_file).exists():
+            self._is_stopped = True
+        elif self._flags.reload and self.seconds + stats["seconds"] >= self._next_reload:
+            self._reload()
+        if self.status is not None or self._is_due_again or self._is_stopped:
             raise KeyboardInterrupt
+
+    def _reload(self) -> None:
+        """Taking up new seeds costs a restart, so it gets ever rarer."""
+        if passed := self._passing(self._corpus.reload()):
+            say(f"RELOAD {len(passed)} new files")
+            self._seeds += passed
+            self._is_due_again = True
+        self._next_reload = 2 * self._next_reload if passed else self._next_reload + _RELOAD_SECONDS
 
     def _print_progress(self, stats: Stats) -> None:
         """As libFuzzer does: at new coverage, and whenever the number of runs has doubled."""
@@ -134,7 +159,7 @@ class Search:
 
     def _examine_finding(self, finding: Path, is_hang: bool) -> None:
         try:
-            path = self._corpus.stash(read_patch(finding).entries[0].data)
+            path = self._corpus.stash(self._input_of(read_patch(finding)))
         except BadFileError:
             # It has just been renamed, and comes up again under the new name.
             return
@@ -151,7 +176,7 @@ class Search:
         if is_cut_short := left < (timeout or float("inf")):
             timeout = int(left)
         failed = set()
-        for failure in run_files(self._harness, paths, self._flags, timeout=timeout):
+        for failure in run_files(self._harness, paths, self._flags, Watch(timeout=timeout)):
             failed.add(failure.path)
             is_undecided = failure.kind == "timeout" and is_cut_short
             if self.status is None:
@@ -184,3 +209,12 @@ class Search:
 def _within_limit(path: Path, corpus: Corpus) -> Path:
     is_long = path.stat().st_size > INPUT_LIMIT
     return corpus.stash(path.read_bytes()[:INPUT_LIMIT]) if is_long else path
+
+
+def _short_tokens(dictionary: Path, corpus: Corpus) -> Path:
+    """libFuzzer too leaves out those that are too long."""
+    tokens = read_dictionary(dictionary, INPUT_LIMIT)
+    if count := sum(len(token) > TOKEN_LIMIT for token in tokens):
+        log.warning(f"{dictionary}: leaving out {count} of more than {TOKEN_LIMIT} bytes")
+    lines = ("".join(f"\\x{byte:02x}" for byte in t) for t in tokens if len(t) <= TOKEN_LIMIT)
+    return corpus.stash("".join(f'"{line}"\n' for line in lines).encode())

@@ -5,6 +5,7 @@
 #include "base/plan.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/feedback.h"
+#include "fuzz/mutators/custom.h"
 #include "fuzz/mutators/keywords.h"
 
 #define PLACE_LIMIT 16
@@ -52,7 +53,8 @@ static void add_place(uint32_t message, uint32_t at, const struct keyword *keywo
 
 void vocabulary_begin(const struct point *point, struct entry *entry)
 {
-    if (sweep->count || entry->has_vocabulary || !point->place->is_main || !plan->counter_count)
+    if (sweep->count || entry->has_vocabulary || !point->place->is_main || !plan->counter_count ||
+        custom_offers(MUTATOR_IS_SOLE))
         return;
     entry->has_vocabulary = true;
     sweep->point = point, sweep->entry = entry, sweep->step = 0;

@@ -10,7 +10,6 @@
 #include "fuzz/mutators/keywords.h"
 #include "fuzz/mutators/lengths.h"
 #include "fuzz/mutators/switches.h"
-#include "include/layout/mutator.h"
 #include "model/decoded/encoding.h"
 
 #define WEIGHT_TRIES 4
@@ -147,6 +146,12 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
     } else if (!is_custom) {
         enum operator_kind kind = edit(old, &mutation);
         candidate->kind = encoded ? OPERATOR_DECOMPRESSED : kind;
+    } else if (custom_offers(MUTATOR_SPLICE) && random_one_in(b->random, CUSTOM_SPLICE_ODDS)) {
+        custom_mutate(&mutation, MUTATOR_SPLICE);
+    } else if (custom_offers(MUTATOR_IS_SOLE)) {
+        do
+            custom_mutate(&mutation, MUTATOR_FUZZ);
+        while (random_one_in(b->random, CUSTOM_STACKING_ODDS));
     } else if (random_one_in(b->random, 2) && custom_offers(MUTATOR_FUZZ)) {
         custom_mutate(&mutation, MUTATOR_FUZZ | MUTATOR_POST_PROCESS);
     } else {
@@ -247,10 +252,16 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
     struct mutation m = {buffers[0], old.size, limit_of(replacement->message, old),
                          .random = parents->random};
     memcpy(m.data, old.data, old.size);
-    if (!resize(&m, replacement->offset, replacement->old_size, replacement->size))
+    if (custom_offers(MUTATOR_IS_SOLE)) {
+        m.donor = old;
+        custom_replace(&m, (struct bytes){old.data + replacement->offset, replacement->old_size},
+                       (struct bytes){replacement->bytes, replacement->size});
+    } else if (resize(&m, replacement->offset, replacement->old_size, replacement->size)) {
+        memcpy(m.data + replacement->offset, replacement->bytes, replacement->size);
+        lengths_repair_edit(old, &m, replacement->offset, replacement->old_size);
+    } else {
         return false;
-    memcpy(m.data + replacement->offset, replacement->bytes, replacement->size);
-    lengths_repair_edit(old, &m, replacement->offset, replacement->old_size);
+    }
     if (plan->messages[replacement->message].flags & MESSAGE_CUSTOM)
         custom_mutate(&m, MUTATOR_POST_PROCESS);
     candidate->mutated_message = replacement->message, candidate->is_replacement = true;

@@ -5,6 +5,7 @@
 #include "base/guest.h"
 #include "base/text.h"
 #include "fuzz/feedback/checksums.h"
+#include "fuzz/mutators/custom.h"
 #include "load/mappings.h"
 #include "model/hooks.h"
 
@@ -123,5 +124,6 @@ void replacements_gather(struct replacements *replacements,
 {
     search_prepare(replacements, snapshot_point, entry);
     run_in_scratch_fork(entry->patch, timeout * CMPLOG_SLOWDOWN, begin_cmplog);
-    checksums_nominate(entry);
+    if (!custom_offers(MUTATOR_IS_SOLE))
+        checksums_nominate(entry);
 }

@@ -4,7 +4,19 @@
  * `env-fuzz libfuzzer` sets these variables:
  *   ENVFUZZ_DRIVER_FUZZ      the files only warm the harness up, and the input is one read of stdin
  *   ENVFUZZ_DRIVER_PROGRESS  a descriptor that gets a byte as each file starts
- *   ENVFUZZ_DRIVER_QUIET     the files are not announced */
+ *   ENVFUZZ_DRIVER_QUIET     the files are not announced
+ *   ENVFUZZ_DRIVER_RUNS      how many times each file is run
+ *   ENVFUZZ_DRIVER_ASCII     changed inputs are made ASCII
+ *
+ * The archive holds this file in three parts, so that a harness with a main of its own links too.
+ */
+#if !defined ENVFUZZ_PART_SHARED && !defined ENVFUZZ_PART_MAIN && !defined ENVFUZZ_PART_RUN
+#define ENVFUZZ_PART_SHARED
+#define ENVFUZZ_PART_MAIN
+#define ENVFUZZ_PART_RUN
+#endif
+
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
@@ -24,6 +36,7 @@ extern "C" {
 #endif
 
 #define WEAK __attribute__((weak))
+#define IMPORTED __attribute__((weak, visibility("default")))
 /* The largest message that env-fuzz makes. */
 #define INPUT_LIMIT (16 << 20)
 /* In a run, brk is free and mmap is a real syscall. Larger blocks are still better mapped, since
@@ -35,12 +48,61 @@ extern "C" {
 #define READY_PER_CLASS (256 << 10)
 #define READY_BLOCK_LIMIT 2048
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+typedef int envfuzz_test(const uint8_t *data, size_t size);
+
+/* Private. The preloaded library of any later release reads it, so fields are only appended. */
+struct envfuzz_harness {
+    envfuzz_test *test;
+    int (*initialize)(int *count, char ***arguments);
+    size_t (*mutator)(uint8_t *data, size_t size, size_t limit, unsigned seed);
+    size_t (*crossover)(const uint8_t *first, size_t first_size, const uint8_t *second,
+                        size_t second_size, uint8_t *out, size_t limit, unsigned seed);
+    int (*test_file)(const char *path);
+    /* That library sets these. */
+    size_t (*mutate)(uint8_t *data, size_t size, size_t limit);
+    void (*after_input)(void);
+};
+
+extern struct envfuzz_harness envfuzz_harness;
+int envfuzz_drive(int *count, char ***arguments);
+
+#if defined ENVFUZZ_PART_MAIN || defined ENVFUZZ_PART_RUN
+envfuzz_test LLVMFuzzerTestOneInput;
 WEAK int LLVMFuzzerInitialize(int *count, char ***arguments);
-WEAK void __sanitizer_purge_allocator(void);
-WEAK int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *, size_t),
-                                                   void (*on_free)(const volatile void *));
-WEAK void __sanitizer_set_death_callback(void (*callback)(void));
+WEAK size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigned seed);
+WEAK size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size,
+                                      const uint8_t *second, size_t second_size, uint8_t *out,
+                                      size_t limit, unsigned seed);
+
+static int start(int *count, char ***arguments, envfuzz_test *test)
+{
+    /* env-fuzz looks for this text in the file, to see that the program comes here. */
+    static const char *volatile mark;
+    mark = "ENVFUZZ_DRIVER_IS_STARTED", (void)mark;
+    envfuzz_harness.test = test;
+    envfuzz_harness.initialize = LLVMFuzzerInitialize;
+    envfuzz_harness.mutator = LLVMFuzzerCustomMutator;
+    envfuzz_harness.crossover = LLVMFuzzerCustomCrossOver;
+    return envfuzz_drive(count, arguments);
+}
+#endif
+
+#ifdef ENVFUZZ_PART_RUN
+int LLVMFuzzerRunDriver(int *count, char ***arguments, envfuzz_test *test)
+{
+    exit(start(count, arguments, test));
+}
+#endif
+
+#ifdef ENVFUZZ_PART_SHARED
+struct envfuzz_harness envfuzz_harness;
+
+#pragma weak dlsym
+IMPORTED void __sanitizer_purge_allocator(void);
+IMPORTED int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *,
+                                                                         size_t),
+                                                       void (*on_free)(const volatile void *));
+IMPORTED void __sanitizer_set_death_callback(void (*callback)(void));
 
 /* So that objects built for libFuzzer link as they are. env-fuzz brings its own coverage. */
 #define UNUSED_CALLBACK(name)                                                                      \
@@ -67,11 +129,9 @@ UNUSED_CALLBACK(trace_div8)
 UNUSED_CALLBACK(trace_gep)
 WEAK __thread uintptr_t __sancov_lowest_stack;
 
-/* Only custom mutators call this, and nothing calls those. */
 WEAK size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t limit)
 {
-    (void)data, (void)limit;
-    return size;
+    return envfuzz_harness.mutate ? envfuzz_harness.mutate(data, size, limit) : size;
 }
 
 /* The process that is inside the harness, if any. The harness's own children may exit. */
@@ -100,14 +160,17 @@ static int test(const uint8_t *input, size_t size, pid_t self)
     if (size)
         memcpy(copy, input, size);
     testing = self;
-    int result = LLVMFuzzerTestOneInput(copy, size);
+    int result = envfuzz_harness.test(copy, size);
     testing = 0;
     free(copy);
+    if (envfuzz_harness.after_input)
+        envfuzz_harness.after_input();
     return result;
 }
 
-static void test_file(const char *path)
+static int test_file(const char *path)
 {
+    const char *runs = getenv("ENVFUZZ_DRIVER_RUNS");
     int fd = path ? open(path, O_RDONLY) : STDIN_FILENO;
     uint8_t *data = NULL;
     size_t size = 0, room = 0;
@@ -121,8 +184,11 @@ static void test_file(const char *path)
     }
     if (path)
         close(fd);
-    test(data, size, getpid());
+    int result = test(data, size, getpid());
+    for (long left = runs ? atol(runs) : 0; left > 1; left--)
+        test(data, size, getpid());
     free(data);
+    return result;
 }
 
 /* env-fuzz discards a run that makes a call which the recording cannot answer. This call is
@@ -149,11 +215,20 @@ static void grow_sanitizer_heap(void)
     }
 }
 
+static void make_ascii(uint8_t *data, size_t size)
+{
+    for (uint8_t *at = data; at < data + size; at++) {
+        *at &= 127;
+        *at = (*at >= ' ' && *at < 127) || (*at >= '\t' && *at <= '\r') ? *at : ' ';
+    }
+}
+
 /* env-fuzz takes its snapshot at the read, so what comes before it is done only once. */
 static void serve_fuzzer(char **warm_ups)
 {
     static uint8_t input[INPUT_LIMIT];
     pid_t self = getpid();
+    bool is_ascii = getenv("ENVFUZZ_DRIVER_ASCII");
     while (*warm_ups)
         test_file(*warm_ups++);
     if (__sanitizer_purge_allocator)
@@ -167,6 +242,7 @@ static void serve_fuzzer(char **warm_ups)
         size_t size = got > 0 ? got : 0;
         if (!size && !is_first)
             break;
+        make_ascii(input, size * is_ascii);
         if (test(input, size, self) == REJECTED)
             keep_out_of_corpus(input, size);
     }
@@ -244,7 +320,10 @@ static void test_files(char **paths)
         if (announces)
             fprintf(stderr, "Running: %s\n", *paths);
         /* A fork would leave the harness's threads behind. */
-        (paths[1] && has_one_thread() ? test_file_apart : test_file)(*paths);
+        if (paths[1] && has_one_thread())
+            test_file_apart(*paths);
+        else
+            test_file(*paths);
         if (announces)
             fprintf(stderr, "Executed %s in %ld ms\n", *paths, milliseconds() - start);
     }
@@ -261,20 +340,22 @@ static char **list_files(int count, char **arguments)
     return files;
 }
 
-#ifdef __cplusplus
-}
-#endif
-
-int main(int count, char **arguments)
+int envfuzz_drive(int *count, char ***arguments)
 {
 #ifdef M_MMAP_THRESHOLD
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     mallopt(M_TRIM_THRESHOLD, 2 * MMAP_THRESHOLD);
 #endif
-    char **files = list_files(count, arguments);
-    if (LLVMFuzzerInitialize)
-        LLVMFuzzerInitialize(&count, &arguments);
+    char **files = list_files(*count, *arguments);
+    if (envfuzz_harness.initialize)
+        envfuzz_harness.initialize(count, arguments);
     atexit(refuse_exit);
+    envfuzz_harness.test_file = test_file;
+    /* A static program has no dlsym. The handle 0 is RTLD_DEFAULT. */
+    void *(*volatile look_up)(void *, const char *) = dlsym;
+    void *preloaded = look_up ? look_up(NULL, "envfuzz_preloaded") : NULL;
+    if (preloaded)
+        ((void (*)(struct envfuzz_harness *, char **))preloaded)(&envfuzz_harness, files);
     if (getenv("ENVFUZZ_DRIVER_FUZZ"))
         serve_fuzzer(files);
     else if (*files)
@@ -283,3 +364,15 @@ int main(int count, char **arguments)
         test_file(NULL);
     return 0;
 }
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef ENVFUZZ_PART_MAIN
+int main(int count, char **arguments)
+{
+    return start(&count, &arguments, LLVMFuzzerTestOneInput);
+}
+#endif

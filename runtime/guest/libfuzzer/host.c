@@ -1,13 +1,8 @@
-/* A harness that forwards to the shared object named by ENVFUZZ_DRIVER_HARNESS. */
+/* A program that drives the shared object named by ENVFUZZ_DRIVER_HARNESS. */
+#define ENVFUZZ_PART_SHARED
+#include "driver.c"
+
 #include <dlfcn.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-/* The object's own calls to these names must reach its own functions. */
-#pragma GCC visibility push(hidden)
-
-static int (*test_one_input)(const uint8_t *data, size_t size);
 
 static void *or_explain(void *found)
 {
@@ -18,18 +13,17 @@ static void *or_explain(void *found)
     return found;
 }
 
-int LLVMFuzzerInitialize(int *count, char ***arguments)
+int main(int count, char **arguments)
 {
-    char *path = getenv("ENVFUZZ_DRIVER_HARNESS");
-    void *object = or_explain(dlopen(path, RTLD_NOW | RTLD_GLOBAL));
-    test_one_input = or_explain(dlsym(object, "LLVMFuzzerTestOneInput"));
-    int (*initialize)(int *, char ***) = dlsym(object, "LLVMFuzzerInitialize");
+    char *path = getenv("ENVFUZZ_DRIVER_HARNESS"), *copy = getenv("ENVFUZZ_DRIVER_COPY");
+    void *object = or_explain(dlopen(copy ?: path, RTLD_NOW | RTLD_GLOBAL));
+    envfuzz_harness = (struct envfuzz_harness){
+        .test = or_explain(dlsym(object, "LLVMFuzzerTestOneInput")),
+        .initialize = dlsym(object, "LLVMFuzzerInitialize"),
+        .mutator = dlsym(object, "LLVMFuzzerCustomMutator"),
+        .crossover = dlsym(object, "LLVMFuzzerCustomCrossOver"),
+    };
     /* Harnesses look for their data beside themselves. */
-    (*arguments)[0] = path;
-    return initialize ? initialize(count, arguments) : 0;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    return test_one_input(data, size);
+    arguments[0] = path;
+    return envfuzz_drive(&count, &arguments);
 }

@@ -75,18 +75,22 @@ static const char *start(void *library, unsigned seed)
 
 int main(int count, char **arguments)
 {
-    if (count != 6)
+    unsigned seed;
+    int fd, ready;
+    long offset;
+    const char *numbers = getenv("ENVFUZZ_DRIVER_MUTATE") ?: "";
+    if (count != 2 || sscanf(numbers, "%u,%d,%ld,%d", &seed, &fd, &offset, &ready) != 4)
         return fputs("This is a part of env-fuzz, and does not run by itself.\n", stderr), 2;
-    struct exchange *exchange = mmap(NULL, EXCHANGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                     atoi(arguments[3]), atol(arguments[4]));
+    struct exchange *exchange =
+        mmap(NULL, EXCHANGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
     void *library = dlopen(arguments[1], RTLD_NOW);
-    const char *problem = start(library, atol(arguments[2]));
+    const char *problem = start(library, seed);
     if (problem)
-        return dprintf(atoi(arguments[5]), "%s", problem), 1;
+        return dprintf(ready, "%s", problem), 1;
     exchange->offered = !!mutator.fuzz * MUTATOR_FUZZ | !!mutator.havoc * MUTATOR_HAVOC |
                         !!mutator.post_process * MUTATOR_POST_PROCESS;
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = end}, NULL);
-    close(atoi(arguments[5]));
+    close(ready);
     while (!is_ending) {
         if (__atomic_load_n(&exchange->requests, __ATOMIC_SEQ_CST) == exchange->replies) {
             syscall(SYS_futex, &exchange->requests, FUTEX_WAIT, exchange->replies, NULL);

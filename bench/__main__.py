@@ -21,6 +21,7 @@ PARTS = (
     "hooks",
     "sanitizing",
     "detectors",
+    "toolkit",
 )
 
 parts = {part: importlib.import_module(f"bench.{part}") for part in sys.argv[1:] or PARTS}

@@ -94,6 +94,12 @@ class Stop:
     progress: Progress
     output: bytes
     """At the end: the last that the program wrote to descriptor 2."""
+    ticks: int
+    """How many calls and delivered faults it has had, before any that it is stopped in."""
+    is_inside: bool
+    """Whether it is stopped in a call or in the delivery of a fault, not before an instruction."""
+    is_tree: bool
+    search_address: int
 
     @property
     def registers(self) -> Registers:
@@ -139,6 +145,10 @@ def _read_stop(report: Report) -> Stop:
         fields["vectors"],
         Progress(fields["now"], fields["hung_up_at"], fields["horizon"]),
         body[output_start:],
+        fields["ticks"] - fields["has_ticked"],
+        bool(fields["is_in_call"] or fields["has_ticked"]),
+        bool(fields["is_tree"]),
+        fields["search"],
     )
 
 
@@ -163,11 +173,14 @@ class Inspection:
             log.warning(report.text)
         raise lost_runtime(self._process.wait())
 
-    def _order(self, data: bytes = b"", **fields: Unpack[layout.OrderFields]) -> Report:
+    def _send(self, data: bytes = b"", **fields: Unpack[layout.OrderFields]) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(layout.Order.pack(**fields) + data)
             self._process.stdin.flush()
+
+    def _order(self, data: bytes = b"", **fields: Unpack[layout.OrderFields]) -> Report:
+        self._send(data, **fields)
         return self._receive()
 
     def resume(self, flags: int = 0, timeout_ms: int | None = None) -> Stop:
@@ -178,14 +191,39 @@ class Inspection:
         self.stop = _read_stop(report)
         return self.stop
 
+    def pin(self) -> None:
+        """To one processor: where cpuid cannot be trapped, it tells the program which it is on."""
+        allowed = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(self._process.pid, [allowed[os.getpid() % len(allowed)]])
+
     def run_to_end(self) -> Stop:
         while self.stop.reason != layout.STOP_END:
             self.resume()
         return self.stop
 
-    def interrupt(self) -> None:
-        """Makes a `resume` in another thread return."""
-        self._process.send_signal(signal.SIGINT)
+    def search(self, wanted: layout.SearchFields, flags: int = 0) -> layout.SearchFields:
+        """Resumes, and returns the same with its results."""
+        self.write(self.stop.search_address, layout.Search.pack(**wanted))
+        self.resume(flags | layout.RESUME_SEARCHES)
+        return layout.Search.unpack(self.read(self.stop.search_address, layout.Search.size))
+
+    def current_registers(self) -> Registers:
+        """With what has been written to them since the stop."""
+        return read_context(self.read(self.stop.threads[0].address, 8 * len(CONTEXT)))
+
+    def hashes(self) -> layout.StateHashesFields:
+        return layout.StateHashes.unpack(self._order(kind=layout.ORDER_HASH).body)
+
+    def checkpoint(self, number: int) -> None:
+        """Those that exist have to differ modulo CHECKPOINT_LIMIT. The first is never dropped."""
+        self._order(kind=layout.ORDER_CHECKPOINT, address=number)
+
+    def restore(self, number: int) -> None:
+        self._pages.clear()
+        self.stop = _read_stop(self._order(kind=layout.ORDER_RESTORE, address=number))
+
+    def drop(self, number: int) -> None:
+        self._send(kind=layout.ORDER_DROP, address=number)
 
     def read(self, address: int, size: int) -> bytes:
         """As much as is readable, with breakpoints hidden."""

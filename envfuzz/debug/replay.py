@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envfuzz.caller import Caller
 from envfuzz.debug.filling import Comparer, filling_fields
+from envfuzz.debug.inspection import HANG_MILLISECONDS
 from envfuzz.engine import layout
 from envfuzz.engine.runtime import Outcome
 from envfuzz.engine.tables import Tables
@@ -20,6 +21,8 @@ from envfuzz.world.recording import Recording, open_recording
 from envfuzz.world.replayer import Replayer
 from envfuzz.world.selection import choose_processes
 
+# Under gdb, a run that is not known to hang gets this many times as long.
+_DEBUG_PATIENCE = 10
 _EXCERPT = 200
 
 
@@ -75,6 +78,8 @@ def replay(
         if options.debug:
             from envfuzz.debug.gdb.session import debug
 
+            is_hang = any(path.parent.name == "hang" for path in patches)
+            fields["timeout_ms"] = HANG_MILLISECONDS * (1 if is_hang else _DEBUG_PATIENCE)
             return debug(replayer, changes or Changes(0, {}), fields)
         difference = None
         if inputs and changes and changes.is_uninit:

@@ -2,20 +2,24 @@
 #include "debug/inspect.h"
 
 #include "base/sys.h"
+#include "debug/checkpoints.h"
+#include "debug/evidence.h"
+#include "debug/search.h"
+#include "debug/stop.h"
 #include "intercept/breakpoints.h"
 #include "intercept/gate.h"
-#include "model/sched/switches.h"
-#include "debug/evidence.h"
-#include "debug/stop.h"
 #include "model/proc/real.h"
+#include "model/sched/switches.h"
+
+#define TRAP_OF_INT3 3
 
 static struct {
     struct gate_handlers inner;
     uint32_t flags; /* of the latest ORDER_RESUME */
     uint32_t programs_seen, code_seen;
     uint64_t step_from;
-    const struct thread *preempted; /* during its step, which ends only when it runs again */
-    bool is_in_call, is_at_fault, has_stepped;
+    bool is_in_call, is_at_fault, has_ticked;
+    bool is_stepping; /* whatever brings the program back into the runtime ends the step */
     volatile bool is_interrupted;
 } state;
 
@@ -25,71 +29,79 @@ __asm__(".pushsection .text\ninspect_step_trap: int3\n.popsection");
 
 static void stop(enum stop_reason reason, struct outcome outcome)
 {
+    search_end_run();
     switches_disarm();
-    state.flags = stop_and_obey(reason, outcome, state.is_at_fault);
-    switches_on_resume();
-    state.has_stepped = state.is_interrupted = false;
-    state.preempted = NULL;
+    state.flags = stop_and_obey((struct stop){.reason = reason,
+                                              .is_in_call = state.is_in_call,
+                                              .has_ticked = state.has_ticked},
+                                outcome, state.is_at_fault);
+    state.is_stepping = state.is_interrupted = false;
+    if (state.flags & RESUME_SEARCHES)
+        search_begin_run(INSPECT_SIGNAL);
 }
 
-static bool is_stepping(void)
+static bool stop_if_due(void)
 {
-    return state.flags & RESUME_STEPS && (!state.preempted || state.preempted == current);
+    enum stop_reason reason = STOP_INTERRUPT;
+    if (state.programs_seen != evidence.program_count)
+        reason = STOP_START, state.programs_seen = evidence.program_count;
+    else if (state.flags & RESUME_STOPS_AT_CODE && state.code_seen != evidence.code_count)
+        reason = STOP_CODE, state.code_seen = evidence.code_count;
+    else if (search_is_over(state.is_stepping))
+        reason = STOP_SEARCH;
+    else if (state.is_stepping && state.flags & RESUME_STEPS)
+        reason = STOP_STEP;
+    else if (!state.is_interrupted || search_is_passing())
+        return false;
+    stop(reason, (struct outcome){0});
+    return true;
 }
 
 /* Runs just before the program resumes. */
 static void leave(void)
 {
-    if (state.programs_seen != evidence.program_count) {
-        state.programs_seen = evidence.program_count;
-        stop(STOP_START, (struct outcome){0});
-    } else if (state.flags & RESUME_STOPS_AT_CODE && state.code_seen != evidence.code_count) {
-        state.code_seen = evidence.code_count;
-        stop(STOP_CODE, (struct outcome){0});
-    } else if (state.has_stepped || state.is_interrupted) {
-        stop(state.has_stepped ? STOP_STEP : STOP_INTERRUPT, (struct outcome){0});
-    }
-    if (is_stepping()) {
+    state.is_in_call = state.has_ticked = false;
+    while (stop_if_due())
+        continue;
+    state.is_stepping = search_prepare_resume() || state.flags & RESUME_STEPS;
+    switches_on_resume();
+    if (state.is_stepping) {
         state.step_from = current->context.rip;
         current->context.rip = (uint64_t)inspect_step_trap;
     }
 }
 
-/* An instruction that the runtime emulates counts as a step too. */
-static void leave_after_instruction(void)
-{
-    state.has_stepped = is_stepping();
-    leave();
-}
-
 static void on_call(struct call *call)
 {
     /* The call at which the model takes over re-enters this function; note it only once. */
-    if (!state.is_in_call)
+    if (!state.is_in_call) {
+        state.is_in_call = true;
+        search_on_entry();
+        if (search_on_tick(call))
+            stop(STOP_SEARCH, (struct outcome){0});
+        search_ticks++, state.has_ticked = true;
         evidence_note_call(call);
-    state.is_in_call = true;
+    }
     state.inner.call(call);
-    state.is_in_call = false;
-    leave_after_instruction();
-}
-
-static void after_instruction(void)
-{
-    if (state.inner.after_instruction)
-        state.inner.after_instruction();
-    leave_after_instruction();
 }
 
 static void on_fault(void)
 {
+    if (search_takes_fault())
+        return;
     bool asks = state.flags & RESUME_STOPS_AT_FAULTS;
     state.is_at_fault = true;
-    if (asks)
-        stop(STOP_FAULT, (struct outcome){0});
-    if (!asks || state.flags & RESUME_DELIVERS)
+    if (search_on_tick(NULL) || asks)
+        stop(STOP_FAULT, (struct outcome){0}), asks = true;
+    if (!asks || state.flags & RESUME_DELIVERS) {
+        search_ticks++, state.has_ticked = true;
         state.inner.fault();
+    }
     state.is_at_fault = false;
-    leave();
+}
+
+static void do_nothing(void)
+{
 }
 
 static bool on_trap(ucontext_t *interrupted)
@@ -100,38 +112,35 @@ static bool on_trap(ucontext_t *interrupted)
         registers[REG_EFL] |= TRAP_FLAG;
         return true;
     }
-    if (!(state.flags & RESUME_STEPS) || !(registers[REG_EFL] & TRAP_FLAG))
+    if (!state.is_stepping || !(registers[REG_EFL] & TRAP_FLAG))
         return false;
     /* A breakpoint of the schedule steps over its instruction, or switches to another thread. */
-    if (breakpoint_is_at(registers[REG_RIP] - 1) && breakpoints_on_trap(interrupted)) {
-        state.preempted = gate_is_runtime(registers[REG_RIP]) ? current : NULL;
-        return true;
-    }
+    if (registers[REG_RIP] - 1 == (greg_t)state.step_from && registers[REG_TRAPNO] == TRAP_OF_INT3)
+        return breakpoints_on_trap(interrupted);
     breakpoints_settle();
     registers[REG_EFL] &= ~TRAP_FLAG;
     if (!gate_is_runtime(registers[REG_RIP]))
-        gate_divert(interrupted, leave_after_instruction);
+        gate_divert(interrupted, do_nothing);
     return true;
 }
 
 static void on_signal(siginfo_t *info, ucontext_t *interrupted)
 {
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
     if (info->si_signo != INSPECT_SIGNAL) {
         state.inner.signal(info, interrupted);
         return;
     }
     state.is_interrupted = true;
-    if (!(state.flags & RESUME_STEPS) && !gate_is_runtime(interrupted->uc_mcontext.gregs[REG_RIP]))
-        gate_divert(interrupted, leave);
+    if (!(registers[REG_EFL] & TRAP_FLAG) && !gate_is_runtime(registers[REG_RIP]))
+        gate_divert(interrupted, do_nothing);
 }
 
 void inspect_watch(void)
 {
     state.inner.call = gate_handlers.call;
-    state.inner.after_instruction = gate_handlers.after_instruction;
     state.inner.fault = gate_handlers.fault;
     gate_handlers.call = on_call;
-    gate_handlers.after_instruction = after_instruction;
     gate_handlers.fault = on_fault;
     state.is_at_fault = false;
 }
@@ -146,9 +155,13 @@ void inspect_start(int plan_fd)
 {
     model_hooks.notice = on_notice;
     evidence_start(plan_fd);
+    checkpoints_start();
+    search_start();
     state.inner.signal = gate_handlers.signal;
     gate_handlers.signal = on_signal;
     gate_handlers.trap = on_trap;
+    gate_diverting = search_on_entry;
+    gate_leaving = leave;
     inspect_watch();
 }
 
@@ -157,6 +170,4 @@ void inspect_end(struct outcome outcome)
     stop(STOP_END, outcome);
     if (outcome.kind != OUTCOME_TIMEOUT)
         real_exit();
-    if (!state.is_in_call)
-        leave();
 }

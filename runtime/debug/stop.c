@@ -8,7 +8,11 @@
 #include "model/model.h"
 #include "model/sched/deadlock.h"
 #include "model/sched/tasks.h"
+#include "debug/checkpoints.h"
 #include "debug/evidence.h"
+#include "debug/hashes.h"
+#include "debug/search.h"
+#include "model/proc/real.h"
 #include "replay/watchdog.h"
 
 static struct vector_state vectors;
@@ -24,7 +28,7 @@ static uint32_t count_threads(void)
     return count + current_task->has_exited;
 }
 
-static void describe(enum stop_reason reason, struct outcome outcome, bool is_at_fault)
+static void describe(struct stop given, struct outcome outcome, bool is_at_fault)
 {
     const struct fault *fault = &current->fault;
     struct stop stop = {.fault_address = (uint64_t)fault->info.si_addr,
@@ -32,11 +36,16 @@ static void describe(enum stop_reason reason, struct outcome outcome, bool is_at
                         .vectors = (uint64_t)&vectors,
                         .fault_code = fault->info.si_code,
                         .fault_signal = is_at_fault ? fault->info.si_signo : 0,
-                        .reason = reason,
+                        .reason = given.reason,
+                        .ticks = search_ticks,
+                        .search = (uint64_t)search,
+                        .is_in_call = given.is_in_call,
+                        .has_ticked = given.has_ticked,
+                        .is_tree = real_self != NULL,
                         .program_count = evidence.program_count,
                         .thread_count = count_threads(),
                         .code_count = evidence.code_count,
-                        .output_size = reason == STOP_END ? evidence.output_size : 0};
+                        .output_size = given.reason == STOP_END ? evidence.output_size : 0};
     model_describe(&stop);
     stop.horizon = MAX(stop.horizon, evidence.of_run.latest_input);
     struct report report = {.kind = REPORT_STOP, .outcome = outcome};
@@ -102,13 +111,38 @@ static void transfer(struct order order)
     report_write(buffer, report.size);
 }
 
-uint32_t stop_and_obey(enum stop_reason reason, struct outcome outcome, bool is_at_fault)
+static void send_hashes(void)
+{
+    struct state_hashes hashes = {hash_registers(), hash_writable_memory()};
+    report_write(&(struct report){.kind = REPORT_MEMORY, .size = sizeof hashes},
+                 sizeof(struct report));
+    report_write(&hashes, sizeof hashes);
+}
+
+uint32_t stop_and_obey(struct stop stop, struct outcome outcome, bool is_at_fault)
 {
     struct order order;
     vectors_save(&vectors);
-    describe(reason, outcome, is_at_fault);
-    for (receive(&order, sizeof order); order.kind != ORDER_RESUME; receive(&order, sizeof order))
-        transfer(order);
+    describe(stop, outcome, is_at_fault);
+    for (receive(&order, sizeof order); order.kind != ORDER_RESUME; receive(&order, sizeof order)) {
+        switch (order.kind) {
+        case ORDER_HASH:
+            send_hashes();
+            break;
+        case ORDER_CHECKPOINT:
+            checkpoint_take(order.address);
+            search_forget_timer();
+            describe(stop, outcome, is_at_fault);
+            break;
+        case ORDER_RESTORE:
+            checkpoint_restore(order.address);
+        case ORDER_DROP:
+            checkpoint_drop(order.address);
+            break;
+        default:
+            transfer(order);
+        }
+    }
     vectors_load_untrusted(&vectors);
     if (order.flags & RESUME_SETS_TIMEOUT)
         watchdog_begin_run(order.size * MILLISECOND);

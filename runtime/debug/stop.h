@@ -3,4 +3,4 @@
 #include "include/basics.h"
 
 /* Returns the flags of the ORDER_RESUME that ends the stop. */
-uint32_t stop_and_obey(enum stop_reason reason, struct outcome outcome, bool is_at_fault);
+uint32_t stop_and_obey(struct stop stop, struct outcome outcome, bool is_at_fault);

@@ -7,5 +7,6 @@
 #include "include/layout/plan.h"
 #include "include/layout/progress.h"
 #include "include/layout/reports.h"
+#include "include/layout/search.h"
 #include "include/layout/tables.h"
 #include "include/layout/world.h"

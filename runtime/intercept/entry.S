@@ -45,7 +45,10 @@ gate_run:
         mov gate_stack(%rip), %rsp
         call *%rdi
 gate_resume:
-        mov current(%rip), %r11
+        mov gate_leaving(%rip), %rax
+        test %rax, %rax
+        jnz 3f
+4:      mov current(%rip), %r11
         mov RIP(%r11), %rax
         mov %rax, resume_address(%rip)
         mov FLAGS(%r11), %rax
@@ -79,6 +82,9 @@ gate_resume:
         push %rax
         popfq
         jmp 1b
+3:      mov gate_stack(%rip), %rsp
+        call *%rax
+        jmp 4b
 
 /* It has to lie in the range that Syscall User Dispatch exempts. */
 gate_signal_return:

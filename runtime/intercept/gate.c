@@ -23,6 +23,7 @@ extern const char runtime_text_start[], runtime_text_end[];
 void gate_signal_return(void);
 
 struct gate_handlers gate_handlers;
+void (*gate_diverting)(void), (*gate_leaving)(void);
 void *gate_stack;
 static bool cpuid_traps;
 
@@ -78,6 +79,8 @@ void gate_divert(ucontext_t *interrupted, void (*next)(void))
     registers[REG_RIP] = (greg_t)gate_run;
     registers[REG_RDI] = (greg_t)next;
     registers[REG_EFL] = PLAIN_FLAGS;
+    if (gate_diverting)
+        gate_diverting();
 }
 
 static bool may_try_again(uint64_t address, uint64_t error)

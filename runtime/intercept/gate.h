@@ -34,6 +34,8 @@ struct gate_handlers {
 };
 
 extern struct gate_handlers gate_handlers;
+/* For a debugger. The first is called by gate_divert, and the second before the program goes on. */
+extern void (*gate_diverting)(void), (*gate_leaving)(void);
 /* The top of the stack that handlers run on. */
 extern void *gate_stack;
 

@@ -53,9 +53,11 @@ const struct launch *effects_start_program(const struct event *event, const char
     return &launch;
 }
 
+bool effects_are_muted;
+
 void effects_show(int console, struct bytes data)
 {
-    if (plan->verbosity >= VERBOSITY_OUTPUT)
+    if (plan->verbosity >= VERBOSITY_OUTPUT && !effects_are_muted)
         sys_write_all(console, data.data, data.size);
 }
 

@@ -15,3 +15,5 @@ void effects_of_checkpoint(const struct event *event);
 void effects_show(int console, struct bytes data);
 /* Applies the stores to shared memory that the cursor has passed, the process's own included. */
 void effects_of_stores(void);
+/* While a debugger repeats what has been shown. */
+extern bool effects_are_muted;

@@ -41,3 +41,8 @@ void stall_on_tick(ucontext_t *interrupted, uint64_t nanoseconds)
     if (stall.spent > GRACE + SLOWDOWN_ALLOWED * recorded && has_shared_memory())
         gate_divert(interrupted, give_up);
 }
+
+void stall_forget(void)
+{
+    stall.spent = 0;
+}

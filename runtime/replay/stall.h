@@ -4,3 +4,4 @@
 
 /* Called when a watchdog tick interrupts the program's own code. */
 void stall_on_tick(ucontext_t *interrupted, uint64_t nanoseconds);
+void stall_forget(void);

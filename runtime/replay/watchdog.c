@@ -61,6 +61,17 @@ void watchdog_end_run(void)
     watchdog.is_running = false;
 }
 
+void watchdog_excuse_time(void)
+{
+    watchdog.last_tick = UINT64_MAX;
+    stall_forget();
+}
+
+void watchdog_excuse_silence(void)
+{
+    watchdog.silent_ticks = 0;
+}
+
 uint64_t watchdog_ticks(void)
 {
     return watchdog.ticks;

@@ -48,7 +48,10 @@ def test_threads_aborts_and_hangs(compiled):
     threaded, aborting, hanging = stdin_patches(b"t", b"a2", b"l0")
     assert_in_order(gdb(["thread apply all bt"], threaded), "SIGSEGV", " in_thread ", " main ")
     assert_in_order(gdb(["bt"], aborting), "Assertion", "SIGABRT", "abort", " check ")
-    assert_in_order(gdb(["bt"], hanging), "the program hangs", " spin ")
+    Path("hang").mkdir()
+    hanging = shutil.move(hanging, "hang")
+    said = gdb(["bt", "reverse-stepi", "bt", "break spin", "reverse-continue"], hanging)
+    assert_in_order(said, "the program hangs", " spin ", " spin ", "Breakpoint 1, .*spin")
 
 
 def test_packed_recording_without_a_patch(compiled):

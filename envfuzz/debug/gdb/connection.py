@@ -43,4 +43,5 @@ class Connection:
                 self._fill()
         except ConnectionError:
             return True
-        return b"\x03" in self._received
+        is_wanted, self._received = b"\x03" in self._received, self._received.replace(b"\x03", b"")
+        return is_wanted

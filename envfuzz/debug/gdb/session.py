@@ -34,9 +34,10 @@ def debug(replayer: Replayer, changes: Changes, fields: layout.PlanFields) -> in
         hangs = target.end.is_timeout or target.end.outcome.kind == layout.OUTCOME_DEADLOCK
         has_fault = is_fault(target.end.outcome) or hangs
         if has_fault:
-            log.info("gdb stops at the fault; to stop earlier, set a breakpoint and type run")
+            log.info("gdb stops at the fault; reverse-continue and reverse-step go back")
         commands = [*_settings(caller, target), f"target extended-remote {address}"]
-        commands.append("run" if has_fault else "starti")
+        # Only so does gdb say which thread it steps backwards.
+        commands += ["run" if has_fault else "starti", "set scheduler-locking step"]
         arguments = [word for command in commands for word in ("-ex", command)]
         if threading.current_thread() is threading.main_thread():  # Ctrl-C is for gdb.
             stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: 0))
@@ -58,7 +59,6 @@ def _settings(caller: Caller, target: Target) -> Iterator[str]:
     # The name by which a program asks for its loader is a link, which a packed folder lacks.
     yield f"set solib-search-path {target.loader.binary.location.absolute().parent}"
     yield f"set debug-file-directory {':'.join(map(str, caller.debug_folders))}"
-    yield "set can-use-hw-watchpoints 0"
     yield "set breakpoint pending on"
     yield "set confirm off"
 

@@ -15,7 +15,7 @@ bool injecting_is_due(struct point *point, uint64_t now)
 
 static void begin_search(void)
 {
-    search_begin();
+    input_begin();
     model_hooks.sink = payloads_on_call;
 }
 
@@ -23,7 +23,7 @@ static void find_payloads(struct point *point)
 {
     struct entry **list = &point->to_inject[!point->to_inject[0]], *entry = *list;
     *list = entry->older;
-    search_prepare(point->payloads, point->place, entry);
+    input_prepare(point->payloads, point->place, entry);
     run_in_scratch_fork(entry->patch, point->timeout * CMPLOG_SLOWDOWN, begin_search);
     job->nominal_time += plan->repeatable ? NOMINAL_TREE : 0;
 }

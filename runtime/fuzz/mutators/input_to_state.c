@@ -15,8 +15,8 @@ static bool replace_number_in_text(uint64_t place, int64_t old, int64_t new)
     pattern.size = new_bytes.size = 0;
     text_add(&pattern, "%ld", old);
     text_add(&new_bytes, "%ld", new);
-    return search_replace(place, (struct bytes){(uint8_t *)pattern.data, pattern.size},
-                          pattern.size, (struct bytes){(uint8_t *)new_bytes.data, new_bytes.size});
+    return input_replace(place, (struct bytes){(uint8_t *)pattern.data, pattern.size}, pattern.size,
+                         (struct bytes){(uint8_t *)new_bytes.data, new_bytes.size});
 }
 
 static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned size)
@@ -29,10 +29,10 @@ static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned s
         uint64_t little[] = {old, new};
         uint64_t big[] = {__builtin_bswap64(old) >> (64 - 8 * size),
                           __builtin_bswap64(new) >> (64 - 8 * size)};
-        found = search_replace(place, (struct bytes){(uint8_t *)&little[0], size}, size,
-                               (struct bytes){(uint8_t *)&little[1], size});
-        found |= search_replace(place, (struct bytes){(uint8_t *)&big[0], size}, size,
-                                (struct bytes){(uint8_t *)&big[1], size});
+        found = input_replace(place, (struct bytes){(uint8_t *)&little[0], size}, size,
+                              (struct bytes){(uint8_t *)&little[1], size});
+        found |= input_replace(place, (struct bytes){(uint8_t *)&big[0], size}, size,
+                               (struct bytes){(uint8_t *)&big[1], size});
     }
     return found;
 }
@@ -49,15 +49,15 @@ static void use_byte(const struct comparison *comparison)
         return;
     if (old.size == comparison->sizes[0] && mappings_at((uint64_t)comparison->homes[0]) &&
         guest_copy(context, comparison->homes[0], sizeof context) &&
-        search_replace(comparison->place, (struct bytes){context, sizeof context}, 1, new))
+        input_replace(comparison->place, (struct bytes){context, sizeof context}, 1, new))
         return;
-    if (!search_is_common(*old.data) &&
+    if (!input_is_common(*old.data) &&
         (comparison->sizes[0] == 1 || (*old.data >= ' ' && *new.data >= ' ')))
-        search_replace(comparison->place, old, 1, new);
+        input_replace(comparison->place, old, 1, new);
     /* For a common byte its first places are a guess. That has a back-off of its own, so that it
      * holds up no better try. */
     else if (comparison->sizes[0] == 1)
-        search_replace(~comparison->place, old, 1, new);
+        input_replace(~comparison->place, old, 1, new);
 }
 
 static bool use_integers(const struct comparison *comparison, int side)
@@ -93,20 +93,20 @@ static bool use_memory(const struct comparison *comparison, int side)
     if (counted >= 2 && counted <= MIN(comparison->sizes[0], comparison->sizes[1]) &&
         memcmp(old.data, new.data, counted)) {
         /* The input may end before the count does. */
-        struct bytes start = {old.data, search_plausible_size((struct bytes){old.data, counted})};
+        struct bytes start = {old.data, input_plausible_size((struct bytes){old.data, counted})};
         found = start.size >= 2 &&
-                search_replace(place, start, counted, (struct bytes){new.data, counted});
+                input_replace(place, start, counted, (struct bytes){new.data, counted});
     }
     if (new.size < 2 || new.size == OPERAND_LIMIT ||
         (old.size == new.size && !memcmp(old.data, new.data, old.size)))
         return found;
     /* A short string is replaced whole. Of a longer one, only as many bytes as the new one has. */
-    return search_replace(place, old, old.size < OPERAND_LIMIT ? old.size : new.size, new) || found;
+    return input_replace(place, old, old.size < OPERAND_LIMIT ? old.size : new.size, new) || found;
 }
 
 static bool on_comparison(const struct comparison *comparison)
 {
-    search_charge(STEPS_PER_COMPARISON);
+    input_charge(STEPS_PER_COMPARISON);
     __auto_type use = comparison_is_of_integers(comparison) ? use_integers : use_memory;
     bool found = checksums_note(comparison) | use(comparison, 0);
     return use(comparison, 1) || found;
@@ -114,7 +114,7 @@ static bool on_comparison(const struct comparison *comparison)
 
 static void begin_cmplog(void)
 {
-    search_begin();
+    input_begin();
     cmplog_start(on_comparison);
 }
 
@@ -122,7 +122,7 @@ void replacements_gather(struct replacements *replacements,
                          const struct snapshot_point *snapshot_point, const struct entry *entry,
                          uint64_t timeout)
 {
-    search_prepare(replacements, snapshot_point, entry);
+    input_prepare(replacements, snapshot_point, entry);
     run_in_scratch_fork(entry->patch, timeout * CMPLOG_SLOWDOWN, begin_cmplog);
     if (!custom_offers(MUTATOR_IS_SOLE))
         checksums_nominate(entry);

@@ -2,7 +2,7 @@
  * input, the other operand is tried in its place. */
 #pragma once
 #include "fuzz/feedback/cmplog.h"
-#include "fuzz/mutators/search.h"
+#include "fuzz/mutators/input_index.h"
 
 /* Runs the entry once under cmplog, in a fork, and refills the list from its comparisons. */
 void replacements_gather(struct replacements *replacements,

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/guest.h"
 #include "base/text.h"
-#include "fuzz/mutators/search.h"
+#include "fuzz/mutators/input_index.h"
 #include "load/launch.h"
 #include "load/mappings.h"
 #include "model/detect/canary.h"
@@ -40,7 +40,7 @@ static bool next_piece(struct piece *piece)
     size_t at = piece->bytes.data ? (char *)piece->bytes.data + piece->bytes.size - string : 0;
     for (; at < size; at++) {
         struct bytes rest = {(const uint8_t *)string + at, size - at};
-        size_t length = search_longest(rest, &piece->flags), whole = length;
+        size_t length = input_longest(rest, &piece->flags), whole = length;
         while (length < SHORTEST_PART_OF_WORD && whole && is_inside_word(string, at + whole))
             whole--;
         if (length >= SHORTEST_PART_OF_WORD ||
@@ -64,7 +64,7 @@ static void add(const struct piece *piece, size_t kept, const char *step, size_t
     while (steps-- && text.size <= PAYLOAD_LIMIT)
         text_add(&text, "%s", step);
     text_add(&text, "%s%s", end, ending);
-    search_add_payload(piece->site, piece->bytes, (struct bytes){(uint8_t *)text.data, text.size});
+    input_add_payload(piece->site, piece->bytes, (struct bytes){(uint8_t *)text.data, text.size});
 }
 
 static size_t count_slashes(const char *path)
@@ -186,9 +186,9 @@ static bool is_shell_escape(const char *command)
     uint32_t flags = 0;
     struct bytes word = {(const uint8_t *)command, strlen(command)};
     word.size = bytes_span(word, is_in_path);
-    if (!model_patch.count || !search_has_typed())
+    if (!model_patch.count || !input_has_typed())
         return false;
-    return word.size < SHORTEST_PIECE || search_longest(word, &flags) == word.size ||
+    return word.size < SHORTEST_PIECE || input_longest(word, &flags) == word.size ||
            !is_in_binaries(word);
 }
 

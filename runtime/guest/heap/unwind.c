@@ -22,7 +22,7 @@ struct rule {
     bool is_outermost;
 };
 
-struct search {
+struct table_search {
     uint64_t address;
     struct rule rule;
 };
@@ -132,7 +132,7 @@ static void skip_augmentation(const uint8_t **at)
 }
 
 /* Takes the entry's addresses to be 32 bits wide, and gives up if they turn out not to be. */
-static void interpret(const int32_t *entry, uint64_t start, struct search *search)
+static void interpret(const int32_t *entry, uint64_t start, struct table_search *search)
 {
     const int32_t *common = (const void *)&entry[1] - entry[1];
     const char *augmentation = (const char *)&common[2] + 1;
@@ -159,7 +159,7 @@ static void interpret(const int32_t *entry, uint64_t start, struct search *searc
 static int search_object(struct dl_phdr_info *object, size_t size, void *argument)
 {
     (void)size;
-    struct search *search = argument;
+    struct table_search *search = argument;
     const uint32_t *header = NULL;
     bool holds_address = false;
     for (const Elf64_Phdr *s = object->dlpi_phdr; s < object->dlpi_phdr + object->dlpi_phnum; s++) {
@@ -190,7 +190,7 @@ static struct rule rule_at(uint64_t address)
         struct rule rule;
     } found = {cache[index].rule};
     if ((cache[index].key ^ found.bits) != address) {
-        struct search search = {address, {.base = NOWHERE}};
+        struct table_search search = {address, {.base = NOWHERE}};
         dl_iterate_phdr(search_object, &search);
         found.rule = search.rule;
         cache[index].rule = found.bits;

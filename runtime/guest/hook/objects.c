@@ -51,7 +51,7 @@ void objects_hook(entry_point entry)
     dl_iterate_phdr(fill_slot, entry);
 }
 
-struct search {
+struct object_search {
     uint64_t address;
     struct dl_phdr_info found;
 };
@@ -59,7 +59,7 @@ struct search {
 static int holds_address(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
-    struct search *search = context;
+    struct object_search *search = context;
     memcpy(&search->found, object, offsetof(struct dl_phdr_info, dlpi_adds));
     for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < SEGMENTS_END(object); segment++)
         if (segment->p_type == PT_LOAD &&
@@ -70,7 +70,7 @@ static int holds_address(struct dl_phdr_info *object, size_t size, void *context
 
 static struct dl_phdr_info object_at(const void *address)
 {
-    struct search search = {.address = (uint64_t)address};
+    struct object_search search = {.address = (uint64_t)address};
     dl_iterate_phdr(holds_address, &search);
     return search.found;
 }

@@ -89,6 +89,7 @@ enum stop_reason {
     STOP_REPORT = 5,    /* before the write that begins a report of the program's runtime */
     STOP_SPAWN = 6,     /* before a fork or an exec */
     STOP_CODE = 7,      /* code has been mapped */
+    STOP_SEARCH = 8,    /* struct search says why */
 };
 
 struct stop {
@@ -97,6 +98,11 @@ struct stop {
     uint64_t vectors;     /* the address of the current thread's XSAVE area */
     uint64_t now;         /* the model's time, on the clock of the events */
     uint64_t hung_up_at;  /* when the model closed the peers of an idle program, or 0 */
+    uint64_t ticks;       /* calls, and faults that were delivered */
+    uint64_t search;      /* the address of the struct search */
+    uint32_t is_in_call;  /* its syscall instruction has run */
+    uint32_t has_ticked;  /* for the call or fault that it is stopped in */
+    uint32_t is_tree;     /* it has real processes, and so can have no checkpoint */
     uint32_t horizon;     /* the index of the latest event whose input the program has been given */
     int32_t fault_code;   /* si_code */
     uint32_t fault_signal; /* 0 unless it is stopped at a fault */
@@ -131,6 +137,11 @@ enum order_kind {
     ORDER_READ = 0,
     ORDER_WRITE = 1, /* the bytes follow; read-only memory is written too */
     ORDER_RESUME = 2,
+    ORDER_HASH = 3, /* the reply is a struct state_hashes */
+    /* The address is a checkpoint's number. The first two are answered with a stop. */
+    ORDER_CHECKPOINT = 4,
+    ORDER_RESTORE = 5,
+    ORDER_DROP = 6,
 };
 
 enum resume_flag {
@@ -138,6 +149,7 @@ enum resume_flag {
     RESUME_STOPS_AT_FAULTS = 2,
     RESUME_DELIVERS = 4,     /* delivers the fault; otherwise its instruction is retried */
     RESUME_SETS_TIMEOUT = 8, /* to size milliseconds from now; 0: never */
+    RESUME_SEARCHES = 16,
     RESUME_STOPS_AT_REPORT = 32,
     RESUME_STOPS_AT_SPAWN = 64,
     RESUME_STOPS_AT_CODE = 128,

@@ -1,5 +1,5 @@
 /* Indexing the input, and queueing replacements of what is found in it. */
-#include "fuzz/mutators/search.h"
+#include "fuzz/mutators/input_index.h"
 
 #include "base/arena.h"
 #include "base/bytes.h"
@@ -27,7 +27,7 @@ struct occurrence {
 };
 
 /* The state of the search, used in the cmplog fork. */
-static struct search {
+static struct input_index {
     struct replacements *replacements;
     const struct snapshot_point *snapshot_point;
     const struct entry *entry;
@@ -95,7 +95,7 @@ static const struct occurrence *occurrences_of(struct bytes pattern, struct occu
     return *far = (struct occurrence){near, quad->message, quad->offset}, far;
 }
 
-size_t search_plausible_size(struct bytes pattern)
+size_t input_plausible_size(struct bytes pattern)
 {
     size_t size = MIN(pattern.size, 1);
     while (size < pattern.size && search->has_pair[key_of(pattern.data + size - 1, 2)])
@@ -112,7 +112,7 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
                     uint64_t site)
 {
     unsigned found = 0;
-    if (!pattern.size || !new_bytes.size || search_plausible_size(pattern) < pattern.size)
+    if (!pattern.size || !new_bytes.size || input_plausible_size(pattern) < pattern.size)
         return false;
     struct replacements *replacements = search->replacements;
     uint32_t slot = hash_bytes(place, new_bytes) % TRIED_SLOTS;
@@ -141,22 +141,22 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
     return found;
 }
 
-bool search_replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes new_bytes)
+bool input_replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes new_bytes)
 {
     return replace(place, pattern, old_size, new_bytes, 0);
 }
 
-void search_add_payload(uint64_t site, struct bytes pattern, struct bytes payload)
+void input_add_payload(uint64_t site, struct bytes pattern, struct bytes payload)
 {
     if (payload.size <= PAYLOAD_LIMIT && pattern.size <= UINT8_MAX)
         replace(site, pattern, pattern.size, payload, site);
 }
 
-size_t search_longest(struct bytes pattern, uint32_t *flags)
+size_t input_longest(struct bytes pattern, uint32_t *flags)
 {
     size_t longest = 0;
     struct occurrence far;
-    search_charge(1);
+    input_charge(1);
     for (const struct occurrence *at = occurrences_of(pattern, &far); at; at = at->next) {
         struct bytes rest = bytes_from(search->bytes[at->message], at->offset);
         size_t size = 0;
@@ -169,7 +169,7 @@ size_t search_longest(struct bytes pattern, uint32_t *flags)
     return longest;
 }
 
-bool search_has_typed(void)
+bool input_has_typed(void)
 {
     uint32_t flags = 0;
     for (uint32_t i = 0; i < search->count; i++)
@@ -177,7 +177,7 @@ bool search_has_typed(void)
     return flags & MESSAGE_TYPED;
 }
 
-bool search_is_common(uint8_t byte)
+bool input_is_common(uint8_t byte)
 {
     const struct occurrence *at = search->first[key_of(&byte, 1)];
     for (int i = 0; i < PLACES_PER_REPLACEMENT && at; i++)
@@ -185,7 +185,7 @@ bool search_is_common(uint8_t byte)
     return at;
 }
 
-void search_charge(uint32_t steps)
+void input_charge(uint32_t steps)
 {
     search->steps += steps;
     if (search->steps > STEP_LIMIT || search->replacements->count == REPLACEMENT_LIMIT)
@@ -232,7 +232,7 @@ static void index_input(void)
 
 /* For the unchanged run, later messages are not searched: their own snapshot points do that, with
  * shorter runs. */
-void search_begin(void)
+void input_begin(void)
 {
     const struct entry *entry = search->entry;
     const struct message *messages = plan->messages;
@@ -254,8 +254,8 @@ void search_begin(void)
     index_input();
 }
 
-void search_prepare(struct replacements *replacements, const struct snapshot_point *snapshot_point,
-                    const struct entry *entry)
+void input_prepare(struct replacements *replacements, const struct snapshot_point *snapshot_point,
+                   const struct entry *entry)
 {
     replacements->count = replacements->taken = replacements->time_used = 0;
     replacements->entry = entry;

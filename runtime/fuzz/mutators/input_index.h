@@ -32,21 +32,21 @@ const struct replacement *replacements_take(struct replacements *replacements);
 void replacements_give_up(const struct replacement *replacement);
 
 /* Empties the list, for the forks that follow. */
-void search_prepare(struct replacements *replacements, const struct snapshot_point *snapshot_point,
-                    const struct entry *entry);
+void input_prepare(struct replacements *replacements, const struct snapshot_point *snapshot_point,
+                   const struct entry *entry);
 /* The rest is for such a fork, which begins with this. */
-void search_begin(void);
+void input_begin(void);
 /* Ends the fork once it has done its share of work, or has filled the list. */
-void search_charge(uint32_t steps);
+void input_charge(uint32_t steps);
 /* The length of the longest prefix of a pattern whose byte pairs all occur in the input. */
-size_t search_plausible_size(struct bytes pattern);
+size_t input_plausible_size(struct bytes pattern);
 /* Whether the byte occurs too often for all its places to be tried. */
-bool search_is_common(uint8_t byte);
+bool input_is_common(uint8_t byte);
 /* Where the pattern occurs in the input, queues a replacement of old_size bytes by new_bytes. */
-bool search_replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes new_bytes);
+bool input_replace(uint64_t place, struct bytes pattern, size_t old_size, struct bytes new_bytes);
 
 /* The length of the longest prefix that an untrusted message holds, and that message's flags. */
-size_t search_longest(struct bytes pattern, uint32_t *flags);
-bool search_has_typed(void);
+size_t input_longest(struct bytes pattern, uint32_t *flags);
+bool input_has_typed(void);
 /* Queues a replacement of the pattern, wherever an untrusted message holds it. */
-void search_add_payload(uint64_t site, struct bytes pattern, struct bytes payload);
+void input_add_payload(uint64_t site, struct bytes pattern, struct bytes payload);

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.fuzzing import ENV_FUZZ, our_stats, run
 
 LONG_SECONDS = 300
-SECONDS = 8
+SECONDS = 20
 ROUNDS = 3
 NGINX = """daemon off; master_process off; pid pid; error_log stderr; events {}
 http { access_log off; server { listen 8080; root pages; autoindex on; } }

@@ -6,9 +6,9 @@ from collections import deque
 from envfuzz.world.inputs import Changes
 
 # After a comparison, this multiple of the time that it took is left to the fuzzer.
-_REST = 8
+_REST = 15
 # For this long there is no rest, since a campaign's first entries are the likeliest.
-_ADVANCE_SECONDS = 2
+_ADVANCE_SECONDS = 0.25
 _WAITING_LIMIT = 4096
 
 

@@ -99,8 +99,8 @@
 /* Trying the replacements may use 1/REPLACEMENT_SHARE of the time. */
 #define REPLACEMENT_SHARE 4
 /* Finding and trying the detectors' payloads may use 1/PAYLOAD_SHARE of the time, and this more. */
-#define PAYLOAD_SHARE 10
-#define PAYLOAD_ADVANCE (500 * MILLISECOND)
+#define PAYLOAD_SHARE 16
+#define PAYLOAD_ADVANCE (200 * MILLISECOND)
 #define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
 /* Beyond this many, only operands of four bytes or more are found, and only once. */
 #define INDEXED_BYTES (256 * 1024UL)

@@ -12,7 +12,7 @@ WATCH = "watch -l record->target"
 
 
 def at(mark):
-    return rf"\n\d+\t[^\n]*/\* {re.escape(mark)} \*/"
+    return rf"\d+\t[^\n]*/\* {re.escape(mark)} \*/"
 
 
 @pytest.fixture

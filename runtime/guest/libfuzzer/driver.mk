@@ -3,7 +3,7 @@
 
 # Unlike the runtime, these are ordinary parts of the user's program.
 DRIVER_FLAGS := -std=gnu11 -O2 -g -Wall -Wextra $(WERROR) -fPIC -U_FORTIFY_SOURCE
-PRELOAD_FLAGS := $(DRIVER_FLAGS) -D_GNU_SOURCE -I. -shared -fvisibility=hidden -Wl,-z,now
+STOCK_FLAGS := $(DRIVER_FLAGS) -D_GNU_SOURCE -I. -shared -fvisibility=hidden -Wl,-z,now
 DRIVER_FILES := driver.c BUILD.bazel MODULE.bazel launcher.sh
 DRIVER_FILES += libenvfuzz-driver.a envfuzz-host libenvfuzz-preload.so libenvfuzz-malloc.so
 DRIVER_INPUTS := $(addprefix guest/libfuzzer/,driver.c preload.h driver.mk) include/layout/mutator.h
@@ -23,14 +23,14 @@ $(OUT)/driver/envfuzz-host: guest/libfuzzer/host.c $(DRIVER_INPUTS)
 	@mkdir -p $(@D)
 	$(CC) $(DRIVER_FLAGS) -rdynamic $< -pthread -Wl,--no-as-needed -ldl -o $@
 
-PRELOAD_SOURCES := $(patsubst %,guest/libfuzzer/%.c,preload limits mutating merging)
-$(OUT)/driver/libenvfuzz-preload.so: $(PRELOAD_SOURCES) $(DRIVER_INPUTS)
+STOCK_SOURCES := $(patsubst %,guest/libfuzzer/%.c,preload limits mutating merging)
+$(OUT)/driver/libenvfuzz-preload.so: $(STOCK_SOURCES) $(DRIVER_INPUTS)
 	@mkdir -p $(@D)
-	$(CC) $(PRELOAD_FLAGS) $(PRELOAD_SOURCES) -Wl,--no-as-needed -ldl -o $@
+	$(CC) $(STOCK_FLAGS) $(STOCK_SOURCES) -Wl,--no-as-needed -ldl -o $@
 
 $(OUT)/driver/libenvfuzz-malloc.so: guest/libfuzzer/malloc.c $(DRIVER_INPUTS)
 	@mkdir -p $(@D)
-	$(CC) $(PRELOAD_FLAGS) -fno-builtin $< -ldl -o $@
+	$(CC) $(STOCK_FLAGS) -fno-builtin $< -ldl -o $@
 
 $(OUT)/driver/driver.c: guest/libfuzzer/driver.c
 	install -D -m 644 $< $@

@@ -19,12 +19,12 @@ ROUNDS = 3
 LONG_CAMPAIGN = 10_000_000
 CPU = str(max(os.sched_getaffinity(0)))
 
-_AFL_SETTINGS = ("AFL_NO_UI", "AFL_SKIP_CPUFREQ", "AFL_NO_AFFINITY", "AFL_QUIET")
-_AFL = dict.fromkeys((*_AFL_SETTINGS, "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES"), "1")
+_AFL_NAMES = ("AFL_NO_UI", "AFL_SKIP_CPUFREQ", "AFL_NO_AFFINITY", "AFL_QUIET")
+AFL_SETTINGS = dict.fromkeys((*_AFL_NAMES, "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES"), "1")
 
 
 def run(folder: Path, *command: str | Path, stdin: bytes = b"") -> None:
-    environment = os.environ | _AFL
+    environment = os.environ | AFL_SETTINGS
     pinned = ["taskset", "-c", CPU, *command]
     subprocess.run(
         pinned, cwd=folder, env=environment, input=stdin, capture_output=True, check=True

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bench.debian import fetch_source
 from bench.fuzzing import CPU, ENV_FUZZ, run
 
 HARNESS = Path(__file__).parent / "subjects" / "png_harness.c"
@@ -37,17 +38,7 @@ def _output(folder: Path, *command: str | Path) -> str:
 
 
 def _fetch_source(folder: Path) -> Path:
-    """From the system's archive, with lists of our own so that it needs no root."""
-    asked = ["indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
-    archives = _output(folder, "apt-get", *asked, "Label: Debian", "Component: main")
-    (folder / "sources.list").write_text("\n".join(sorted(set(archives.splitlines()))) + "\n")
-    (folder / "lists/partial").mkdir(parents=True)
-    places = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none"}
-    places |= {"State::Lists": "lists", "Cache": "."}
-    apt = ["apt-get", *(f"-oDir::{name}={folder / place}" for name, place in places.items())]
-    _output(folder, *apt, "update")
-    _output(folder, *apt, "source", "libpng1.6")
-    (source,) = filter(Path.is_dir, folder.glob("libpng1.6-*"))
+    source = fetch_source(folder, "libpng1.6")
     (source / "pnglibconf.h").write_bytes((source / "scripts/pnglibconf.h.prebuilt").read_bytes())
     return source
 

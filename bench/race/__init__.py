@@ -1,0 +1,1 @@
+"""The race against AFL++ at its best: `python -m bench.race`."""

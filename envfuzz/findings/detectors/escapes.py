@@ -16,6 +16,10 @@ from envfuzz.world.inputs import Changes, Inputs
 _CUTS_TRIED = 48
 _FIRST_WORDS = 3
 _ONLY_PAYLOAD = re.compile(rb"([./;$(`'\"|&\n]|%2[ef])*" + CANARY.encode() + rb".{0,16}", re.DOTALL)
+# The name is typed without these, or it would be the same payload again.
+_PAYLOAD_START = re.compile(
+    rb"((?:[./]|%%2[ef])*|\$\(|['\"]?([;`|&\n])(?=%s\2))%s" % (CANARY.encode(), CANARY.encode())
+)
 _LINE_START, _WORD = re.compile(rb"(?<![^\r\n\x1b])"), re.compile(rb"\w+|[^\w]", re.DOTALL)
 
 
@@ -28,12 +32,12 @@ def is_feature(
         return False
     for number, data in changes.data.items():
         message = inputs[number].message
-        if not message.flags & layout.MESSAGE_TYPED or CANARY.encode() not in data:
+        if not message.flags & layout.MESSAGE_TYPED or not (found := _PAYLOAD_START.search(data)):
             continue
         if len(changes.data) == 1 and _adds_only_payload(message.data(log), data):
             return False
         name = f"{CANARY}\n" if is_injection else f"/{CANARY}\n"
-        for cut in list(_cuts(data[: data.index(CANARY.encode())]))[:_CUTS_TRIED]:
+        for cut in list(_cuts(data[: found.start()]))[:_CUTS_TRIED]:
             typed = examine(
                 replace(changes, data={**changes.data, number: data[:cut] + name.encode()})
             )

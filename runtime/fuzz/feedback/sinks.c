@@ -1,4 +1,5 @@
-/* A small hash table, which by filling up also bounds the runs that are new. */
+/* A table by the call's place and the length of its strings. Its size bounds the runs that are new.
+ */
 #include "fuzz/feedback/sinks.h"
 
 #include "base/arena.h"
@@ -7,7 +8,8 @@
 #include "model/detect/traversal.h"
 #include "model/kernel.h"
 
-#define SLOTS 4096
+#define SITES 1024
+#define LENGTHS 64
 #define LENGTH_STEP 4
 #define LONGEST_TOLD_APART 128
 
@@ -15,7 +17,7 @@ static bool *is_kept;
 
 void sinks_start(void)
 {
-    is_kept = arena_shared(SLOTS + 1);
+    is_kept = arena_shared(SITES * LENGTHS + 1);
 }
 
 static size_t length_of(const char *string)
@@ -54,7 +56,8 @@ uint32_t sinks_key(const struct call *call)
         is_exec ? command_length(call->args + (call->number == SYS_execveat)) : paths_length(call);
     /* The depth of the stack stands for the callers, and costs nothing to find. */
     uint64_t place = process->is_spawned ? process->spawn_site : current->context.rsp;
-    return 1 + hash_step(hash_step(place, call->number), length / LENGTH_STEP) % SLOTS;
+    return 1 + hash_step(place, call->number) % SITES * LENGTHS +
+           MIN(length / LENGTH_STEP, LENGTHS - 1);
 }
 
 bool sinks_is_kept(uint32_t key)
@@ -62,7 +65,11 @@ bool sinks_is_kept(uint32_t key)
     return is_kept[key];
 }
 
-void sinks_keep(uint32_t key)
+uint32_t sinks_keep(uint32_t key)
 {
+    uint32_t first = key - (key - 1) % LENGTHS, others = 0;
+    for (uint32_t i = first; i < first + LENGTHS; i++)
+        others += is_kept[i];
     is_kept[key] = true;
+    return others;
 }

@@ -8,4 +8,5 @@ void sinks_start(void);
 /* 0 unless the call is a sink of a detector that is on. */
 uint32_t sinks_key(const struct call *call);
 bool sinks_is_kept(uint32_t key);
-void sinks_keep(uint32_t key);
+/* Returns how many other lengths its call has had. */
+uint32_t sinks_keep(uint32_t key);

@@ -39,6 +39,9 @@ static bool next_piece(struct piece *piece)
     size_t size = strlen(string);
     size_t at = piece->bytes.data ? (char *)piece->bytes.data + piece->bytes.size - string : 0;
     for (; at < size; at++) {
+        /* The input and the string may each have a space of their own before the piece. */
+        if (string[at] == ' ')
+            continue;
         struct bytes rest = {(const uint8_t *)string + at, size - at};
         size_t length = input_longest(rest, &piece->flags), whole = length;
         while (length < SHORTEST_PART_OF_WORD && whole && is_inside_word(string, at + whole))

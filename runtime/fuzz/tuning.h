@@ -29,6 +29,10 @@
 #define EXIT_POINT_STREAK 16
 #define SHORTEST_RUN_TO_CUT (30 * MICROSECOND)
 #define WHOLE_RUNS_SHARE 4
+/* Where the unchanged run starts no process, mutated runs that do may use 1/DETACHED_SHARE of the
+ * time, and this much more. */
+#define DETACHED_SHARE 4
+#define DETACHED_ADVANCE (500 * MILLISECOND)
 /* A way to make runs that is the slower one is tried again after at most two to this many batches.
  */
 #define RETRIAL_DOUBLINGS 4
@@ -101,6 +105,8 @@
 /* Finding and trying the detectors' payloads may use 1/PAYLOAD_SHARE of the time, and this more. */
 #define PAYLOAD_SHARE 16
 #define PAYLOAD_ADVANCE (200 * MILLISECOND)
+/* Inputs wait for them in this many lists, by how many others have reached their call. */
+#define PAYLOAD_QUEUES 8
 #define SEARCHED_BYTES MESSAGE_SIZE_LIMIT
 /* Beyond this many, only operands of four bytes or more are found, and only once. */
 #define INDEXED_BYTES (256 * 1024UL)
@@ -175,8 +181,25 @@
 #define USUAL_GROWTH 32
 #define FULL_GROWTH_ODDS 32
 
+/* An edit is chosen up to this many times more or less often than at first, by its rewards. Each
+ * starts with so many, they fade once each has so many, and the odds are worked out so often. */
+#define CHOICE_SPREAD 6
+#define CHOICE_HEAD_START 32
+#define CHOICE_MEMORY 256
+#define RUNS_PER_ODDS 1024
+/* A new edge is worth this many new hit counts. */
+#define EDGE_REWARD 4
+/* This many of a message's first bytes tell whether it is text. */
+#define TEXT_SAMPLE 32
+/* Trimming tries this many cuts in a message that has grown, or until so many in a row fail. They
+ * may be 1/CUTTING_SHARE of all runs. */
+#define CUTS_PER_ENTRY 48
+#define MISSED_CUTS 8
+#define CUTTING_SHARE 8
+#define LARGEST_TO_CUT 16384
+
 /* An entry's time is divided by this once smaller entries cover all of its edges. */
-#define SUPERSEDED_PRICE 32
+#define SUPERSEDED_PRICE 128
 /* When entries are compared by size, each changed message adds this many bytes. */
 #define CHANGE_COST 16
 /* One run in this many is sampled, to tell rare edges from common ones. */

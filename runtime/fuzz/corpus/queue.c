@@ -87,16 +87,17 @@ struct entry *queue_make_entry(struct patch patch, uint32_t latest_message, cons
     return entry;
 }
 
-void queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
-               const struct run *run)
+struct entry *queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
+                        const struct run *run)
 {
     struct entry *entry = queue_make_entry(patch, latest_message, run);
     if (!entry)
-        return;
+        return NULL;
     coverage_visit(claim_edge, entry);
     do
         entry->older = queue->newest;
     while (!__sync_bool_compare_and_swap(&queue->newest, entry->older, entry));
+    return entry;
 }
 
 static void count_edge(void *context, uint32_t edge)

@@ -8,6 +8,7 @@ struct entry {
     struct entry *older;
     struct patch patch;
     uint32_t latest_message; /* the message whose mutation gave the new coverage */
+    uint32_t focus;          /* where in that message the mutation ended, or 0 */
     uint32_t target_count;
     const uint32_t *targets;
     uint64_t time_spent, size;
@@ -35,8 +36,8 @@ struct entry *queue_make_entry(struct patch patch, uint32_t latest_message, cons
 /* Copies the patch into that shared memory. False if there is no room. */
 bool queue_copy(struct patch *patch);
 /* Both read the last run's trace. queue_count_edges samples it to learn which edges are rare. */
-void queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
-               const struct run *run);
+struct entry *queue_add(struct queue *queue, struct patch patch, uint32_t latest_message,
+                        const struct run *run);
 void queue_count_edges(void);
 
 bool queue_favours(const struct entry *entry);

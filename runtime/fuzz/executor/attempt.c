@@ -32,7 +32,10 @@ static const struct run *run_forced(const struct point *point, const struct cand
 {
     const struct patch *patch = &candidate->patch;
     checksums_begin_run();
-    const struct run *result = (may_exit ? run_to_exit_point : run_once)(*patch, point->timeout);
+    run_limit_detaching(may_exit && !point->baseline_detaches && !candidate->is_replacement);
+    const struct run *result =
+        (may_exit && point->exits_early ? run_to_exit_point : run_once)(*patch, point->timeout);
+    run_limit_detaching(false);
     *was_forced = checksums_end_run(patch, candidate->mutated_message, result);
     if (!result->has_exited_early || !coverage_is_new() || !run_is_possible())
         return result;
@@ -148,8 +151,7 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
 {
     bool was_forced;
     checksums_choose(candidate->is_replacement ? NULL : &job->random);
-    const struct run *result =
-        run_forced(point, candidate, may_exit && point->exits_early, &was_forced);
+    const struct run *result = run_forced(point, candidate, may_exit, &was_forced);
     enum outcome_kind kind = result->outcome.kind;
     const struct run *real = !was_forced ? result
                              : feedback_wants(point, candidate, result)

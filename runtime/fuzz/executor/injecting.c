@@ -6,11 +6,19 @@
 #include "fuzz/mutators/payloads.h"
 #include "model/hooks.h"
 
+static struct entry **most_urgent(struct point *point)
+{
+    for (int i = 0; i < PAYLOAD_QUEUES; i++)
+        if (point->to_inject[i])
+            return &point->to_inject[i];
+    return NULL;
+}
+
 bool injecting_is_due(struct point *point, uint64_t now)
 {
     return point->payloads &&
            job->payload_time <= (now - job->start) / PAYLOAD_SHARE + PAYLOAD_ADVANCE &&
-           (point->to_inject[0] || point->to_inject[1] || replacements_are_left(point->payloads));
+           (most_urgent(point) || replacements_are_left(point->payloads));
 }
 
 static void begin_search(void)
@@ -21,7 +29,7 @@ static void begin_search(void)
 
 static void find_payloads(struct point *point)
 {
-    struct entry **list = &point->to_inject[!point->to_inject[0]], *entry = *list;
+    struct entry **list = most_urgent(point), *entry = *list;
     *list = entry->older;
     input_prepare(point->payloads, point->place, entry);
     run_in_scratch_fork(entry->patch, point->timeout * CMPLOG_SLOWDOWN, begin_search);

@@ -46,6 +46,7 @@ static void run_baseline(struct point *point)
         leave_if_spent();
         return run_baseline(point);
     }
+    point->baseline_detaches = result->has_detached;
     point_learn_warm_up(point, plan->repeatable ? 0 : duration);
     point->timeout = plan->timeout_ms ? plan->timeout_ms * MILLISECOND
                                       : MAX(TIMEOUT_FACTOR * duration, SHORTEST_TIMEOUT);
@@ -177,7 +178,7 @@ static uint64_t coarse_now(const struct point *point)
 {
     static uint64_t now, ticks, count;
     if (plan->repeatable || point->executor == EXECUTOR_FORKING || !(count++ % RUNS_PER_LOOK) ||
-        ticks != watchdog_ticks())
+        run_has_detached() || ticks != watchdog_ticks())
         now = job_now(), ticks = watchdog_ticks();
     return now;
 }
@@ -265,7 +266,7 @@ static NORETURN void run_incremental(struct point *point, uint64_t deadline)
 
 void executor_run(struct point *point, uint64_t deadline)
 {
-    run_enter(point->world, point->place, point->executor);
+    run_enter(point->world, point->place, point->executor, &point->detached_time);
     profile_start(job->progress);
     if (point->ignores_deadlocks)
         deadlock_ignore();

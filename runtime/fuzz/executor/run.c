@@ -13,6 +13,7 @@
 #include "fuzz/executor/profile.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/sinks.h"
+#include "fuzz/scheduler/job.h"
 #include "load/announcement.h"
 #include "snapshot/snapshot.h"
 #include "model/decoded/encoding.h"
@@ -32,9 +33,11 @@ static struct {
     const struct world *world;
     uint32_t snapshot_event, last_input;
     uint64_t allowed, allowed_at; /* the timeout that the timer is set for, and since which tick */
+    uint64_t *detached_time;      /* of the snapshot point */
     int timer;
     enum executor_kind kind;
     bool is_tree, is_spent, is_fork, has_come_back, is_watched, has_passed_exit_point;
+    bool limits_detaching;
     /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
     bool *is_past;
@@ -141,8 +144,9 @@ void run_start(void)
 }
 
 void run_enter(const struct world *world, const struct snapshot_point *snapshot_point,
-               enum executor_kind kind)
+               enum executor_kind kind, uint64_t *detached_time)
 {
+    runner.detached_time = detached_time;
     runner.kind = kind == EXECUTOR_PERSISTENT && !persistent_start() ? EXECUTOR_RESTORING : kind;
     model_hooks.end = on_end, model_hooks.input = on_input;
     model_hooks.sink = plan->detectors ? on_sink : NULL;
@@ -209,6 +213,12 @@ static void start_timers(void)
 static void on_detach(void)
 {
     int status = 0;
+    uint64_t now = runner.result->detached_at = job_now();
+    if (runner.limits_detaching &&
+        *runner.detached_time > (now - job->start) / DETACHED_SHARE + DETACHED_ADVANCE) {
+        runner.result->has_exited_early = true;
+        on_end((struct outcome){.kind = OUTCOME_IDLE});
+    }
     if (runner.is_watched)
         exits_leave_counters();
     runner.result->has_detached = true;
@@ -360,6 +370,9 @@ const struct run *run_once(struct patch patch, uint64_t timeout)
     runner.result->target_count = runner.result->targets_seen = runner.result->output_size = 0;
     runner.result->state_count = runner.result->new_sink = runner.result->has_sink = 0;
     (runner.kind == EXECUTOR_FORKING ? run_in_fork : run_in_place)(timeout);
+    if (runner.result->has_detached)
+        *runner.detached_time +=
+            plan->repeatable ? NOMINAL_TREE : sys_now() - runner.result->detached_at;
     collect_if_detached();
     return runner.result;
 }
@@ -378,6 +391,11 @@ const struct run *run_to_exit_point(struct patch patch, uint64_t timeout)
     run_once(patch, timeout);
     watch_calls(NULL);
     return runner.result;
+}
+
+void run_limit_detaching(bool is_on)
+{
+    runner.limits_detaching = is_on;
 }
 
 const struct run *run_watched(struct patch patch, uint64_t timeout)
@@ -399,4 +417,9 @@ const struct run *run_with_fill(struct patch patch, uint64_t timeout, uint8_t by
 bool run_is_possible(void)
 {
     return !runner.is_spent;
+}
+
+bool run_has_detached(void)
+{
+    return runner.result->has_detached;
 }

@@ -237,6 +237,14 @@ bool coverage_is_new(void)
     return coverage.trace->is_new;
 }
 
+bool coverage_has_new_edge(void)
+{
+    words found = {0};
+    for (uint32_t i = 0; i < coverage.trace->count; i++)
+        found |= (words)(coverage.blocks[i] & (block)(coverage.seen[coverage.places[i]] == 0));
+    return any(&found);
+}
+
 static uint32_t merge_into(block *seen)
 {
     uint32_t edges = 0;

@@ -19,6 +19,8 @@ void coverage_collect_flushed(void);
 
 /* Whether the trace has an edge, or a hit-count bucket of an edge, that no kept run had. */
 bool coverage_is_new(void);
+/* The same, for edges alone. */
+bool coverage_has_new_edge(void);
 /* The size of the trace, in blocks of counters. */
 uint32_t coverage_size(void);
 /* A hash of the trace's new coverage only. */

@@ -7,12 +7,8 @@
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
 #include "fuzz/feedback/sinks.h"
-
-static bool ended_well(struct outcome outcome)
-{
-    return outcome.kind != OUTCOME_TIMEOUT && outcome.kind != OUTCOME_INCONCLUSIVE &&
-           outcome.kind != OUTCOME_DEADLOCK && !outcome_is_fault(outcome);
-}
+#include "fuzz/feedback/trimming.h"
+#include "fuzz/mutators/odds.h"
 
 static uint64_t run_hash(struct outcome outcome)
 {
@@ -24,24 +20,30 @@ static uint64_t run_hash(struct outcome outcome)
 static void keep_for_payloads(struct point *point, struct patch patch, uint32_t latest_message,
                               const struct run *run)
 {
+    uint32_t rank = patch.count ? PAYLOAD_QUEUES - 1 : 0;
+    if (patch.count && run->new_sink && !sinks_is_kept(run->new_sink)) {
+        uint32_t others = sinks_keep(run->new_sink);
+        rank = MIN(others, PAYLOAD_QUEUES - 2);
+    }
     if (!(plan->detectors & (DETECTOR_INJECTION | DETECTOR_TRAVERSAL)) ||
         !(point->payloads = point->payloads ?: queue_allocate(sizeof *point->payloads)))
         return;
     struct entry *entry = queue_make_entry(patch, latest_message, run);
     if (!entry)
         return;
-    /* One that has reached a new sink goes first. */
-    struct entry **list = &point->to_inject[!run->new_sink && patch.count];
+    struct entry **list = &point->to_inject[rank];
     entry->older = *list, *list = entry;
 }
 
-static void keep(struct point *point, struct patch patch, uint32_t latest_message,
+static void keep(struct point *point, struct patch patch, uint32_t latest_message, uint32_t focus,
                  const struct run *result)
 {
     job->progress->edges += coverage_keep();
     outputs_keep(result);
     patch.snapshot_point = point->place->event;
-    queue_add(point->queue, patch, latest_message, result);
+    struct entry *entry = queue_add(point->queue, patch, latest_message, result);
+    if (entry)
+        entry->focus = focus;
     if (result->has_sink)
         keep_for_payloads(point, patch, latest_message, result);
 }
@@ -74,7 +76,7 @@ static void compare_fills(struct point *point, struct patch patch, struct outcom
 
 /* If trimming removed a patch's earliest changes, it goes to a later snapshot point, where it runs
  * faster. */
-static void accept(struct point *point, struct patch patch, uint32_t latest_message,
+static void accept(struct point *point, struct patch patch, uint32_t latest_message, uint32_t focus,
                    const struct run *result)
 {
     patch.is_tree = false;
@@ -86,8 +88,8 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
     /* Its new coverage may be in any process of a tree, so it is favoured in both queues. */
     bool is_for_both = point->place->is_tree && home != point;
     if (is_for_both)
-        keep(point, patch, latest_message, result);
-    keep(home, patch, latest_message, result);
+        keep(point, patch, latest_message, focus, result);
+    keep(home, patch, latest_message, focus, result);
     if (is_for_both && home->queue->newest)
         __atomic_add_fetch(&home->queue->newest->owned_edges, 1, __ATOMIC_RELAXED);
     findings_report(REPORT_QUEUE, patch, result->outcome);
@@ -99,31 +101,13 @@ static void accept(struct point *point, struct patch patch, uint32_t latest_mess
 void feedback_trim(struct point *point)
 {
     struct trim *trim = &point->trim;
+    if (trimming_step(trim, point->timeout))
+        return;
     struct patch patch = trim->patch;
-    if (!trim->untried) {
-        trim->patch.count = 0;
-        const struct run *result = run_once(patch, point->timeout);
-        if (ended_well(result->outcome) && coverage_is_new())
-            accept(point, patch, trim->latest_message, result);
-        return;
-    }
-    struct change fewer[CHANGE_LIMIT];
-    uint32_t dropped = --trim->untried;
-    bool is_latest = patch.changes[dropped].message == trim->latest_message;
-    if (patch.count == 1)
-        return;
-    patch.count--;
-    for (uint32_t i = 0; i < patch.count; i++)
-        fewer[i] = patch.changes[i + (i >= dropped)];
-    patch.changes = fewer;
-    if (!ended_well(run_once(patch, point->timeout)->outcome) ||
-        coverage_hash_of_new() != trim->new_coverage)
-        return;
-    memcpy((void *)trim->patch.changes, fewer, patch.count * sizeof *fewer);
-    trim->patch.count--;
-    /* The find was then due to a second message that was mutated along with it. */
-    if (is_latest)
-        trim->latest_message = fewer[patch.count - 1].message;
+    trim->patch.count = 0;
+    const struct run *result = run_once(patch, point->timeout);
+    if (run_has_ended_well(result) && coverage_is_new())
+        accept(point, patch, trim->latest_message, trim->focus, result);
 }
 
 static bool has_new_output(const struct point *point, struct patch patch, const struct run *result)
@@ -137,7 +121,7 @@ bool feedback_wants(const struct point *point, const struct candidate *candidate
 {
     if (result->has_exited_early || result->outcome.kind == OUTCOME_INCONCLUSIVE)
         return false;
-    return !ended_well(result->outcome) || coverage_is_new() ||
+    return !run_has_ended_well(result) || coverage_is_new() ||
            has_new_output(point, candidate->patch, result);
 }
 
@@ -149,8 +133,9 @@ void feedback_count(struct point *point, const struct candidate *candidate,
     progress->execs++;
     job->efforts[candidate->mutated_message].execs++;
     point->runs++;
-    operator_note_run(candidate->kind,
-                      !result->has_exited_early && ended_well(outcome) && coverage_is_new());
+    bool is_new = !result->has_exited_early && run_has_ended_well(result) && coverage_is_new();
+    operator_note_run(candidate->kind, is_new);
+    odds_note_run(is_new && coverage_has_new_edge() ? EDGE_REWARD : is_new);
     if (plan->repeatable) {
         progress->digest = hash_step(progress->digest, run_hash(outcome));
         job->nominal_time += outcome.kind == OUTCOME_TIMEOUT
@@ -167,7 +152,7 @@ static bool has_found_order(struct point *point, struct patch patch, const struc
 {
     enum outcome_kind kind = result->outcome.kind;
     if (!result->has_exited_early && patch.count == 1 &&
-        (kind == OUTCOME_EXIT || (!point->world->ends_unaided && ended_well(result->outcome))))
+        (kind == OUTCOME_EXIT || (!point->world->ends_unaided && run_has_ended_well(result))))
         return point->runs_to_find_order = 0, true;
     if (point->runs_to_find_order > 1)
         return point->runs_to_find_order--, false;
@@ -198,10 +183,8 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
         return;
     findings_suspect(patch, outcome);
     /* However it has ended: a path that the world lacks is just where a payload goes. */
-    if (result->new_sink && !candidate->payload_site) {
-        sinks_keep(result->new_sink);
+    if (result->new_sink && !candidate->payload_site)
         keep_for_payloads(point, patch, candidate->mutated_message, result);
-    }
     if (candidate->payload_site) {
         evaluate_payload(candidate, outcome);
     } else if (outcome.detector & (DETECTOR_INJECTION | DETECTOR_TRAVERSAL)) {
@@ -211,19 +194,17 @@ void feedback_evaluate(struct point *point, const struct candidate *candidate,
     } else if (outcome.kind == OUTCOME_INCONCLUSIVE) {
         point->inconclusive++;
         progress->inconclusive[outcome.code % CALL_LIMIT]++;
-    } else if (!ended_well(outcome)) {
+    } else if (!run_has_ended_well(result)) {
         progress->timeouts += outcome.kind == OUTCOME_TIMEOUT;
         if (findings_consider(patch, outcome) && outcome_is_fault(outcome) &&
             point->place->is_main && exits_exist() && run_is_possible())
             exits_prepare_watching(), run_watched(patch, point->timeout);
-    } else if (coverage_is_new() && patch.count > 1 && !job->incremental.is_on &&
-               queue_copy(&patch)) {
-        point->trim =
-            (struct trim){patch, coverage_hash_of_new(), candidate->mutated_message, patch.count};
+    } else if (coverage_is_new() && trimming_begin(point, candidate, result)) {
+        /* feedback_trim goes on with it. */
     } else if (!plan->blackbox && (coverage_is_new() || candidate->is_wanted ||
                                    has_new_output(point, patch, result))) {
         point->queue->output_finds += !coverage_is_new() && !candidate->is_wanted;
-        accept(point, patch, candidate->mutated_message, result);
+        accept(point, patch, candidate->mutated_message, candidate_focus(candidate), result);
     } else if (progress->execs % REPEAT_ODDS == 1) {
         measure_stability(point, patch, outcome, false);
     }
@@ -234,12 +215,12 @@ bool feedback_baseline(struct point *point, struct patch nothing, const struct r
     if (point_is_of_schedule(point) &&
         (outcome_is_fault(result->outcome) || result->outcome.kind == OUTCOME_DEADLOCK)) {
         point->runs_to_find_order = RUNS_TO_FIND_ORDER;
-    } else if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE) {
+    } else if (!run_has_ended_well(result) && result->outcome.kind != OUTCOME_INCONCLUSIVE) {
         findings_report(REPORT_BASELINE, nothing, result->outcome);
         return false;
     }
     if (!point->queue->has_baseline)
-        keep(point, nothing, point->place->messages[0], result);
+        keep(point, nothing, point->place->messages[0], 0, result);
     point->queue->has_baseline = true;
     return point->queue->newest;
 }
@@ -248,11 +229,11 @@ void feedback_import(struct point *point, struct patch patch, const struct run *
 {
     uint32_t latest = patch.changes[patch.is_seed ? 0 : patch.count - 1].message;
     bool is_wanted = !patch.is_seed || coverage_is_new() || !plan->counter_count;
-    if (!ended_well(result->outcome) && result->outcome.kind != OUTCOME_INCONCLUSIVE)
+    if (!run_has_ended_well(result) && result->outcome.kind != OUTCOME_INCONCLUSIVE)
         findings_consider(patch, result->outcome);
-    if (!ended_well(result->outcome) || !is_wanted)
+    if (!run_has_ended_well(result) || !is_wanted)
         return;
-    keep(point, patch, latest, result);
+    keep(point, patch, latest, 0, result);
     if (patch.is_seed)
         findings_report(REPORT_QUEUE, patch, result->outcome);
 }

@@ -3,14 +3,14 @@
 #include "fuzz/mutators/candidate.h"
 #include "fuzz/scheduler/job.h"
 
-/* May leave a new corpus entry in point->trim, which feedback_trim must finish before the next run
- * is evaluated. */
 /* Whether the run could give a new entry or a finding. */
 bool feedback_wants(const struct point *point, const struct candidate *candidate,
                     const struct run *result);
 /* For a run that is not evaluated. */
 void feedback_count(struct point *point, const struct candidate *candidate,
                     const struct run *result);
+/* May leave a new corpus entry in point->trim, which feedback_trim must finish before the next run
+ * is evaluated. */
 void feedback_evaluate(struct point *point, const struct candidate *candidate,
                        const struct run *result);
 /* One step of trimming, which takes at most one run. */

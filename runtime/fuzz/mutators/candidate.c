@@ -20,6 +20,7 @@ static uint8_t (*buffers)[MESSAGE_SIZE_LIMIT];
 void candidate_start(void)
 {
     operators_start_job();
+    havoc_start_job();
     buffers = arena_private(BUFFER_COUNT * sizeof *buffers);
 }
 
@@ -138,8 +139,10 @@ static void mutate_message(struct candidate *candidate, const struct parents *b,
     uint32_t donor_index = donor_world != b->world       ? b->donor->latest_message
                            : random_one_in(b->random, 4) ? any_target(b)
                                                          : index;
-    struct mutation mutation = {buffer, MIN(old.size, limit), limit,
-                                patched_bytes(&b->donor->patch, donor_index), b->random};
+    struct mutation mutation = {
+        buffer,    MIN(old.size, limit),
+        limit,     patched_bytes(&b->donor->patch, donor_index),
+        b->random, index == b->parent->latest_message ? b->parent->focus : 0};
     memcpy(buffer, old.data, mutation.size);
     if (is_arguments && !random_one_in(b->random, 4)) {
         arguments_mutate(&mutation);
@@ -221,6 +224,7 @@ static bool insert_message(struct candidate *candidate, const struct parents *b,
 
 static void copy_parent(struct candidate *candidate, const struct patch *parent)
 {
+    candidate->parent = parent;
     candidate->patch = *parent, candidate->kind = OPERATOR_OTHER, candidate->payload_site = 0;
     candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
     candidate->patch.changes =
@@ -267,4 +271,15 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
     candidate->mutated_message = replacement->message, candidate->is_replacement = true;
     candidate->payload_site = replacement->site;
     return candidate_set(candidate, replacement->message, (struct bytes){m.data, m.size});
+}
+
+uint32_t candidate_focus(const struct candidate *candidate)
+{
+    if (!candidate->parent)
+        return 0;
+    struct bytes old = patched_bytes(candidate->parent, candidate->mutated_message);
+    struct bytes new = patched_bytes(&candidate->patch, candidate->mutated_message);
+    while (old.size && new.size > 1 && old.data[old.size - 1] == new.data[new.size - 1])
+        old.size--, new.size--;
+    return new.size;
 }

@@ -5,6 +5,7 @@
 
 struct candidate {
     struct patch patch;
+    const struct patch *parent;
     uint32_t mutated_message;
     enum operator_kind kind;
     uint64_t payload_site; /* as in struct replacement */
@@ -30,3 +31,5 @@ bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes byt
 /* False if the replacement would make a patch that is not allowed. */
 bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
                                 const struct replacement *replacement);
+/* Where its mutated message last differs from its parent's. */
+uint32_t candidate_focus(const struct candidate *candidate);

@@ -38,8 +38,8 @@ static void await_result(const struct mutation *m, struct bytes old, struct byte
 {
     for (await_reply(); exchange->asks_for_havoc; await_reply()) {
         uint32_t limit = MAX(MIN(exchange->limit, EXCHANGE_BYTES), 1);
-        struct mutation own = {(uint8_t *)(exchange + 1), MIN(exchange->size, limit), limit,
-                               m->donor, m->random};
+        struct mutation own = {
+            (uint8_t *)(exchange + 1), MIN(exchange->size, limit), limit, m->donor, m->random, 0};
         if (!random_one_in(m->random, FULL_GROWTH_ODDS))
             own.limit = MIN(limit, own.size + own.size / 8 + USUAL_GROWTH);
         if (!replace_first(&own, old, new))

@@ -3,6 +3,9 @@
 
 #include "base/plan.h"
 #include "base/text.h"
+#include "fuzz/mutators/odds.h"
+#include "fuzz/mutators/syntax.h"
+#include "fuzz/tuning.h"
 
 #define LARGEST_STEP 35
 
@@ -16,17 +19,17 @@ static uint32_t block_size(struct mutation *m, uint32_t limit)
 
 static void flip_bit(struct mutation *m)
 {
-    m->data[below(m, m->size)] ^= 1 << below(m, 8);
+    m->data[place_below(m, m->size)] ^= 1 << below(m, 8);
 }
 
 static void set_byte(struct mutation *m)
 {
-    m->data[below(m, m->size)] ^= 1 + below(m, 255);
+    m->data[place_below(m, m->size)] ^= 1 + below(m, 255);
 }
 
 static void set_printable(struct mutation *m)
 {
-    m->data[below(m, m->size)] = ' ' + below(m, '~' - ' ' + 1);
+    m->data[place_below(m, m->size)] = ' ' + below(m, '~' - ' ' + 1);
 }
 
 /* A power of two, or a neighbour of one, of either sign. */
@@ -43,7 +46,7 @@ static void change_integer(struct mutation *m)
     uint32_t size = 1 << below(m, 4);
     while (size > m->size)
         size /= 2;
-    uint8_t *place = m->data + below(m, m->size - size + 1);
+    uint8_t *place = m->data + place_below(m, m->size - size + 1);
     bool big_endian = below(m, 2);
     uint64_t value = 0;
     for (uint32_t i = 0; i < size; i++)
@@ -58,7 +61,7 @@ static void change_integer(struct mutation *m)
 
 static void change_number_in_text(struct mutation *m)
 {
-    uint32_t start = below(m, m->size), end;
+    uint32_t start = place_below(m, m->size), end;
     for (uint32_t left = MIN(m->size, 256); left && !is_digit(m->data[start]); left--)
         start = start + 1 < m->size ? start + 1 : 0;
     if (!is_digit(m->data[start]))
@@ -87,15 +90,15 @@ static void change_number_in_text(struct mutation *m)
 static void delete_block(struct mutation *m)
 {
     uint32_t size = block_size(m, m->size);
-    resize(m, below(m, m->size - size + 1), size, 0);
+    resize(m, place_below(m, m->size - size + 1), size, 0);
 }
 
 /* Where to put size bytes: inserted, or over others. NULL if there is no room. */
 static uint8_t *make_room(struct mutation *m, uint32_t size)
 {
     if (size <= m->size && below(m, 2))
-        return m->data + below(m, m->size - size + 1);
-    uint32_t at = below(m, m->size + 1);
+        return m->data + place_below(m, m->size - size + 1);
+    uint32_t at = place_below(m, m->size + 1);
     return resize(m, at, 0, size) ? m->data + at : NULL;
 }
 
@@ -132,7 +135,7 @@ static void fill_block(struct mutation *m)
 
 static void insert_byte(struct mutation *m)
 {
-    uint32_t at = below(m, m->size + 1);
+    uint32_t at = place_below(m, m->size + 1);
     if (resize(m, at, 0, 1))
         m->data[at] = below(m, 256);
 }
@@ -140,31 +143,39 @@ static void insert_byte(struct mutation *m)
 /* Inserts a dictionary token. Half the time it replaces a whole word, to keep text well-formed. */
 static void use_token(struct mutation *m)
 {
-    uint32_t count =
-        plan->given_token_count && below(m, 4) ? plan->given_token_count : plan->token_count;
-    if (!count) {
+    if (!plan->token_count) {
         set_byte(m);
         return;
     }
-    const struct token *token = &plan->tokens[below(m, count)];
-    uint32_t start = below(m, m->size), end = start;
+    struct bytes token = any_token(m);
+    uint32_t start = place_below(m, m->size), end = start;
     uint8_t *place = NULL;
     while (start && is_in_word(m->data[start - 1]))
         start--;
     while (end < m->size && is_in_word(m->data[end]))
         end++;
     if (below(m, 2))
-        place = make_room(m, token->size);
-    else if (resize(m, start, end - start, token->size))
+        place = make_room(m, token.size);
+    else if (resize(m, start, end - start, token.size))
         place = m->data + start;
     if (place)
-        memcpy(place, token->data, token->size);
+        memcpy(place, token.data, token.size);
+}
+
+/* Takes the donor's bytes at the same offset, from where the two next differ. */
+static void cross_block(struct mutation *m)
+{
+    uint32_t end = MIN(m->size, m->donor.size), at = end ? below(m, end) : 0;
+    while (at < end && m->data[at] == m->donor.data[at])
+        at++;
+    if (at < end)
+        memmove(m->data + at, m->donor.data + at, block_size(m, end - at));
 }
 
 /* Repeats a short block, up to the size limit, to find fixed buffers and deep recursion. */
 static void repeat_block(struct mutation *m)
 {
-    uint32_t size = block_size(m, MIN(m->size, 16)), at = below(m, m->size - size + 1);
+    uint32_t size = block_size(m, MIN(m->size, 16)), at = place_below(m, m->size - size + 1);
     uint32_t added = below(m, (m->limit - m->size) / size + 1) * size;
     if (resize(m, at + size, 0, added))
         for (uint32_t i = 0; i < added; i++)
@@ -206,19 +217,72 @@ static void change_field(struct mutation *m)
         memcpy(m->data + at, piece, size);
 }
 
+static bool is_text(const struct mutation *m)
+{
+    uint32_t size = MIN(m->size, TEXT_SAMPLE), others = 0;
+    for (uint32_t i = 0; i < size; i++)
+        others += !is_in_text(m->data[i]);
+    return others * 8 <= size;
+}
+
+/* Each edit, with its first odds in other data and in text. */
+static const struct edit {
+    uint8_t weights[2];
+    void (*apply)(struct mutation *m);
+} edits[] = {
+    {{1, 1}, flip_bit},
+    {{2, 2}, set_byte},
+    {{2, 2}, set_printable},
+    {{2, 2}, change_integer},
+    {{2, 2}, change_number_in_text},
+    {{2, 2}, delete_block},
+    {{2, 2}, copy_block},
+    {{1, 1}, splice_block},
+    {{2, 0}, cross_block},
+    {{1, 1}, fill_block},
+    {{1, 1}, insert_byte},
+    {{2, 2}, use_token},
+    {{3, 3}, change_field},
+    {{1, 1}, repeat_block},
+    {{1, 1}, change_tail},
+    {{1, 3}, syntax_swap_word},
+    {{0, 2}, syntax_swap_term},
+    {{0, 2}, syntax_add_phrase},
+    {{0, 1}, syntax_delete_phrase},
+    {{0, 3}, syntax_add_word},
+    {{0, 3}, syntax_swap_between},
+};
+
+void havoc_start_job(void)
+{
+    static const uint8_t doublings[] = {4, 3, 3, 1, 1};
+    _Static_assert(COUNT(edits) <= CHOICE_LIMIT, "too many edits");
+    odds_start_job();
+    for (int text = 0; text < 2; text++) {
+        for (size_t i = 0; i < COUNT(edits); i++)
+            odds_add(CHOICE_OF_EDIT, text, edits[i].weights[text]);
+        for (size_t i = 0; i < COUNT(doublings); i++)
+            odds_add(CHOICE_OF_STACK, text, doublings[i]);
+        odds_add(CHOICE_OF_FOCUS, text, 1), odds_add(CHOICE_OF_FOCUS, text, 1);
+    }
+}
+
 void mutate(struct mutation *m)
 {
-    /* An edit that is listed more than once is chosen that much more often. */
-    static void (*const edits[])(struct mutation *) = {
-        flip_bit,       set_byte,       set_byte,    set_printable,         set_printable,
-        change_integer, change_integer, copy_block,  change_number_in_text, change_number_in_text,
-        delete_block,   delete_block,   copy_block,  splice_block,          fill_block,
-        insert_byte,    use_token,      use_token,   change_field,          change_field,
-        change_field,   repeat_block,   change_tail,
-    };
-    static const uint8_t stack_sizes[] = {1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 8, 16};
     if (!m->size)
         m->data[m->size++] = 0;
-    for (uint32_t count = stack_sizes[below(m, COUNT(stack_sizes))]; count; count--)
-        edits[below(m, COUNT(edits))](m);
+    bool text = is_text(m);
+    if (m->focus && !odds_choose(CHOICE_OF_FOCUS, text, m->random))
+        m->focus = 0;
+    for (uint32_t count = 1 << odds_choose(CHOICE_OF_STACK, text, m->random); count; count--)
+        edits[odds_choose(CHOICE_OF_EDIT, text, m->random)].apply(m);
+}
+
+void mutate_smaller(struct mutation *m)
+{
+    uint32_t size = 1 + below(m, 1 + (m->size >> (1 + below(m, 4))));
+    if (is_text(m) && !below(m, 3))
+        syntax_delete_phrase(m);
+    else
+        resize(m, below(m, 4) ? below(m, m->size - size + 1) : m->size - size, size, 0);
 }

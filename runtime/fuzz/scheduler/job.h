@@ -12,12 +12,14 @@ struct stage {
     uint32_t runs_left;
 };
 
-/* A new corpus entry while it is trimmed: changes that its new coverage does not need are cut. */
+/* A new corpus entry while it is trimmed: what its new coverage does not need is cut. */
 struct trim {
     struct patch patch; /* empty if nothing is being trimmed */
     uint64_t new_coverage;
-    uint32_t latest_message;
+    uint32_t latest_message, focus;
     uint32_t untried; /* how many of its first changes are still to be tried */
+    uint32_t cuts,
+        misses; /* how many are left to try in its latest message, and how many may fail in a row */
 };
 
 #define THRESHOLD_SCALE 65536
@@ -41,13 +43,15 @@ struct point {
     struct stage stage;
     struct trim trim;
     struct replacements *replacements, *payloads;
-    struct entry *to_inject[2]; /* lists of inputs that wait for payloads, the urgent ones first */
+    struct entry *to_inject[PAYLOAD_QUEUES]; /* lists of inputs that wait for payloads, the urgent
+                                                ones first */
     uint64_t timeout;
-    uint64_t warm_up; /* duration of an executor's first run; a guess until has_baseline */
+    uint64_t detached_time; /* that its runs have taken after a fork or an exec */
+    uint64_t warm_up;       /* duration of an executor's first run; a guess until has_baseline */
     uint32_t runs, finds, inconclusive; /* in the latest batch */
     uint32_t run_limit;                 /* of that batch */
     uint32_t runs_to_find_order;        /* 0 once a run of its schedule is known to end well */
-    bool has_baseline;
+    bool has_baseline, baseline_detaches;
     bool exits_early, is_stateful, ignores_deadlocks;
     enum executor_kind executor;
     struct trial executor_trial, exit_trial;
@@ -75,7 +79,7 @@ struct job {
     struct incremental incremental;
     uint64_t max_execs;
     uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time, sharing_time;
-    uint64_t payload_time;
+    uint64_t payload_time, cutting_runs;
     struct spending main, others;
     bool has_main;
     uint32_t point_count;

@@ -31,7 +31,7 @@ def table(results: Results, seconds: int) -> Iterator[str]:
     ratios = []
     for name, both in results.items():
         ends = [[each["branches"][-1] for each in trials] for trials in both.values()]
-        ours, theirs = map(statistics.median, ends)
+        ours, theirs = (statistics.median(each) for each in ends)
         ratios.append(ours / theirs)
         rates = (statistics.median(t["runs"] for t in each) / seconds for each in both.values())
         cells = [name, str(min(map(len, ends))), f"{both['ours'][0]['branches'][0]:,}"]

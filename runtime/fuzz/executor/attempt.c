@@ -26,13 +26,20 @@ void attempt_start_job(void)
     copies.buffers = arena_private(BUFFER_COUNT * sizeof *copies.buffers);
 }
 
+/* A run that starts a process takes a hundred times as long, so such runs get a limited share. */
+static bool has_detached_enough(const struct point *point)
+{
+    return !point->baseline_detaches && point->detached_time > DETACHED_ADVANCE &&
+           point->detached_time - DETACHED_ADVANCE > (job_now() - job->start) / DETACHED_SHARE;
+}
+
 /* A run that takes a new path before its exit point is made again, to its end. */
 static const struct run *run_forced(const struct point *point, const struct candidate *candidate,
                                     bool may_exit, bool *was_forced)
 {
     const struct patch *patch = &candidate->patch;
     checksums_begin_run();
-    run_limit_detaching(may_exit && !point->baseline_detaches && !candidate->is_replacement);
+    run_limit_detaching(may_exit && !candidate->is_replacement && has_detached_enough(point));
     const struct run *result =
         (may_exit && point->exits_early ? run_to_exit_point : run_once)(*patch, point->timeout);
     run_limit_detaching(false);

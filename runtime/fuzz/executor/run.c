@@ -13,7 +13,6 @@
 #include "fuzz/executor/profile.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/sinks.h"
-#include "fuzz/scheduler/job.h"
 #include "load/announcement.h"
 #include "snapshot/snapshot.h"
 #include "model/decoded/encoding.h"
@@ -213,9 +212,8 @@ static void start_timers(void)
 static void on_detach(void)
 {
     int status = 0;
-    uint64_t now = runner.result->detached_at = job_now();
-    if (runner.limits_detaching &&
-        *runner.detached_time > (now - job->start) / DETACHED_SHARE + DETACHED_ADVANCE) {
+    runner.result->detached_at = sys_now();
+    if (runner.limits_detaching) {
         runner.result->has_exited_early = true;
         on_end((struct outcome){.kind = OUTCOME_IDLE});
     }

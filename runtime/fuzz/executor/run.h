@@ -51,8 +51,7 @@ bool run_can_stop_at(uint32_t message);
 const struct run *run_once(struct patch patch, uint64_t timeout);
 /* The same, but it ends at the first exit point. */
 const struct run *run_to_exit_point(struct patch patch, uint64_t timeout);
-/* A run that starts a process takes a hundred times as long. With this on, it exits early at that
- * call once such runs have had their share of the time. */
+/* With this on, a run that starts a process exits early at that call. */
 void run_limit_detaching(bool is_on);
 /* The same as run_once, after exits_prepare_watching. */
 const struct run *run_watched(struct patch patch, uint64_t timeout);

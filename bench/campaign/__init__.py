@@ -1,0 +1,1 @@
+"""A long campaign on each of many Debian programs."""

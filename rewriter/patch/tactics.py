@@ -66,7 +66,8 @@ class _Planner:
                 if not self._try_jump(start):
                     cramped.append(start)
             tiny = [start for start in cramped if not self._try_hop(start)]
-            for start in tiny:
+            # From the end, since a pun fixes the byte that follows it.
+            for start in sorted(tiny, reverse=True):
                 self._try_last_resorts(start)
         plan = self.plan
         plan.retargeted = {at for at in plan.retargeted if not self.space.is_overwritten(at)}

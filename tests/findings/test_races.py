@@ -69,7 +69,12 @@ def test_race_is_checked_in_other_builds(build):
     assert b"still failing" in env_fuzz("check", patch, status=1).stdout
     build("locked_sections.c", "-DFIXED")
     assert b"fixed" in env_fuzz("check", patch).stdout
-    build("locked_sections.c", "-DFIXED", "-s")
+
+
+@pytest.mark.sweep
+def test_race_in_own_code_is_not_called_fixed_in_a_stripped_build(build):
+    patch = found(build("no_calls.c"))
+    build("no_calls.c", "-DFIXED", "-s")
     assert b"names no function" in env_fuzz("check", patch, status=None).stdout
 
 

@@ -37,4 +37,6 @@ def test_program_that_remaps_memory_and_starts_threads(compiled):
 def test_sqlite3():
     script = b"create table t(a, b); insert into t values (1, 'x'), (2.5, null); select * from t;"
     env_fuzz("record", require("sqlite3"), "data.db", input=script)
+    # The first campaign changes the world: it adds the shell, which a changed script starts.
+    campaign("restore", 2000)
     assert campaign("restore", 2000) == campaign("fork", 2000)

@@ -5,6 +5,7 @@
 #include "base/plan.h"
 
 #define PIECE_LIMIT 256
+#define BETWEEN_TRIES 4
 
 static bool is_in_name(uint8_t c)
 {
@@ -13,7 +14,9 @@ static bool is_in_name(uint8_t c)
 
 static int depth_change(uint8_t c)
 {
-    return (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
+    static const int8_t changes[256] = {['('] = 1,  ['['] = 1,  ['{'] = 1,
+                                        [')'] = -1, [']'] = -1, ['}'] = -1};
+    return changes[c];
 }
 
 /* The end of the term that starts here, or 0. */
@@ -179,9 +182,10 @@ void syntax_swap_between(struct mutation *m)
     uint32_t first = next_mark(own, place_below(m, m->size), 0), at = below(m, text.size);
     uint8_t last = own.data[next_mark(own, MIN(first + 1, own.size - 1), below(m, 4))];
     struct bytes old = up_to(own, first + 1, last);
-    for (uint32_t left = MIN(text.size, PIECE_LIMIT); old.data && !new.data && left--;) {
+    for (uint32_t left = MIN(text.size, PIECE_LIMIT), tries = BETWEEN_TRIES;
+         old.data && !new.data && tries && left--;) {
         if (text.data[at++] == own.data[first])
-            new = up_to(text, at, last);
+            new = up_to(text, at, last), tries--;
         at = at < text.size ? at : 0;
     }
     if (new.data && below(m, 2))

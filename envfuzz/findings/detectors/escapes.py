@@ -36,11 +36,12 @@ def is_feature(
             continue
         if len(changes.data) == 1 and _adds_only_payload(message.data(log), data):
             return False
-        name = f"{CANARY}\n" if is_injection else f"/{CANARY}\n"
-        for cut in list(_cuts(data[: found.start()]))[:_CUTS_TRIED]:
-            typed = examine(
-                replace(changes, data={**changes.data, number: data[:cut] + name.encode()})
-            )
+        name, before = (b"" if is_injection else b"/") + CANARY.encode(), data[: found.start()]
+        tries = [data[:cut] + name + b"\n" for cut in list(_cuts(before))[:_CUTS_TRIED]]
+        if not is_injection:
+            tries.insert(0, before.rstrip(b" ") + name + data[found.end() :])
+        for each in tries:
+            typed = examine(replace(changes, data={**changes.data, number: each}))
             if isinstance(typed, Fault) and typed.signature == fault.signature:
                 return True
     return False

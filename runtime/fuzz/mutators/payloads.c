@@ -58,6 +58,14 @@ static size_t offset_of(const struct piece *piece)
     return (const char *)piece->bytes.data - piece->string;
 }
 
+static size_t offset_with_spaces(const struct piece *piece)
+{
+    size_t offset = offset_of(piece);
+    while (offset && piece->string[offset - 1] == ' ')
+        offset--;
+    return offset;
+}
+
 /* The piece becomes its first `kept` bytes, and then the rest of these. */
 static void add(const struct piece *piece, size_t kept, const char *step, size_t steps,
                 const char *end, const char *ending)
@@ -116,7 +124,7 @@ static bool is_typed(const struct piece *piece)
 static bool means_folder(const struct piece *piece, const struct call *call, const char *base,
                          bool is_based_elsewhere)
 {
-    size_t start = offset_of(piece), length = strlen(base), slashes = 0;
+    size_t start = offset_with_spaces(piece), length = strlen(base), slashes = 0;
     for (size_t i = 0; i <= start; i++)
         slashes += piece->string[i] == '/' && i;
     bool is_made_absolute = start <= length + 1 && !strncmp(piece->string, base, length);
@@ -160,7 +168,7 @@ static void probe_paths(const struct call *call)
         for (int n = 0; n < PIECES_PER_STRING && next_piece(&piece); n++) {
             if (means_folder(&piece, call, base, is_based_elsewhere))
                 add_climbs(&piece, base);
-            else if (offset_of(&piece) <= strlen(base) + 1)
+            else if (offset_with_spaces(&piece) <= strlen(base) + 1)
                 break;
         }
     }

@@ -27,6 +27,11 @@ def is_feature(
     fault: Fault, changes: Changes, inputs: Inputs, log: Log, examine: Callable[[Changes], object]
 ) -> bool:
     """It is one if the same call gets to the canary when the user just types its name there."""
+
+    def run(number: int, data: bytes) -> Fault | None:
+        result = examine(replace(changes, data={**changes.data, number: data}))
+        return result if isinstance(result, Fault) else None
+
     is_injection = fault.kind == INJECTION
     if not fault.canaries or (is_injection and " -c " not in (fault.message or "")):
         return False
@@ -37,12 +42,14 @@ def is_feature(
         if len(changes.data) == 1 and _adds_only_payload(message.data(log), data):
             return False
         name, before = (b"" if is_injection else b"/") + CANARY.encode(), data[: found.start()]
-        tries = [data[:cut] + name + b"\n" for cut in list(_cuts(before))[:_CUTS_TRIED]]
-        if not is_injection:
-            tries.insert(0, before.rstrip(b" ") + name + data[found.end() :])
-        for each in tries:
-            typed = examine(replace(changes, data={**changes.data, number: each}))
-            if isinstance(typed, Fault) and typed.signature == fault.signature:
+        # With the name in the very place of the payload, an earlier call may get there first.
+        for start in [] if is_injection else _word_starts(before):
+            typed = run(number, data[:start] + name + data[found.end() :])
+            if typed and typed.kind == fault.kind:
+                return True
+        for cut in list(_cuts(before))[:_CUTS_TRIED]:
+            typed = run(number, data[:cut] + name + b"\n")
+            if typed and typed.signature == fault.signature:
                 return True
     return False
 
@@ -55,6 +62,11 @@ def _adds_only_payload(recorded: bytes, changed: bytes) -> bool:
     start = _common_length(recorded, changed[: changed.index(CANARY.encode())])
     end = _common_length(recorded[start:][::-1], changed[start:][::-1])
     return bool(_ONLY_PAYLOAD.fullmatch(changed[start : len(changed) - end]))
+
+
+def _word_starts(before: bytes) -> set[int]:
+    """Where the word may start that goes on after these bytes: at a space, or at a quote."""
+    return {max(map(before.rfind, marks)) + 1 for marks in (b" \t\r\n", b"'\"\r\n")}
 
 
 def _cuts(before: bytes) -> Iterator[int]:

@@ -58,14 +58,6 @@ static size_t offset_of(const struct piece *piece)
     return (const char *)piece->bytes.data - piece->string;
 }
 
-static size_t offset_with_spaces(const struct piece *piece)
-{
-    size_t offset = offset_of(piece);
-    while (offset && piece->string[offset - 1] == ' ')
-        offset--;
-    return offset;
-}
-
 /* The piece becomes its first `kept` bytes, and then the rest of these. */
 static void add(const struct piece *piece, size_t kept, const char *step, size_t steps,
                 const char *end, const char *ending)
@@ -119,15 +111,25 @@ static bool is_typed(const struct piece *piece)
     return piece->flags & MESSAGE_TYPED && model_patch.count;
 }
 
+/* Whether no further folder lies between that one and the piece. What does lie there may be input
+ * too, in another form: an escape, or a space. */
+static bool is_directly_in(const struct piece *piece, const char *base)
+{
+    for (size_t i = strlen(base) + 1; i < offset_of(piece); i++)
+        if (piece->string[i] == '/')
+            return false;
+    return true;
+}
+
 /* Whether the program has put a folder of its own before the piece, or else shows in another way
  * that it means the path to stay in one. */
 static bool means_folder(const struct piece *piece, const struct call *call, const char *base,
                          bool is_based_elsewhere)
 {
-    size_t start = offset_with_spaces(piece), length = strlen(base), slashes = 0;
+    size_t start = offset_of(piece), length = strlen(base), slashes = 0;
     for (size_t i = 0; i <= start; i++)
         slashes += piece->string[i] == '/' && i;
-    bool is_made_absolute = start <= length + 1 && !strncmp(piece->string, base, length);
+    bool is_made_absolute = !strncmp(piece->string, base, length) && is_directly_in(piece, base);
     if (slashes && !is_made_absolute)
         return true;
     if (piece->flags & MESSAGE_FROM_PEER)
@@ -168,7 +170,7 @@ static void probe_paths(const struct call *call)
         for (int n = 0; n < PIECES_PER_STRING && next_piece(&piece); n++) {
             if (means_folder(&piece, call, base, is_based_elsewhere))
                 add_climbs(&piece, base);
-            else if (offset_with_spaces(&piece) <= strlen(base) + 1)
+            else if (is_directly_in(&piece, base))
                 break;
         }
     }

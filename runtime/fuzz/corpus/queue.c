@@ -58,8 +58,9 @@ bool queue_copy(struct patch *patch)
     return changes;
 }
 
-static void claim_edge(void *context, uint32_t edge)
+static void claim_edge(void *context, uint32_t edge, uint8_t bucket)
 {
+    (void)bucket;
     struct entry *entry = context, *owner = owners[edge];
     if (owner && owner->size <= entry->size)
         return;
@@ -100,8 +101,9 @@ struct entry *queue_add(struct queue *queue, struct patch patch, uint32_t latest
     return entry;
 }
 
-static void count_edge(void *context, uint32_t edge)
+static void count_edge(void *context, uint32_t edge, uint8_t bucket)
 {
+    (void)bucket;
     (void)context;
     samples[edge]++;
 }

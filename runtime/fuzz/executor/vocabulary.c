@@ -27,7 +27,7 @@ static struct sweep {
         const struct keyword *keyword;
     } places[PLACE_LIMIT]; /* the last is under way */
     bool is_recognised;
-    bool misspelt_edges[];
+    uint8_t misspelt_edges[]; /* the highest bucket of hit counts that each has had */
 } *sweep;
 
 void vocabulary_start(void)
@@ -75,16 +75,19 @@ bool vocabulary_is_due(const struct point *point)
     return sweep->count && sweep->point == point;
 }
 
-static void note_misspelt(void *context, uint32_t edge)
+static void note_misspelt(void *context, uint32_t edge, uint8_t bucket)
 {
     (void)context;
-    sweep->misspelt_edges[edge] = true;
+    sweep->misspelt_edges[edge] = MAX(sweep->misspelt_edges[edge], bucket);
 }
 
-static void note_word(void *context, uint32_t edge)
+/* Once the table is known to be in use, a higher count will do: a word may share its code with
+ * another that the input has already. */
+static void note_word(void *context, uint32_t edge, uint8_t bucket)
 {
     (void)context;
-    sweep->is_recognised |= !sweep->misspelt_edges[edge];
+    uint8_t misspelt = sweep->misspelt_edges[edge];
+    sweep->is_recognised |= !misspelt || (sweep->step > OWN_STEP + 1 && bucket > misspelt);
 }
 
 static void try_word(struct point *point, const struct parents *parents, const struct place *place,

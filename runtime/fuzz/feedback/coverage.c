@@ -202,12 +202,12 @@ uint64_t coverage_hash_of_new(void)
     return hash;
 }
 
-void coverage_visit(void (*visit)(void *context, uint32_t edge), void *context)
+void coverage_visit(void (*visit)(void *context, uint32_t edge, uint8_t bucket), void *context)
 {
     for (uint32_t i = 0; i < coverage.trace->count; i++)
         for (int j = 0; j < BLOCK; j++)
             if (coverage.blocks[i][j])
-                visit(context, coverage.places[i] * BLOCK + j);
+                visit(context, coverage.places[i] * BLOCK + j, coverage.blocks[i][j]);
 }
 
 static const uint8_t *counter_of(uint32_t edge)

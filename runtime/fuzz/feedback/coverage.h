@@ -33,4 +33,4 @@ bool coverage_keep_hang(void);
 uint64_t coverage_hash(bool with_counts);
 /* The counter of each edge of the trace that no kept run had, or NULL if it is no longer mapped. */
 void coverage_visit_new_counters(void (*visit)(const uint8_t *counter));
-void coverage_visit(void (*visit)(void *context, uint32_t edge), void *context);
+void coverage_visit(void (*visit)(void *context, uint32_t edge, uint8_t bucket), void *context);

@@ -21,7 +21,8 @@ static struct change *change_to_cut(struct patch patch, uint32_t index)
 bool trimming_begin(struct point *point, const struct candidate *candidate, const struct run *run)
 {
     struct patch patch = candidate->patch;
-    bool cuts = coverage_has_new_edge() && (point->baseline_detaches || !run->has_detached);
+    bool cuts = coverage_has_new_edge() && !candidate->is_wanted &&
+                (point->baseline_detaches || !run->has_detached);
     if (job->incremental.is_on ||
         !(patch.count > 1 || (cuts && change_to_cut(patch, candidate->mutated_message))) ||
         !queue_copy(&patch))

@@ -85,6 +85,7 @@ def test_program_that_a_script_starts():
     check(store, status=1)
 
 
+@pytest.mark.sweep
 def test_grandchild_of_the_rebuilt_program():
     build("-DFORKS=2")
     env_fuzz("record", "./ledger", input=INPUT)
@@ -127,6 +128,7 @@ def test_junit_and_sarif():
 
 
 @pytest.mark.parametrize("arguments", [(), ("input",)])
+@pytest.mark.sweep
 def test_saved_finding_in_another_checkout(arguments, scratch, monkeypatch):
     first, second = scratch / "first", scratch / "deeper/second"
     first.mkdir()

@@ -91,6 +91,7 @@ def test_a_lost_worker_costs_only_its_round(cluster, recorded, start):
     env_fuzz("replay", *Path("out/crash").iterdir(), status=139)
 
 
+@pytest.mark.sweep
 def test_corpus_limits_and_the_loss_of_the_scheduler(cluster, recorded, start):
     Path("seed").write_bytes(b"FuZz!?")
     remote = ("--cluster", cluster.address)

@@ -70,6 +70,7 @@ def test_rejected_inputs_stay_out_of_the_corpus(harness):
 
 
 @pytest.mark.parametrize("fault", ["HANG", "SLEEP"])
+@pytest.mark.sweep
 def test_timeout(harness, fault):
     libfuzzer(harness(fault), folder("corpus"), "-seed=1", "-timeout=1", status=70)
     assert artifact("timeout").startswith(b"Fuzz")

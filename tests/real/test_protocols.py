@@ -62,6 +62,7 @@ def test_redis_is_sent_its_commands():
     assert words_in_queue(rb"\n(\w+)\r") >= {"hset", "zadd", "xadd", "eval", "subscribe", "geoadd"}
 
 
+@pytest.mark.sweep
 def test_tar_is_given_changed_headers_with_the_right_sum():
     Path("member").write_text("hello\n")
     with tarfile.open("a.tar", "w", format=tarfile.GNU_FORMAT) as archive:

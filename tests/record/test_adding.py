@@ -24,6 +24,7 @@ def recordings():
     return [each["recording"] for each in shown["processes"]]
 
 
+@pytest.mark.sweep
 def test_fault_that_only_the_second_recording_reaches(modes):
     env_fuzz("record", "--add", modes, "count", input=b"one two\n")
     assert fuzz(*SEARCH)["crashes"] == 0

@@ -34,6 +34,7 @@ def load(path):
     return Page(result.stdout.decode())
 
 
+@pytest.mark.sweep
 def test_in_a_browser(compiled):
     Path(NAME).write_bytes(b"T.</div><script>")
     env_fuzz("record", compiled("findings/programs/three_faults.c"), NAME)

@@ -96,6 +96,7 @@ def test_afl_gets_the_size_of_the_map_and_a_library_that_is_loaded_later(shop, t
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+@pytest.mark.sweep
 def test_afl_fuzz_finds_a_fault_through_the_fork_server(shop, tmp_path, flags):
     program = shop.build("magic.c", *flags)
     (tmp_path / "in").mkdir()

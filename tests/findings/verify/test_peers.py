@@ -100,6 +100,7 @@ def test_git_clone(scratch):
 
 
 @pytest.mark.skipif(os.geteuid(), reason="vsftpd needs root for chroot")
+@pytest.mark.sweep
 def test_ftp_session(scratch):
     Path("root/pub").mkdir(parents=True)
     Path("root/pub/a").write_text("content\n")

@@ -54,6 +54,7 @@ def test_crash_that_depends_on_the_recorded_time(record, natively, reason):
     assert reason in finding["native_reason"]
 
 
+@pytest.mark.sweep
 def test_assertion_has_to_be_the_same(record):
     stamp = record()
     assert verdict(b"ax")["native"] == "confirmed"

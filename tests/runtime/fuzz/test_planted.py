@@ -92,6 +92,7 @@ def test_endless_loop(compiled):
 
 
 @pytest.mark.parametrize("script", ['exec "$0" <input', '"$0" <input; :', 'cat input | "$0"'])
+@pytest.mark.sweep
 def test_input_that_a_shell_hands_over(compiled, script):
     Path("input").write_text("hello, world\n")
     env_fuzz("record", "bash", "-c", script, compiled("runtime/fuzz/byte_chain.c"))

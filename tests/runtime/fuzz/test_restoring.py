@@ -26,6 +26,7 @@ def test_program_that_changes_all_it_can(compiled):
     assert campaign("restore", 6000) == campaign("fork", 6000)
 
 
+@pytest.mark.sweep
 def test_program_that_remaps_memory_and_starts_threads(compiled):
     Path("pages").write_bytes(bytes(range(256)) * 2560)
     env_fuzz("record", compiled("runtime/fuzz/remapping.c"), input=bytes(range(13)), status=None)

@@ -27,10 +27,9 @@ void attempt_start_job(void)
 }
 
 /* A run that starts a process takes a hundred times as long, so such runs get a limited share. */
-static bool has_detached_enough(const struct point *point)
+static bool has_detached_enough(uint64_t detached_time)
 {
-    return !point->baseline_detaches && point->detached_time > DETACHED_ADVANCE &&
-           point->detached_time - DETACHED_ADVANCE > (job_now() - job->start) / DETACHED_SHARE;
+    return detached_time > (job_now() - job->start) / DETACHED_SHARE + DETACHED_ADVANCE;
 }
 
 /* A run that takes a new path before its exit point is made again, to its end. */
@@ -39,10 +38,11 @@ static const struct run *run_forced(const struct point *point, const struct cand
 {
     const struct patch *patch = &candidate->patch;
     checksums_begin_run();
-    run_limit_detaching(may_exit && !candidate->is_replacement && has_detached_enough(point));
+    if (may_exit && !point->baseline_detaches && !candidate->is_replacement)
+        run_limit_detaching(has_detached_enough);
     const struct run *result =
         (may_exit && point->exits_early ? run_to_exit_point : run_once)(*patch, point->timeout);
-    run_limit_detaching(false);
+    run_limit_detaching(NULL);
     *was_forced = checksums_end_run(patch, candidate->mutated_message, result);
     if (!result->has_exited_early || !coverage_is_new() || !run_is_possible())
         return result;

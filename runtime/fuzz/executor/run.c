@@ -36,7 +36,7 @@ static struct {
     int timer;
     enum executor_kind kind;
     bool is_tree, is_spent, is_fork, has_come_back, is_watched, has_passed_exit_point;
-    bool limits_detaching;
+    bool (*has_detached_enough)(uint64_t detached_time);
     /* For an incremental snapshot: the message to stop at, and which ones were read earlier. */
     uint32_t stop_message;
     bool *is_past;
@@ -213,7 +213,7 @@ static void on_detach(void)
 {
     int status = 0;
     runner.result->detached_at = sys_now();
-    if (runner.limits_detaching) {
+    if (runner.has_detached_enough && runner.has_detached_enough(*runner.detached_time)) {
         runner.result->has_exited_early = true;
         on_end((struct outcome){.kind = OUTCOME_IDLE});
     }
@@ -391,9 +391,9 @@ const struct run *run_to_exit_point(struct patch patch, uint64_t timeout)
     return runner.result;
 }
 
-void run_limit_detaching(bool is_on)
+void run_limit_detaching(bool (*has_detached_enough)(uint64_t detached_time))
 {
-    runner.limits_detaching = is_on;
+    runner.has_detached_enough = has_detached_enough;
 }
 
 const struct run *run_watched(struct patch patch, uint64_t timeout)

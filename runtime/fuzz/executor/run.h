@@ -51,8 +51,8 @@ bool run_can_stop_at(uint32_t message);
 const struct run *run_once(struct patch patch, uint64_t timeout);
 /* The same, but it ends at the first exit point. */
 const struct run *run_to_exit_point(struct patch patch, uint64_t timeout);
-/* With this on, a run that starts a process exits early at that call. */
-void run_limit_detaching(bool is_on);
+/* A run that starts a process asks this, and exits early at that call if so. NULL is no limit. */
+void run_limit_detaching(bool (*has_detached_enough)(uint64_t detached_time));
 /* The same as run_once, after exits_prepare_watching. */
 const struct run *run_watched(struct patch patch, uint64_t timeout);
 /* The same as run_once, with another byte in the heap blocks that it allocates. */

@@ -26,7 +26,7 @@ _LINE_START, _WORD = re.compile(rb"(?<![^\r\n\x1b])"), re.compile(rb"\w+|[^\w]",
 def is_feature(
     fault: Fault, changes: Changes, inputs: Inputs, log: Log, examine: Callable[[Changes], object]
 ) -> bool:
-    """It is one if the same call gets to the canary when the user just types its name there."""
+    """It is one if the program gets to the canary when the user just types its name there."""
 
     def run(number: int, data: bytes) -> Fault | None:
         result = examine(replace(changes, data={**changes.data, number: data}))

@@ -18,6 +18,7 @@
 #include "record/log.h"
 #include "record/mapping.h"
 #include "record/notes.h"
+#include "record/pi_futex.h"
 #include "record/preempt.h"
 #include "record/refusals.h"
 #include "record/sharing.h"
@@ -87,7 +88,8 @@ static bool keeps_scheduler_lock(const struct call *call)
         return ++streak % CALLS_BETWEEN_TURNS;
     default:
         return is_futex(call, FUTEX_WAKE_OP) || is_futex(call, FUTEX_UNLOCK_PI) ||
-               is_futex(call, FUTEX_TRYLOCK_PI);
+               is_futex(call, FUTEX_TRYLOCK_PI) ||
+               (is_futex(call, FUTEX_WAKE) && !threads_are_many());
     }
 }
 
@@ -96,13 +98,18 @@ static long pass_to_kernel(const struct call *call)
     struct real_thread *self = real_current;
     bool lets_others_run =
         (threads_are_many() || sharing_is_active()) && !keeps_scheduler_lock(call);
+    bool locks_pi = is_futex(call, FUTEX_LOCK_PI) || is_futex(call, FUTEX_LOCK_PI2);
     long result;
+    if (locks_pi || is_futex(call, FUTEX_UNLOCK_PI))
+        pi_futex_before(locks_pi);
     if (lets_others_run)
         scheduler_unlock();
     /* An EINTR caused only by the recorder's own timer is hidden from the program. */
     do
         result = kernel_call(call, &self->has_caught);
     while (result == -EINTR && !self->has_caught && call->number != SYS_close);
+    if (locks_pi)
+        pi_futex_after_locking();
     if (lets_others_run)
         scheduler_lock(self);
     return result;

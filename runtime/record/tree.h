@@ -5,6 +5,7 @@
 
 struct tree {
     uint32_t lock;         /* a robust futex */
+    uint32_t pi_waiter;    /* the thread that may not be queued on its futex yet, or 0 */
     uint64_t acquisitions; /* of the lock */
     uint64_t deaths;       /* of processes that held it, and whose last stores are not logged */
     uint64_t changes;      /* to the flags of files */

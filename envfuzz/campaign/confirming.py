@@ -157,8 +157,12 @@ class Findings:
         return not fault.is_timeout and self._dies_unchanged(changes)
 
     def _is_feature(self, fault: Fault, changes: Changes) -> bool:
-        known = fault.signature in self._features
-        if known or is_feature(fault, changes, self._inputs, self._log, self._examiner.examine):
+        if (
+            fault.canaries
+            and fault.signature not in self._features
+            and self._keeper.wants(fault, changes)
+            and is_feature(fault, changes, self._inputs, self._log, self._examiner.examine)
+        ):
             self._features.add(fault.signature)
         return fault.signature in self._features
 

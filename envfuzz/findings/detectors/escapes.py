@@ -1,26 +1,27 @@
 """Telling an error from a feature, such as an editor's `:!` or `:e`, that lets the user name any
 command or file. A changed run may get to one, and a payload then reaches the canary too."""
 
+import functools
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from envfuzz.engine import layout
 from envfuzz.findings.detectors.injection import INJECTION
 from envfuzz.findings.fault import CANARY, Fault
+from envfuzz.findings.minimizing import reduced
 from envfuzz.world.events import Log
 from envfuzz.world.inputs import Changes, Inputs
 
-_CUTS_TRIED = 48
-_FIRST_WORDS = 3
+_SHRINKING_RUNS = 512
+_CUTS_TRIED = 128
 _ONLY_PAYLOAD = re.compile(rb"([./;$(`'\"|&\n]|%2[ef])*" + CANARY.encode() + rb".{0,16}", re.DOTALL)
 # The name is typed without these, or it would be the same payload again.
 _PAYLOAD_START = re.compile(
     rb"((?:[./]|%%2[ef])*|\$\(|['\"]?([;`|&\n])(?=%s\2))%s" % (CANARY.encode(), CANARY.encode())
 )
-_LINE_START, _WORD = re.compile(rb"(?<![^\r\n\x1b])"), re.compile(rb"\w+|[^\w]", re.DOTALL)
 
 
 def is_feature(
@@ -32,8 +33,7 @@ def is_feature(
         result = examine(replace(changes, data={**changes.data, number: data}))
         return result if isinstance(result, Fault) else None
 
-    is_injection = fault.kind == INJECTION
-    if not fault.canaries or (is_injection and " -c " not in (fault.message or "")):
+    if fault.kind == INJECTION and " -c " not in (fault.message or ""):
         return False
     for number, data in changes.data.items():
         message = inputs[number].message
@@ -41,17 +41,35 @@ def is_feature(
             continue
         if len(changes.data) == 1 and _adds_only_payload(message.data(log), data):
             return False
-        name, before = (b"" if is_injection else b"/") + CANARY.encode(), data[: found.start()]
-        # With the name in the very place of the payload, an earlier call may get there first.
-        for start in [] if is_injection else _word_starts(before):
-            typed = run(number, data[:start] + name + data[found.end() :])
-            if typed and typed.kind == fault.kind:
-                return True
-        for cut in list(_cuts(before))[:_CUTS_TRIED]:
-            typed = run(number, data[:cut] + name + b"\n")
-            if typed and typed.signature == fault.signature:
-                return True
+        if _can_be_named(fault, found, functools.partial(run, number)):
+            return True
     return False
+
+
+def _can_be_named(
+    fault: Fault, payload: re.Match[bytes], run: Callable[[bytes], Fault | None]
+) -> bool:
+    """Only runs can tell where a name starts. So what the fault does not need before the payload
+    is left out, and the bare name is tried after each byte that remains."""
+    data, is_injection = payload.string, fault.kind == INJECTION
+    name, runs = (b"" if is_injection else b"/") + CANARY.encode(), itertools.count()
+
+    def suffices(before: list[int]) -> bool:
+        new = next(runs) < _SHRINKING_RUNS and run(bytes(before) + data[payload.start() :])
+        return bool(new and new.signature == fault.signature)
+
+    def is_alike(new: Fault | None) -> bool:
+        # With a path that needs no resolving, an earlier call may get there first.
+        return bool(
+            new and (new.signature == fault.signature if is_injection else new.kind == fault.kind)
+        )
+
+    before = bytes(reduced(data[: payload.start()], suffices))
+    return any(
+        is_alike(run(before[:cut] + name + rest))
+        for cut in range(len(before) + 1)[-_CUTS_TRIED:]
+        for rest in (b"\n", data[payload.end() :])
+    )
 
 
 def _common_length(first: bytes, second: bytes) -> int:
@@ -62,22 +80,3 @@ def _adds_only_payload(recorded: bytes, changed: bytes) -> bool:
     start = _common_length(recorded, changed[: changed.index(CANARY.encode())])
     end = _common_length(recorded[start:][::-1], changed[start:][::-1])
     return bool(_ONLY_PAYLOAD.fullmatch(changed[start : len(changed) - end]))
-
-
-def _word_starts(before: bytes) -> set[int]:
-    """Where the word may start that goes on after these bytes: at a space, or at a quote."""
-    return {max(map(before.rfind, marks)) + 1 for marks in (b" \t\r\n", b"'\"\r\n")}
-
-
-def _cuts(before: bytes) -> Iterator[int]:
-    """After each of the first few words and signs of a line, from the last line back."""
-    starts = [found.start() for found in _LINE_START.finditer(before)]
-    for start, end in reversed(list(zip(starts, [*starts[1:], len(before)], strict=True))):
-        words = 0
-        for found in _WORD.finditer(before, start, end):
-            words += found[0].isalnum()
-            if words > _FIRST_WORDS or found.end() - start > _CUTS_TRIED // 2:
-                break
-            if not found[0].isalnum():
-                yield found.end()
-        yield start

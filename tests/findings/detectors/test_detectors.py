@@ -108,5 +108,6 @@ def test_what_the_user_may_name_outright_is_no_finding():
     Path("seeds/2").write_bytes(b".sh \x88<ee&x|cat-some_where\n.open ~/some/thing\n")
     Path("seeds/3").write_bytes(b".ar\ragacn kE(a) ' some_thing' more\n")
     Path("seeds/4").write_bytes(b".c o\\e\\bsome_thing\\b\n.ar ar R\\./a\\b/some_thing \n")
+    Path("seeds/5").write_bytes(b'."open"o/./a\xdf./../b\0\n./some_thing/more\n')
     search = "--only", "stdin", "--corpus", "seeds", "--seed", 1, "--max-execs", 10_000
     assert not fuzz(*search, "--detect", "all", timeout=600)["aborts"]

@@ -127,7 +127,7 @@ class Weights:
         return tree
 
     def _is_wanted(self, node: Node, process: Process) -> bool:
-        if node.name in self._ignored:
+        if node.name in self._ignored or node.repeats:
             return False
         if node is process.faults:
             return self._options.faults

@@ -249,11 +249,13 @@ def _message(plan: Plan, node: Node, message: Message, log: Log, first_node: int
 
 
 def _answer(answer: Answer) -> bytes:
+    repeated = answer.content.repeats if answer.content else None
     return layout.Answer.pack(
         event=layout.LOG_ADDRESS + answer.event.offset,
         number=answer.number,
         node=answer.node.number if answer.node else layout.NO_NODE,
         content=answer.content.number if answer.content else layout.NO_NODE,
+        repeats=repeated.number if repeated else layout.NO_NODE,
         arrival=answer.arrival,
     )
 

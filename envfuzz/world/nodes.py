@@ -83,6 +83,8 @@ class Node:
     """The source that it is decoded from, or inserted into."""
     decrypted: "Node | None" = None
     inserted: "Node | None" = None
+    repeats: "Node | None" = None
+    """The first answer in which a terminal said the same of itself."""
 
     @property
     def can_grow(self) -> bool:

@@ -3,7 +3,7 @@
 from envfuzz.engine import layout
 from envfuzz.engine.tables import Tables
 from envfuzz.world.events import Event
-from envfuzz.world.nodes import Message
+from envfuzz.world.nodes import Message, Node
 from envfuzz.world.process import Process
 
 _READ_BY_LOADER = (b"LD_", b"GLIBC_TUNABLES=")
@@ -41,7 +41,7 @@ def add_fault_schedule(process: Process, snapshot_point: int) -> None:
 
 def add_ioctl_answers(process: Process, tables: Tables) -> None:
     """Those of devices and files. A socket's ioctl is answered by the kernel, so is no input."""
-    ioctl = tables.numbers()["ioctl"]
+    ioctl, first = tables.numbers()["ioctl"], dict[tuple[int, bytes], Node]()
     for answer in process.answers():
         event, subject = answer.event, answer.node
         if answer.number != ioctl or event.kind != layout.EVENT_CALL or not subject or event.failed:
@@ -53,6 +53,10 @@ def add_ioctl_answers(process: Process, tables: Tables) -> None:
             name = f"ioctl://{request.name if request else hex(value)}"
             answer.content = process.new_node(layout.NODE_VIRTUAL, name)
             answer.content.flags |= layout.NODE_FIXED_SIZE
+            # A terminal does not change its size or its settings between two calls, unannounced.
+            if subject.flags & layout.NODE_TERMINAL:
+                answer.content.repeats = first.get(said := (value, event.data(_BUFFER_ARGUMENT)))
+                first.setdefault(said, answer.content)
             answer.content.messages.append(
                 Message(
                     [(part.offset, part.size)],

@@ -62,6 +62,8 @@ static long give(const struct call *call, const struct answer *answer)
             store((void *)call->args[part->argument], part + 1, part->size);
     if (answer->content != NO_NODE) {
         uint32_t index = plan->nodes[answer->content].first_message;
+        if (answer->repeats != NO_NODE && message_bytes(index).data == plan->messages[index].data)
+            index = plan->nodes[answer->repeats].first_message;
         struct bytes content = message_bytes(index);
         store((void *)call->args[2], content.data, MIN(content.size, plan->messages[index].size));
         message_was_read(index);

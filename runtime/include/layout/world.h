@@ -180,7 +180,9 @@ struct answer {
     uint32_t number;  /* of the call; CALL_LIMIT for cpuid */
     uint32_t node;    /* of its first descriptor */
     uint32_t content; /* the node whose message is the buffer that it fills, if any */
+    uint32_t repeats; /* the earlier such node that it follows unless it is changed itself */
     uint32_t arrival;
+    uint32_t unused;
 };
 
 /* A call that failed for a reason that lies outside the process, such as a full disk. */

@@ -141,6 +141,7 @@ def test_ioctl_answer(compiled):
         termios.tcsetwinsize(terminal, (24, 80))
         env_fuzz("record", compiled("runtime/fuzz/window_size.c"), stdin=stdin)
     assert b"src=ioctl://TIOCGWINSZ " in find("crash", "SIGFPE", signal.SIGFPE)
+    assert not fuzz("--seed", 1, "--max-execs", 5000)["aborts"]
 
 
 def test_unchecked_failure(compiled):

@@ -101,7 +101,10 @@ class Conversation:
 
     @property
     def ends(self) -> bool:
-        """Whether the recorded program needed no more than these steps to end."""
+        """Whether the recorded program needed no more than these steps to end. Changed keys need
+        not end it, and a terminal does not hang up."""
+        if self.peers.get(TERMINAL, {}).get("has_keys") and self._changes.data:
+            return False
         ends = [process.end for process in self._launch.family]
         return all(ends) and not (ends[0] and ends[0].flags & layout.EVENT_FROM_OUTSIDE)
 

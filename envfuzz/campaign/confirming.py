@@ -19,6 +19,7 @@ from envfuzz.findings.detectors.escapes import is_feature
 from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
 from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper
+from envfuzz.findings.minimizing import needed_messages
 from envfuzz.findings.schedules import annotated
 from envfuzz.findings.session import Session
 from envfuzz.findings.verify.verifier import Verifier
@@ -141,6 +142,15 @@ class Findings:
         if not fault.is_timeout:
             self.crashed.set()
 
+    def _without_needless(self, fault: Fault, changes: Changes) -> tuple[Fault, Changes]:
+        """Each further change, and a schedule above all, may keep a native run from the fault."""
+        if fault.is_timeout or len(changes.data) < 2 or not self._keeper.wants(fault, changes):
+            return fault, changes
+        fewer = needed_messages(self._session, changes, fault)
+        if fewer != changes and isinstance(same := self._examiner.examine(fewer), Fault):
+            return same, fewer
+        return fault, changes
+
     def _dies_unchanged(self, changes: Changes) -> bool:
         """Whether the program also dies if the model takes over there with nothing changed."""
         first = self._inputs.first_message(changes)
@@ -175,6 +185,8 @@ class Findings:
                 if not isinstance(brief, Fault) or not self._keeper.wants(brief, changes):
                     return
             fault = self._examiner.examine(changes)
+            if isinstance(fault, Fault) and fault.signature not in self._features:
+                fault, changes = self._without_needless(fault, changes)
             is_false = isinstance(fault, Fault) and self._is_emulation_error(fault, changes)
             if isinstance(fault, Fault) and self._is_feature(fault, changes):
                 return

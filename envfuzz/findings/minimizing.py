@@ -90,6 +90,18 @@ def gives_same_fault(
     return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)
 
 
+def needed_messages(session: Session, changes: Changes, fault: Fault) -> Changes:
+    """Without the changed messages that the fault does not need."""
+
+    def only(numbers: list[int]) -> Changes:
+        return replace(changes, data={number: changes.data[number] for number in numbers})
+
+    def suffice(numbers: list[int]) -> bool:
+        return bool(numbers) and gives_same_fault(session, only(numbers), fault)
+
+    return only(reduced(list(changes.data), suffice))
+
+
 def reduced(items: Sequence[_Item], suffices: Callable[[list[_Item]], bool]) -> list[_Item]:
     """Leaves out ever shorter stretches, down to single items."""
     kept, step = list(items), len(items)

@@ -33,7 +33,9 @@ def find_logged_comparisons(rewrite: Rewrite) -> Array:
     is_sse = (data[at] == 0x66) & (first == 0x0F)
     modrm = np.where(is_sse, data[opcodes + 2], second)
     is_two = (modrm >> 6 != 3) | (modrm & 7 != modrm >> 3 & 7)
-    decides = (view(listing.flow)[at] == BRANCH) | ((first == 0x0F) & (second & 0xFE == 0x94))
+    # So do sete, setne, cmove and cmovne, with no branch.
+    decides = (first == 0x0F) & np.isin(second & 0xFE, (0x94, 0x44))
+    decides |= view(listing.flow)[at] == BRANCH
     compares = _is_wide_compare(data, at) | np.isin(first, (0x38, 0x3A, 0x3C))
     compares |= (first == 0x80) & (second & 0x38 == 0x38)
     is_or = (first & 0xFC == 0x08) | (is_sse & (second == 0xEB))

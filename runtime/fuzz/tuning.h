@@ -91,14 +91,26 @@
 
 /* Cmplog takes one extra, slower run per entry, and may use 1/CMPLOG_SHARE of the time. */
 #define CMPLOG_SHARE 8
+/* An entry gets up to this many, as long as each gives all the replacements that there is room for.
+ */
+#define CMPLOG_RUNS 4
 /* Unchanged runs may take this much more, so that they come first. */
 #define CMPLOG_ADVANCE (250 * MILLISECOND)
 #define CMPLOG_SLOWDOWN 20
 #define NOMINAL_CMPLOG_RUN (4 * MILLISECOND)
+/* A message with this many bytes of padding is colorized first, with at most this many runs and
+ * this much time. */
+#define LEAST_PADDING 8
+#define COLORIZATION_RUNS 48
+#define LARGEST_TO_COLORIZE 65536
+#define COLORIZATION_TIME (4 * MILLISECOND)
 /* A comparison is logged this many times per run, or until this many in a row match no input. */
 #define HITS_PER_COMPARISON 128
 #define MISSES_PER_COMPARISON 4
+/* An operand is replaced in this many places of the input. Retries try more, up to the second. */
 #define PLACES_PER_REPLACEMENT 4
+#define PLACES_PER_RETRY 64
+#define RETRIES_PER_ENTRY 128
 #define REPLACEMENT_LIMIT 2048
 /* Trying the replacements may use 1/REPLACEMENT_SHARE of the time. */
 #define REPLACEMENT_SHARE 4
@@ -113,6 +125,16 @@
 /* A cmplog run is cut off after this much work, counted in input positions examined. */
 #define STEP_LIMIT 20000000
 #define STEPS_PER_COMPARISON 1000
+
+/* An entry is slow if it takes this many times as long as the mean run. It gets no deterministic
+ * stage, and the replacements of all such entries may use 1/SLOW_ENTRY_SHARE of the time. */
+#define SLOW_ENTRY_RATIO 12
+#define SLOW_ENTRY_SHARE 32
+
+/* The deterministic stage may use 1/DETERMINISTIC_SHARE of the time, and less if it finds less than
+ * havoc. It looks for the bytes of an entry that matter with at most this many runs. */
+#define DETERMINISTIC_SHARE 4
+#define INVERSIONS_PER_ENTRY 1024
 
 /* The most comparisons that can be suspected of being checksums, and the most hits that a run logs.
  */

@@ -4,19 +4,27 @@
 #include "fuzz/random.h"
 #include "fuzz/executor/run.h"
 
+enum waiting_list {
+    WAITING_FOR_CMPLOG,
+    WAITING_FOR_DETERMINISTIC,
+    WAITING_LISTS
+};
+
 struct entry {
-    struct entry *older;
+    struct entry *older, *next_waiting[WAITING_LISTS];
     struct patch patch;
     uint32_t latest_message; /* the message whose mutation gave the new coverage */
     uint32_t focus;          /* where in that message the mutation ended, or 0 */
     uint32_t target_count;
     const uint32_t *targets;
     uint64_t time_spent, size;
+    uint64_t run_time;    /* 0 until it is measured */
     uint32_t owned_edges; /* edges for which this is the smallest entry */
     uint32_t rarest_edge;
     const struct change_points *change_points; /* or NULL */
-    uint8_t sharing_runs;
-    bool has_cmplog, has_vocabulary; /* it has had those stages */
+    uint8_t sharing_runs, cmplog_runs;
+    bool spends_executor;                   /* no snapshot was left after its colorization */
+    bool has_vocabulary, has_deterministic; /* it has had those stages */
 };
 
 struct queue {

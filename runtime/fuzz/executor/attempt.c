@@ -38,7 +38,8 @@ static const struct run *run_forced(const struct point *point, const struct cand
 {
     const struct patch *patch = &candidate->patch;
     checksums_begin_run();
-    if (may_exit && !point->baseline_detaches && !candidate->is_replacement)
+    if (may_exit && !point->baseline_detaches &&
+        (!candidate->is_replacement || candidate->kind == OPERATOR_DETERMINISTIC))
         run_limit_detaching(has_detached_enough);
     const struct run *result =
         (may_exit && point->exits_early ? run_to_exit_point : run_once)(*patch, point->timeout);
@@ -161,12 +162,13 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
     const struct run *result = run_forced(point, candidate, may_exit, &was_forced);
     enum outcome_kind kind = result->outcome.kind;
     const struct run *real = !was_forced ? result
-                             : feedback_wants(point, candidate, result)
+                             : feedback_wants(point, candidate, result) || checksums_await_repair()
                                  ? run_for_real(point, candidate, result)
                                  : NULL;
     /* The operands of a replacement are from a run with no force, which may take another path. */
     if (!real && candidate->is_replacement && !candidate->payload_site &&
-        point->replacements->entry_needs_force && run_is_possible())
+        candidate->kind != OPERATOR_DETERMINISTIC && point->replacements->entry_needs_force &&
+        run_is_possible())
         real = run_once(candidate->patch, point->timeout);
     if (real)
         feedback_evaluate(point, candidate, real);
@@ -179,10 +181,16 @@ void attempt_replacement(struct point *point, struct replacements *replacements,
                          const struct parents *parents)
 {
     struct candidate candidate;
-    const struct replacement *replacement = replacements_take(replacements);
+    struct replacement replacement = *replacements_take(replacements);
     struct parents own = *parents;
     own.parent = replacements->entry;
-    if (candidate_from_replacement(&candidate, &own, replacement) &&
-        attempt(point, &candidate, !replacement->needs_whole_run) == OUTCOME_TIMEOUT)
-        replacements_give_up(replacement);
+    /* What was taken for a length may be none, so there is a second try that leaves it alone. */
+    while (candidate_from_replacement(&candidate, &own, &replacement)) {
+        if (attempt(point, &candidate, !replacement.needs_whole_run) == OUTCOME_TIMEOUT)
+            return replacements_give_up(&replacement);
+        if (!candidate.has_new_lengths || point->trim.patch.count || !run_is_possible() ||
+            job_is_over())
+            return;
+        replacement.keeps_lengths = true;
+    }
 }

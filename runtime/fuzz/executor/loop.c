@@ -6,7 +6,7 @@
 #include "fuzz/executor/attempt.h"
 #include "fuzz/executor/injecting.h"
 #include "fuzz/executor/profile.h"
-#include "fuzz/executor/vocabulary.h"
+#include "fuzz/executor/stages.h"
 #include "fuzz/mutators/candidate.h"
 #include "fuzz/feedback/feedback.h"
 #include "fuzz/feedback/sharing.h"
@@ -66,23 +66,6 @@ static void run_imports(struct point *point)
                                                              ? point->timeout
                                                              : IMPORT_PATIENCE * point->timeout));
     }
-}
-
-/* Each favoured entry gets one cmplog run, once cmplog is within its share of the time. */
-static void cmplog_if_due(struct point *point, struct entry *entry)
-{
-    uint64_t start = job_now();
-    bool is_due = job->cmplog_time <=
-                  (start - job->start) / CMPLOG_SHARE + (entry->patch.count ? 0 : CMPLOG_ADVANCE);
-    if (entry->has_cmplog || !queue_favours(entry) || !is_due || !plan->counter_count ||
-        !(point->replacements =
-              point->replacements ?: queue_allocate(sizeof *point->replacements)) ||
-        replacements_are_left(point->replacements))
-        return;
-    entry->has_cmplog = true;
-    replacements_gather(point->replacements, point->place, entry, point->timeout);
-    point->replacements->entry_needs_force = attempt_needs_force(point, entry);
-    job->cmplog_time += plan->repeatable ? NOMINAL_CMPLOG_RUN : sys_now() - start;
 }
 
 static bool can_change_schedule(const struct point *point, const struct entry *entry)
@@ -158,12 +141,7 @@ static void begin_stage(struct point *point)
     point->stage = (struct stage){parent, choose_donor(point), 0, RUNS_PER_STAGE};
     find_sharing_if_due(point, parent);
     if (donor_point == point)
-        vocabulary_begin(point, parent), cmplog_if_due(point, parent);
-}
-
-static void try_replacement(struct point *point, const struct parents *parents)
-{
-    attempt_replacement(point, point->replacements, parents);
+        stages_begin(point, parent);
 }
 
 static void try_mutation(struct point *point, const struct parents *parents)
@@ -183,21 +161,6 @@ static uint64_t coarse_now(const struct point *point)
     return now;
 }
 
-static bool has_time_for_replacements(uint64_t now)
-{
-    return job->replacement_time <= (now - job->start) / REPLACEMENT_SHARE + CMPLOG_ADVANCE;
-}
-
-/* The replacements of an unusually slow entry are cut short, so that they hold up no others. */
-static void charge_replacement(struct point *point, uint64_t time)
-{
-    struct replacements *replacements = point->replacements;
-    replacements->time_used += time;
-    if (point->run_time &&
-        replacements->time_used > MAX(REPLACEMENT_LIMIT * point->run_time, CMPLOG_ADVANCE))
-        replacements->taken = replacements->count;
-}
-
 static void run_stage(struct point *point, uint64_t deadline)
 {
     struct stage *stage = &point->stage;
@@ -211,19 +174,13 @@ static void run_stage(struct point *point, uint64_t deadline)
             now = job_now();
             continue;
         }
-        bool is_due = has_time_for_replacements(before);
-        bool has_word = is_due && vocabulary_is_due(point);
-        bool has_replacement = is_due && !has_word && point->replacements &&
-                               replacements_are_left(point->replacements);
-        bool is_havoc = !has_replacement && !has_word;
-        stage->runs_left -= is_havoc && stage->runs_left;
-        (is_havoc          ? try_mutation
-         : has_replacement ? try_replacement
-                           : vocabulary_try)(point, &parents);
+        if (stages_try(point, &parents, before)) {
+            now = coarse_now(point);
+            continue;
+        }
+        try_mutation(point, &parents);
         now = coarse_now(point);
-        *(is_havoc ? &stage->time_used : &job->replacement_time) += now - before;
-        if (has_replacement)
-            charge_replacement(point, now - before);
+        stage->runs_left--, stage->time_used += now - before;
         if (!stage->runs_left || stage->time_used >= STAGE_TIME) {
             stage->parent->time_spent += MAX(stage->time_used, MICROSECOND);
             stage->parent = NULL;

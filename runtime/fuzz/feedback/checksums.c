@@ -302,7 +302,7 @@ static void arm(struct checksum *checksum)
 /* The code for a wrong checksum has to run too. */
 void checksums_choose(struct random *random)
 {
-    uint32_t roll = random && shared->count ? random_below(random, UNFORCED_ODDS) : UNFORCED_ODDS;
+    uint32_t roll = random && shared->count ? random_below(random, UNFORCED_ODDS) : 1;
     own->forces_repairable = roll, own->forces_all = roll >= UNFORCED_ODDS / 2;
 }
 
@@ -327,6 +327,14 @@ static bool is_new(const struct checksum *checksum, const struct value *value)
     return !__atomic_exchange_n(&shared->seen[hash % SEEN_SLOTS], true, __ATOMIC_RELAXED);
 }
 
+/* A magic number may be compared with a few of its bits masked. */
+static bool is_in_input(struct haystack *haystack, const struct checksum *checksum,
+                        const struct value *value)
+{
+    return haystack_has(haystack, value) ||
+           (checksum->is_wide && value->is_integer && haystack_has_most(haystack, value));
+}
+
 /* A checksum shows in that one side keeps taking new values, which the input does not hold. */
 bool checksums_end_run(const struct patch *patch, uint32_t mutated, const struct run *run)
 {
@@ -342,11 +350,20 @@ bool checksums_end_run(const struct patch *patch, uint32_t mutated, const struct
             continue;
         haystack_fill(&haystack, patch, mutated, run->targets, run->target_count);
         for (int side = 0; side < 2; side++)
-            news[side] = news[side] && !haystack_has(&haystack, &each->values[side]);
+            news[side] = news[side] && !is_in_input(&haystack, checksum, &each->values[side]);
         if (news[0] != news[1] && ++checksum->new_values[news[1]] >= NEW_VALUES_TO_PROVE)
             checksum->standing = PROVEN;
     }
     return own->was_forced;
+}
+
+bool checksums_await_repair(void)
+{
+    for (const struct observation *each = own->observations; each < own->observations + own->count;
+         each++)
+        if (each->differs && each->checksum->standing == PROVEN && !each->checksum->repairs)
+            return true;
+    return false;
 }
 
 const struct observation *checksums_observed(uint32_t *count)

@@ -20,7 +20,8 @@ bool checksums_note(const struct comparison *comparison);
 void checksums_nominate(const struct entry *entry);
 bool checksums_are_suspected(void);
 
-/* Decides which ones the next runs force: with no `random`, all. */
+/* Decides which ones the next runs force: with no `random`, those that have been repaired before.
+ */
 void checksums_choose(struct random *random);
 void checksums_begin_run(void);
 /* Returns whether the run passed a comparison by force, and so proves nothing. */
@@ -30,3 +31,5 @@ const struct observation *checksums_observed(uint32_t *count);
 /* The side that is more likely to be the one in the input. */
 int checksum_stored_side(const struct checksum *checksum);
 void checksum_note_repair(struct checksum *checksum, bool has_worked);
+/* Whether the last run has failed a checksum that has been neither repaired nor given up yet. */
+bool checksums_await_repair(void);

@@ -3,6 +3,7 @@
 
 #include "base/plan.h"
 #include "fuzz/executor/exits.h"
+#include "fuzz/executor/stages.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
@@ -38,12 +39,16 @@ static void keep_for_payloads(struct point *point, struct patch patch, uint32_t 
 static void keep(struct point *point, struct patch patch, uint32_t latest_message, uint32_t focus,
                  const struct run *result)
 {
-    job->progress->edges += coverage_keep();
+    bool is_for_output = !coverage_is_new() && outputs_are_new(result, patch);
+    uint32_t new_edges = coverage_keep();
+    job->progress->edges += new_edges;
     outputs_keep(result);
     patch.snapshot_point = point->place->event;
     struct entry *entry = queue_add(point->queue, patch, latest_message, result);
     if (entry)
         entry->focus = focus;
+    if (entry && (new_edges || is_for_output))
+        stages_prefer(point, entry);
     if (result->has_sink)
         keep_for_payloads(point, patch, latest_message, result);
 }
@@ -125,6 +130,13 @@ bool feedback_wants(const struct point *point, const struct candidate *candidate
            has_new_output(point, candidate->patch, result);
 }
 
+uint64_t feedback_nominal_time(const struct run *result)
+{
+    return result->outcome.kind == OUTCOME_TIMEOUT ? SHORTEST_TIMEOUT
+                                                   : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK +
+                                                         result->has_detached * NOMINAL_TREE;
+}
+
 void feedback_count(struct point *point, const struct candidate *candidate,
                     const struct run *result)
 {
@@ -138,10 +150,7 @@ void feedback_count(struct point *point, const struct candidate *candidate,
     odds_note_run(is_new && coverage_has_new_edge() ? EDGE_REWARD : is_new);
     if (plan->repeatable) {
         progress->digest = hash_step(progress->digest, run_hash(outcome));
-        job->nominal_time += outcome.kind == OUTCOME_TIMEOUT
-                                 ? SHORTEST_TIMEOUT
-                                 : NOMINAL_RUN + coverage_size() * NOMINAL_BLOCK +
-                                       result->has_detached * NOMINAL_TREE;
+        job->nominal_time += feedback_nominal_time(result);
     }
     if (progress->execs % SAMPLING_ODDS == 0)
         queue_count_edges();

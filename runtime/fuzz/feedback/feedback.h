@@ -18,3 +18,5 @@ void feedback_trim(struct point *point);
 /* False if the unchanged run fails. */
 bool feedback_baseline(struct point *point, struct patch nothing, const struct run *result);
 void feedback_import(struct point *point, struct patch patch, const struct run *result);
+/* What the last run costs by the virtual clock of a repeatable campaign. */
+uint64_t feedback_nominal_time(const struct run *result);

@@ -222,18 +222,19 @@ static bool insert_message(struct candidate *candidate, const struct parents *b,
     return true;
 }
 
-static void copy_parent(struct candidate *candidate, const struct patch *parent)
+void candidate_copy(struct candidate *candidate, const struct patch *parent)
 {
     candidate->parent = parent;
     candidate->patch = *parent, candidate->kind = OPERATOR_OTHER, candidate->payload_site = 0;
     candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
+    candidate->has_new_lengths = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
 }
 
 void candidate_make(struct candidate *candidate, const struct parents *parents)
 {
-    copy_parent(candidate, &parents->parent->patch);
+    candidate_copy(candidate, &parents->parent->patch);
     if (!parents->is_incremental && random_one_in(parents->random, REARRANGING_ODDS) &&
         rearrange(candidate, parents, choose_message(parents)))
         return;
@@ -251,7 +252,7 @@ void candidate_make(struct candidate *candidate, const struct parents *parents)
 bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
                                 const struct replacement *replacement)
 {
-    copy_parent(candidate, &parents->parent->patch);
+    candidate_copy(candidate, &parents->parent->patch);
     struct bytes old = patched_bytes(&candidate->patch, replacement->message);
     struct mutation m = {buffers[0], old.size, limit_of(replacement->message, old),
                          .random = parents->random};
@@ -262,7 +263,9 @@ bool candidate_from_replacement(struct candidate *candidate, const struct parent
                        (struct bytes){replacement->bytes, replacement->size});
     } else if (resize(&m, replacement->offset, replacement->old_size, replacement->size)) {
         memcpy(m.data + replacement->offset, replacement->bytes, replacement->size);
-        lengths_repair_edit(old, &m, replacement->offset, replacement->old_size);
+        if (!replacement->keeps_lengths &&
+            lengths_repair_edit(old, &m, replacement->offset, replacement->old_size))
+            candidate->has_new_lengths = true;
     } else {
         return false;
     }

@@ -9,7 +9,7 @@ struct candidate {
     uint32_t mutated_message;
     enum operator_kind kind;
     uint64_t payload_site; /* as in struct replacement */
-    bool is_replacement;
+    bool is_replacement, has_new_lengths;
     bool is_wanted; /* in the corpus, even with no new coverage */
     struct change changes[CHANGE_LIMIT];
 };
@@ -25,6 +25,7 @@ struct parents {
 struct replacement;
 
 void candidate_start(void);
+void candidate_copy(struct candidate *candidate, const struct patch *parent);
 void candidate_make(struct candidate *candidate, const struct parents *parents);
 /* False if --depth forbids another change, and for the schedule. */
 bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes);

@@ -32,7 +32,7 @@ static struct input_index {
     const struct snapshot_point *snapshot_point;
     const struct entry *entry;
     uint16_t round;
-    uint32_t count, size, steps, messages[SEARCHED_MESSAGES];
+    uint32_t count, size, steps, retries, messages[SEARCHED_MESSAGES];
     struct bytes bytes[SEARCHED_MESSAGES];
     /* An index of the input: the occurrences of each byte pair, then of each single byte. */
     const struct occurrence *first[PAIRS + 256];
@@ -66,10 +66,20 @@ static uint64_t hash_bytes(uint64_t hash, struct bytes bytes)
 static bool is_worth_trying(uint32_t slot)
 {
     __auto_type tried = &history->tried[slot];
+    /* Retries must not hold up the first tries of other entries, so some wait for a later round. */
+    if (tried->round != search->round && tried->count && is_power_of_two(tried->count + 1) &&
+        search->retries >= RETRIES_PER_ENTRY)
+        return false;
     if (tried->round != search->round && tried->count < NEVER_AGAIN)
         tried->round = search->round, tried->count++;
     /* A replacement can fail for unrelated reasons, so it is retried with exponential back-off. */
     return is_power_of_two(tried->count);
+}
+
+static uint32_t places_to_try(uint32_t slot, bool is_payload)
+{
+    uint64_t tries = is_payload ? 1 : MAX(history->tried[slot].count, 1);
+    return MIN(PLACES_PER_REPLACEMENT * tries * tries, PLACES_PER_RETRY);
 }
 
 static uint32_t key_of(const uint8_t *bytes, size_t size)
@@ -118,7 +128,7 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
     uint32_t slot = hash_bytes(place, new_bytes) % TRIED_SLOTS;
     struct occurrence far;
     for (const struct occurrence *at = occurrences_of(pattern, &far);
-         at && found < PLACES_PER_REPLACEMENT; at = at->next, search->steps++) {
+         at && found < places_to_try(slot, site); at = at->next, search->steps++) {
         struct bytes bytes = search->bytes[at->message];
         size_t left = bytes.size - at->offset;
         if (pattern.size > left || memcmp(bytes.data + at->offset, pattern.data, pattern.size) ||
@@ -134,9 +144,11 @@ static bool replace(uint64_t place, struct bytes pattern, size_t old_size, struc
                                             MIN(old_size, left),
                                             new_bytes.size,
                                             site || run_has_passed_exit_point(),
+                                            false,
                                             {0}};
         memcpy(replacement->bytes, new_bytes.data, new_bytes.size);
         replacements->count++;
+        search->retries += !site && history->tried[slot].count > 1;
     }
     return found;
 }

@@ -11,13 +11,14 @@ struct replacement {
     uint32_t message, offset;
     uint8_t old_size, size;
     bool needs_whole_run; /* the comparison comes after an exit point */
+    bool keeps_lengths;
     uint8_t bytes[PAYLOAD_LIMIT];
 };
 
 /* The replacements that are waiting to be tried. */
 struct replacements {
     const struct entry *entry;
-    bool entry_needs_force;
+    bool entry_needs_force, entry_is_slow;
     uint64_t time_used;
     uint32_t count, taken;
     struct replacement list[REPLACEMENT_LIMIT];

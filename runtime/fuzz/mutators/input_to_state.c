@@ -38,7 +38,7 @@ static bool replace_integer(uint64_t place, int64_t old, int64_t new, unsigned s
 }
 
 /* Small numbers are compared all the time. So this takes only a test for equality with a constant.
- * The bytes that follow it in memory, or its rarity, have to show where in the input it is from. */
+ * The bytes that follow it in memory, or its rarity, may show where in the input it is from. */
 static void use_byte(const struct comparison *comparison)
 {
     const uint8_t *next = (const uint8_t *)comparison->place + comparison->length;
@@ -54,9 +54,9 @@ static void use_byte(const struct comparison *comparison)
     if (!input_is_common(*old.data) &&
         (comparison->sizes[0] == 1 || (*old.data >= ' ' && *new.data >= ' ')))
         input_replace(comparison->place, old, 1, new);
-    /* For a common byte its first places are a guess. That has a back-off of its own, so that it
-     * holds up no better try. */
-    else if (comparison->sizes[0] == 1)
+    /* Any other place is a guess. That has a back-off of its own, so that it holds up no better
+     * try. */
+    else
         input_replace(~comparison->place, old, 1, new);
 }
 

@@ -208,10 +208,9 @@ static bool repair(struct bytes old, struct mutation *m, uint32_t at, uint32_t o
     return has_any;
 }
 
-void lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size)
+bool lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size)
 {
-    if (m->size != old.size)
-        repair(old, m, at, old_size, 0);
+    return m->size != old.size && repair(old, m, at, old_size, 0);
 }
 
 bool lengths_repair(struct bytes old, struct mutation *m)

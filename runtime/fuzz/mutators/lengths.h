@@ -4,7 +4,7 @@
 #include "fuzz/mutators/mutation.h"
 
 /* After old_size bytes at `at` have been replaced. */
-void lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size);
+bool lengths_repair_edit(struct bytes old, struct mutation *m, uint32_t at, uint32_t old_size);
 /* After any edits. False if there was nothing to repair. */
 bool lengths_repair(struct bytes old, struct mutation *m);
 /* Removes or repeats a record with its length prefix. False if the message has none. */

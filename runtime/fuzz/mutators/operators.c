@@ -16,12 +16,22 @@ void operators_start_job(void)
 }
 
 /* Each is given a head start: one find, for as many runs as havoc needs for one. */
-bool operator_is_worth(enum operator_kind kind, struct random *random)
+static uint64_t share_of(enum operator_kind kind)
 {
     struct yield own = yields[kind], havoc = yields[OPERATOR_HAVOC];
     uint64_t expected = own.runs * havoc.finds / (havoc.runs + 1);
     uint64_t share = SCALE * (own.finds + SCALE) / (expected + SCALE);
-    return random_below(random, SCALE) < MAX(share, SCALE / LEAST_OPERATOR_SHARE);
+    return MIN(MAX(share, SCALE / LEAST_OPERATOR_SHARE), SCALE);
+}
+
+bool operator_is_worth(enum operator_kind kind, struct random *random)
+{
+    return random_below(random, SCALE) < share_of(kind);
+}
+
+uint64_t operator_price(enum operator_kind kind)
+{
+    return SCALE / share_of(kind);
 }
 
 void operator_note_run(enum operator_kind kind, bool has_new_coverage)

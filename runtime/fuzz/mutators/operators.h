@@ -10,9 +10,12 @@ enum operator_kind {
     OPERATOR_KEYWORD,
     OPERATOR_INSERTION,
     OPERATOR_DECOMPRESSED,
+    OPERATOR_DETERMINISTIC,
     OPERATOR_COUNT,
 };
 
 void operators_start_job(void);
 bool operator_is_worth(enum operator_kind kind, struct random *random);
+/* For one that has a share of the time instead: how many times over its time counts. */
+uint64_t operator_price(enum operator_kind kind);
 void operator_note_run(enum operator_kind kind, bool has_new_coverage);

@@ -110,3 +110,11 @@ bool haystack_has(struct haystack *haystack, const struct value *value)
     struct match match;
     return haystack_find(haystack, value, value, &match) && match.used == value->size;
 }
+
+bool haystack_has_most(struct haystack *haystack, const struct value *value)
+{
+    struct match match;
+    size_t size = value->size - 1;
+    return find(haystack, (struct bytes){value->bytes, size}, size, &match) ||
+           find(haystack, (struct bytes){value->bytes + 1, size}, size, &match);
+}

@@ -30,3 +30,5 @@ bool haystack_has(struct haystack *haystack, const struct value *value);
 /* Of a string of bytes it may find only the start. `new` has the same size as `old`. */
 bool haystack_find(struct haystack *haystack, const struct value *old, const struct value *new,
                    struct match *match);
+/* As it is in memory, but for its first or its last byte. */
+bool haystack_has_most(struct haystack *haystack, const struct value *value);

@@ -10,6 +10,7 @@
 #include "base/report.h"
 #include "base/sys.h"
 #include "fuzz/executor/attempt.h"
+#include "fuzz/executor/deterministic.h"
 #include "fuzz/executor/vocabulary.h"
 #include "fuzz/feedback/checksums.h"
 #include "fuzz/mutators/candidate.h"
@@ -45,6 +46,7 @@ static long start_job(uint32_t number, uint64_t seed, int plan_fd)
     replacements_start_job();
     checksums_start_job();
     vocabulary_start_job();
+    deterministic_start_job();
     attempt_start_job();
     run_start();
     replay_prepare(plan_fd);
@@ -64,6 +66,7 @@ void campaign_run(int plan_fd)
     checksums_start();
     sharing_start();
     vocabulary_start();
+    deterministic_start();
     struct random seeds = {plan->seed};
     long *pids = arena_private(plan->job_count * sizeof *pids), pid;
     for (uint32_t i = 0; i < plan->job_count; i++)

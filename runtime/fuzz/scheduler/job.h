@@ -22,6 +22,13 @@ struct trim {
         misses; /* how many are left to try in its latest message, and how many may fail in a row */
 };
 
+/* Where the deterministic stage has got to in an entry's latest message. */
+struct walk {
+    const struct entry *entry; /* or NULL */
+    uint32_t at, stretch, inversions_left;
+    uint8_t mask; /* the next to try on the byte there; 0 while it looks for a byte that matters */
+};
+
 #define THRESHOLD_SCALE 65536
 
 /* Of another way to make runs. Each time that it is no faster, the next try waits twice as long. */
@@ -40,8 +47,13 @@ struct point {
     const struct snapshot_point *place;
     struct queue *queue;
     struct entry *scanned;
+    struct waiting {
+        struct entry *first, *last;
+    } waiting[WAITING_LISTS];
+    bool is_in_stage; /* the latest mutation was not havoc's */
     struct stage stage;
     struct trim trim;
+    struct walk walk;
     struct replacements *replacements, *payloads;
     struct entry *to_inject[PAYLOAD_QUEUES]; /* lists of inputs that wait for payloads, the urgent
                                                 ones first */
@@ -79,7 +91,7 @@ struct job {
     struct incremental incremental;
     uint64_t max_execs;
     uint64_t nominal_time, start, replay_time, cmplog_time, replacement_time, sharing_time;
-    uint64_t payload_time, cutting_runs;
+    uint64_t payload_time, deterministic_time, slow_entry_time, cutting_runs;
     struct spending main, others;
     bool has_main;
     uint32_t point_count;

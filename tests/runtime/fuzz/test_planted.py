@@ -40,6 +40,12 @@ def test_chain_of_byte_comparisons(compiled, flags):
     assert b"src=stdio://stdin data=\nFuZz!\x99" in found
 
 
+@pytest.mark.parametrize("how", ["table", "magic"])
+def test_fields_amid_padding(compiled, how):
+    env_fuzz("record", compiled("runtime/fuzz/padded.c"), how, input=bytes(8192))
+    find("crash", "SIGSEGV", signal.SIGSEGV, "--max-execs", 60_000)
+
+
 def test_tcp_message(compiled):
     port = record_server(
         [compiled("runtime/fuzz/tcp_message.c")], [b"HELLO\n", b"TAKE 12\n", b"BYE\n"]

@@ -118,16 +118,16 @@ static const struct run *repair(const struct point *point, struct candidate *can
 {
     struct checksum *written[OBSERVATION_LIMIT], *failed = NULL;
     uint32_t count = 0;
-    bool was_forced = true;
+    bool was_forced = true, has_find = feedback_wants(point, candidate, result);
     copies.used = 0;
     for (int i = 0; i < REPAIR_RUNS && was_forced && run_is_possible() &&
                     !(failed = write_all(candidate, result, written, &count));
          i++)
         result = run_forced(point, candidate, false, &was_forced);
     if (failed)
-        checksum_note_repair(failed, false);
+        checksum_note_repair(failed, false, has_find);
     while (count-- && !failed && run_is_possible())
-        checksum_note_repair(written[count], !was_forced);
+        checksum_note_repair(written[count], !was_forced, has_find);
     return was_forced ? NULL : result;
 }
 

@@ -33,7 +33,7 @@ struct checksum {
     enum access access;
     bool is_wide;     /* too wide to be passed by luck, or to be a hash table's */
     bool is_frequent; /* some run has had more hits of it than a digest would have */
-    uint32_t hits, repairs, failures;
+    uint32_t hits, repairs, failures, lost_finds;
     uint32_t new_values[2]; /* runs in which this side alone had a value that was never seen */
 };
 
@@ -376,14 +376,16 @@ int checksum_stored_side(const struct checksum *checksum)
     return checksum->new_values[0] > checksum->new_values[1];
 }
 
-void checksum_note_repair(struct checksum *checksum, bool has_worked)
+void checksum_note_repair(struct checksum *checksum, bool has_worked, bool had_find)
 {
+    checksum->lost_finds += had_find && !has_worked;
     checksum->repairs += has_worked, checksum->failures += !has_worked;
     if (checksum->repairs || checksum->failures < FAILURES_AT_WALL || checksum->standing != PROVEN)
         return;
     checksum->standing = WALL;
     struct wall wall = {checksum->binary - plan->binaries,
                         checksum->binary->comparisons[checksum->index]};
-    if (checksum->is_wide && !checksum->is_frequent)
+    if (checksum->is_wide && !checksum->is_frequent &&
+        2 * checksum->lost_finds >= checksum->failures)
         report_text(REPORT_WALL, (struct bytes){(uint8_t *)&wall, sizeof wall});
 }

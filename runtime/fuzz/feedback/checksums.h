@@ -30,6 +30,6 @@ bool checksums_end_run(const struct patch *patch, uint32_t mutated, const struct
 const struct observation *checksums_observed(uint32_t *count);
 /* The side that is more likely to be the one in the input. */
 int checksum_stored_side(const struct checksum *checksum);
-void checksum_note_repair(struct checksum *checksum, bool has_worked);
+void checksum_note_repair(struct checksum *checksum, bool has_worked, bool had_find);
 /* Whether the last run has failed a checksum that has been neither repaired nor given up yet. */
 bool checksums_await_repair(void);

@@ -49,11 +49,12 @@ class Program:
         self._seconds, self._known_to_crash = seconds, known_to_crash
         self._first = 0
         self._readers: dict[int, Callable[[], object]] = {}
-        self._poll = select.poll()
+        self._poll, self._has_written = select.poll(), False
         woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        self._woken = woken
         self.watch(woken, lambda: os.read(woken, 4096))
 
     def watch(self, fd: int, read: Callable[[], object]) -> None:
@@ -134,6 +135,7 @@ class Program:
         """Reads what the program has written. False if nothing came in that time."""
         ready = self._poll.poll(1000 * seconds)
         for fd, _ in ready:
+            self._has_written |= fd != self._woken
             try:
                 goes_on = self._readers[fd]()
             except OSError as error:
@@ -173,11 +175,13 @@ class Program:
             self.wait(bool, 3 * _DEADLOCK_TICK)
 
     def settle(self, seconds: float = math.inf) -> bool:
-        """Waits until it is seen asleep twice, since one process may just have woken another."""
+        """Waits until it is seen asleep twice, since one process may just have woken another.
+        One that keeps writing may sleep only until that is read."""
         states = [False]
 
         def has_slept() -> bool:
-            states[:] = states[-1], self.is_asleep()
+            states[:] = states[-1], self.is_asleep() and not self._has_written
+            self._has_written = False
             return all(states)
 
         return self.wait(has_slept, seconds)

@@ -128,14 +128,22 @@ bool operands_emulate(const struct comparison *c, ucontext_t *interrupted)
     return true;
 }
 
+/* With the other side. An argument may point to code, which a breakpoint has left writable and no
+ * snapshot restores. */
+static bool overwrite(const struct comparison *c, int side, size_t size)
+{
+    const struct mapping *mapping = mappings_at((uint64_t)c->homes[side]);
+    return mapping && mapping->protection & PROT_WRITE &&
+           guest_copy(c->homes[side], c->operands[!side], size);
+}
+
 void operands_take_as_equal(const struct comparison *c, size_t size, ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;
     uint8_t result[VECTOR_SIZE];
     if (c->form == COMPARES_ARGUMENTS) {
-        if (memcmp(c->operands[0], c->operands[1], size) &&
-            !guest_copy(c->homes[0], c->operands[1], size))
-            guest_copy(c->homes[1], c->operands[0], size);
+        if (memcmp(c->operands[0], c->operands[1], size) && !overwrite(c, 0, size))
+            overwrite(c, 1, size);
         return;
     }
     if (c->result >= 0) {

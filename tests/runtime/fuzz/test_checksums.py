@@ -91,3 +91,9 @@ def test_comparison_that_only_looks_like_a_checksum(relation):
     env_fuzz("record", "./sealed", input=struct.pack("<3I", 0x1234 * 0x4321, 0x1234, 0x4321) * 4)
     length, width, height = struct.unpack("<3I", find_and_export()[:12])
     assert length != width * height % 2**32
+
+
+def test_code_is_not_overwritten_to_pass_a_comparison(compiled):
+    env_fuzz("record", compiled("runtime/fuzz/callbacks.c"), input=b"x")
+    stats = fuzz("--seed", 1, "--max-execs", 10_000)
+    assert not stats["unconfirmed"] and not stats["timeouts"] and stats["stability"] == 100

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noipa, aligned(512)))
 
 static KEPT int first(int x)
 {

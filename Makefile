@@ -29,6 +29,7 @@ test: build
 
 # .venv has the newest Dask. The oldest that pyproject.toml allows goes in front of it.
 test-all: build build/dask-$(OLDEST_DASK)
+	$(BIN)/python -c 'from bench import release; release.download()'
 	$(BIN)/python -m pytest -q -n 2
 	PYTHONPATH=$(CURDIR)/build/dask-$(OLDEST_DASK) $(BIN)/python -m pytest -q -n 2 -k cluster
 

@@ -3,4 +3,4 @@
 The public API is `envfuzz.api`. Every other module is private.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -15,7 +15,7 @@ from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
 from envfuzz.findings.buckets import Signature
-from envfuzz.findings.detectors.escapes import is_feature
+from envfuzz.findings.escapes import is_feature
 from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
 from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper

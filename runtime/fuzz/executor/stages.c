@@ -10,20 +10,6 @@
 #include "fuzz/feedback/feedback.h"
 #include "fuzz/mutators/custom.h"
 
-/* What a stage has found goes first, so that a chain of comparisons is followed to its end. */
-void stages_prefer(struct point *point, struct entry *entry)
-{
-    for (int i = 0; i < WAITING_LISTS; i++) {
-        struct waiting *list = &point->waiting[i];
-        if (list->first && !point->is_in_stage) {
-            list->last = list->last->next_waiting[i] = entry;
-        } else {
-            list->last = list->first ? list->last : entry;
-            entry->next_waiting[i] = list->first, list->first = entry;
-        }
-    }
-}
-
 /* A run whose replacements have filled the list was cut short. The next one passes over those. */
 static struct entry *cut_short(const struct point *point)
 {
@@ -35,11 +21,8 @@ static struct entry *cut_short(const struct point *point)
 
 static struct entry *next_entry(struct point *point, enum waiting_list i, struct entry *parent)
 {
-    struct entry *entry = parent->patch.count ? point->waiting[i].first : NULL;
-    if (!entry)
-        return queue_favours(parent) ? parent : NULL;
-    point->waiting[i].first = entry->next_waiting[i];
-    return entry;
+    struct entry *entry = parent->patch.count ? waiting_take(&point->waiting, i) : NULL;
+    return entry ?: queue_favours(parent) ? parent : NULL;
 }
 
 /* A stage holds up all other entries. So it matters if one is slow, as when it starts a program. */

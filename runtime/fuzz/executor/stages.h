@@ -4,8 +4,6 @@
 #include "fuzz/mutators/candidate.h"
 #include "fuzz/scheduler/job.h"
 
-/* An entry with a new edge or new output gets them before others. */
-void stages_prefer(struct point *point, struct entry *entry);
 /* Starts those that are due, as havoc starts on `parent`. This may make runs. */
 void stages_begin(struct point *point, struct entry *parent);
 /* Makes one run, if any of them is due. */

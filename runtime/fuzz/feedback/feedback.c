@@ -3,7 +3,6 @@
 
 #include "base/plan.h"
 #include "fuzz/executor/exits.h"
-#include "fuzz/executor/stages.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/findings.h"
 #include "fuzz/feedback/outputs.h"
@@ -47,8 +46,9 @@ static void keep(struct point *point, struct patch patch, uint32_t latest_messag
     struct entry *entry = queue_add(point->queue, patch, latest_message, result);
     if (entry)
         entry->focus = focus;
+    /* What a stage has found goes first, so that a chain of comparisons is followed to its end. */
     if (entry && (new_edges || is_for_output))
-        stages_prefer(point, entry);
+        waiting_add(&point->waiting, entry, point->is_in_stage);
     if (result->has_sink)
         keep_for_payloads(point, patch, latest_message, result);
 }

@@ -1,6 +1,7 @@
 /* A job and its state for each snapshot point. A job is the part of a campaign that runs on one
  * CPU: jobs share the queues and the coverage map, but schedule independently. */
 #pragma once
+#include "fuzz/corpus/waiting.h"
 #include "fuzz/mutators/input_to_state.h"
 
 /* The corpus entry being mutated, and how many runs it has left. A stage outlives an executor, so
@@ -47,9 +48,7 @@ struct point {
     const struct snapshot_point *place;
     struct queue *queue;
     struct entry *scanned;
-    struct waiting {
-        struct entry *first, *last;
-    } waiting[WAITING_LISTS];
+    struct waiting waiting;
     bool is_in_stage; /* the latest mutation was not havoc's */
     struct stage stage;
     struct trim trim;

@@ -44,8 +44,9 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def interruptible():
-    """A shell's background job ignores SIGINT, and would pass that on to the commands."""
+    """A background job ignores SIGINT, and under nohup SIGHUP. The commands would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -151,8 +151,10 @@
 /* One run in this many forces no checksum. One that was never repaired is forced in only half. */
 #define UNFORCED_ODDS 8
 #define REPAIR_RUNS 6
-/* A checksum that has never been repaired is given up, and reported, after this many failures. */
+/* A checksum that has never been repaired is given up, and reported, once that has lost this many
+ * finds. With no finds behind it, it is given up in silence after the second number of failures. */
 #define FAILURES_AT_WALL 16
+#define FAILURES_TO_GIVE_UP 1024
 
 /* The runs that look for memory that threads share may use 1/SHARING_SHARE of the time, and this
  * much more. An entry gets this many. */

@@ -33,6 +33,7 @@ struct checksum {
     enum access access;
     bool is_wide;     /* too wide to be passed by luck, or to be a hash table's */
     bool is_frequent; /* some run has had more hits of it than a digest would have */
+    bool was_passed;  /* by the input that it was first seen with */
     uint32_t hits, repairs, failures, lost_finds;
     uint32_t new_values[2]; /* runs in which this side alone had a value that was never seen */
 };
@@ -54,7 +55,7 @@ static struct {
 static struct {
     struct note notes[NOTE_SLOTS];
     uint32_t count, hits;
-    bool is_watched, forces_repairable, forces_all, was_forced;
+    bool is_watched, forces_repairable, forces_all, is_replacement, was_forced;
     struct observation observations[OBSERVATION_LIMIT];
 } *own;
 
@@ -213,6 +214,7 @@ void checksums_nominate(const struct entry *entry)
     for (struct note *note = own->notes; note < own->notes + NOTE_SLOTS; note++) {
         struct checksum new = note->checksum;
         note->checksum.binary = NULL;
+        new.was_passed = !note->differs;
         if (!new.binary || !could_be_stored(&note->value))
             continue;
         /* One that has failed its trial gets further ones, ever more rarely. */
@@ -274,7 +276,8 @@ static bool on_comparison(void *context, ucontext_t *interrupted)
         size_t size = size_of(&comparison, checksum->access);
         bool differs = operands_differ(&comparison, size);
         observe(checksum, &comparison, size, differs);
-        if (!differs || (checksum->repairs ? own->forces_repairable : own->forces_all)) {
+        bool is_promising = checksum->repairs || (checksum->was_passed && own->is_replacement);
+        if (!differs || (is_promising ? own->forces_repairable : own->forces_all)) {
             operands_take_as_equal(&comparison, size, interrupted);
             own->was_forced |= differs;
         }
@@ -303,6 +306,7 @@ static void arm(struct checksum *checksum)
 void checksums_choose(struct random *random)
 {
     uint32_t roll = random && shared->count ? random_below(random, UNFORCED_ODDS) : 1;
+    own->is_replacement = !random;
     own->forces_repairable = roll, own->forces_all = roll >= UNFORCED_ODDS / 2;
 }
 
@@ -380,12 +384,13 @@ void checksum_note_repair(struct checksum *checksum, bool has_worked, bool had_f
 {
     checksum->lost_finds += had_find && !has_worked;
     checksum->repairs += has_worked, checksum->failures += !has_worked;
-    if (checksum->repairs || checksum->failures < FAILURES_AT_WALL || checksum->standing != PROVEN)
+    bool is_wall = checksum->lost_finds >= FAILURES_AT_WALL;
+    if (checksum->repairs || (!is_wall && checksum->failures < FAILURES_TO_GIVE_UP) ||
+        checksum->standing != PROVEN)
         return;
     checksum->standing = WALL;
     struct wall wall = {checksum->binary - plan->binaries,
                         checksum->binary->comparisons[checksum->index]};
-    if (checksum->is_wide && !checksum->is_frequent &&
-        2 * checksum->lost_finds >= checksum->failures)
+    if (checksum->is_wide && !checksum->is_frequent && is_wall)
         report_text(REPORT_WALL, (struct bytes){(uint8_t *)&wall, sizeof wall});
 }

@@ -20,7 +20,7 @@ bool checksums_note(const struct comparison *comparison);
 void checksums_nominate(const struct entry *entry);
 bool checksums_are_suspected(void);
 
-/* Decides which ones the next runs force: with no `random`, those that have been repaired before.
+/* Decides which ones the next runs force: with no `random`, those that some input has passed.
  */
 void checksums_choose(struct random *random);
 void checksums_begin_run(void);

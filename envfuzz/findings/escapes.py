@@ -12,6 +12,7 @@ from envfuzz.engine import layout
 from envfuzz.findings.detectors.injection import INJECTION
 from envfuzz.findings.fault import CANARY, Fault
 from envfuzz.findings.minimizing import reduced
+from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.events import Log
 from envfuzz.world.inputs import Changes, Inputs
 
@@ -22,6 +23,15 @@ _ONLY_PAYLOAD = re.compile(rb"([./;$(`'\"|&\n]|%2[ef])*" + CANARY.encode() + rb"
 _PAYLOAD_START = re.compile(
     rb"((?:[./]|%%2[ef])*|\$\(|['\"]?([;`|&\n])(?=%s\2))%s" % (CANARY.encode(), CANARY.encode())
 )
+
+
+def needs_other_settings(fault: Fault, changes: Changes, inputs: Inputs) -> bool:
+    """Changed settings can tell a program to take any path or command from its input."""
+    changed = (inputs[number] for number in changes.data)
+    return bool(fault.canaries) and any(
+        not each.message.flags & layout.MESSAGE_UNTRUSTED and each.node.name != SCHEDULE
+        for each in changed
+    )
 
 
 def is_feature(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from driver import env_fuzz, fuzz, require, swept
+from findings.handmade import messages, write_patch
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -111,3 +112,22 @@ def test_what_the_user_may_name_outright_is_no_finding():
     Path("seeds/5").write_bytes(b'."open"o/./a\xdf./../b\0\n./some_thing/more\n')
     search = "--only", "stdin", "--corpus", "seeds", "--seed", 1, "--max-execs", 10_000
     assert not fuzz(*search, "--detect", "all", timeout=600)["aborts"]
+
+
+@pytest.mark.sweep
+def test_what_changed_settings_allow_is_no_finding():
+    Path("pages").mkdir()
+    Path("pages/index.html").write_text("hello\n")
+    settings = """daemon off; master_process off; pid pid; error_log stderr; events {}
+        http { access_log off; server { listen 8080; root %s; } }"""
+    Path("nginx.conf").write_text(settings % "pages")
+    nginx = require("nginx"), "-e", "stderr", "-p", ".", "-c", "nginx.conf"
+    client = "curl -s -A pages localhost:8080/index.html"
+    env_fuzz("record", "--isolate", "--client", client, "--", *nginx)
+    (message,) = messages("nginx.conf")
+    Path(folder := f"out/queue/m{message[0]}").mkdir(parents=True)
+    changed = message, (settings % "$http_cookie").encode()
+    request = messages("ip://")[0], b"GET /index.html HTTP/1.0\r\nCookie: /envfz\r\n\r\n"
+    patch = write_patch(f"{folder}/a.patch", changed, request)
+    assert b"traversal" in env_fuzz("replay", patch, status=ABORTED).stderr
+    assert not fuzz("--seed", 1, "--max-execs", 100, "--detect", "traversal")["aborts"]

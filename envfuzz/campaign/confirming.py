@@ -19,7 +19,7 @@ from envfuzz.findings.escapes import is_feature, needs_other_settings
 from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
 from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper
-from envfuzz.findings.minimizing import needed_messages
+from envfuzz.findings.minimizing import without_needless
 from envfuzz.findings.schedules import annotated
 from envfuzz.findings.session import Session
 from envfuzz.findings.verify.verifier import Verifier
@@ -146,10 +146,7 @@ class Findings:
         """Each further change, and a schedule above all, may keep a native run from the fault."""
         if fault.is_timeout or len(changes.data) < 2 or not self._keeper.wants(fault, changes):
             return fault, changes
-        fewer = needed_messages(self._session, changes, fault)
-        if fewer != changes and isinstance(same := self._examiner.examine(fewer), Fault):
-            return same, fewer
-        return fault, changes
+        return without_needless(self._session, fault, changes)
 
     def _dies_unchanged(self, changes: Changes) -> bool:
         """Whether the program also dies if the model takes over there with nothing changed."""

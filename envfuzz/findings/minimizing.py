@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,26 +80,35 @@ def _fault_of(session: Session, patch: Path, changes: Changes) -> Fault:
     return fault
 
 
-def gives_same_fault(
+def same_fault(
     session: Session, changes: Changes, fault: Fault, hang_ms: int = KNOWN_HANG_MILLISECONDS
-) -> bool:
+) -> Fault | None:
+    """The fault as these changes give it, if they do."""
     try:
         new = session.examiner.examine(changes, hang_ms if fault.is_timeout else 0)
     except ReplayError:
-        return False
-    return isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal)
+        return None
+    if isinstance(new, Fault) and (new.signature, new.signal) == (fault.signature, fault.signal):
+        return new
+    return None
 
 
-def needed_messages(session: Session, changes: Changes, fault: Fault) -> Changes:
-    """Without the changed messages that the fault does not need."""
+def without_needless(session: Session, fault: Fault, changes: Changes) -> tuple[Fault, Changes]:
+    """Leaves out the changed messages that the fault does not need."""
+    fewest = fault, changes
 
-    def only(numbers: list[int]) -> Changes:
-        return replace(changes, data={number: changes.data[number] for number in numbers})
+    def suffice(data: dict[int, bytes]) -> bool:
+        nonlocal fewest
+        same = same_fault(session, fewer := replace(changes, data=data), fault) if data else None
+        fewest = (same, fewer) if same else fewest
+        return bool(same)
 
-    def suffice(numbers: list[int]) -> bool:
-        return bool(numbers) and gives_same_fault(session, only(numbers), fault)
+    _drop_messages(changes.data, suffice)
+    return fewest
 
-    return only(reduced(list(changes.data), suffice))
+
+def _drop_messages(every: Mapping[int, bytes], suffice: Callable[[dict[int, bytes]], bool]) -> None:
+    reduced(list(every), lambda numbers: suffice({number: every[number] for number in numbers}))
 
 
 def reduced(items: Sequence[_Item], suffices: Callable[[list[_Item]], bool]) -> list[_Item]:
@@ -130,13 +139,10 @@ class _Search:
         size = None
         while size != self.size:
             size = self.size
-            self._drop_messages(dict(self.best.data))
+            _drop_messages(self.best.data, self._gives_fault)
             for number in list(self.best.data):
                 is_schedule = self._session.inputs[number].node.name == SCHEDULE
                 (self._shrink_schedule if is_schedule else self._shrink_message)(number)
-
-    def _drop_messages(self, every: dict[int, bytes]) -> None:
-        reduced(list(every), lambda numbers: self._gives_fault({n: every[n] for n in numbers}))
 
     def _shrink_message(self, number: int) -> None:
         old = self._session.recorded(number)
@@ -181,7 +187,7 @@ class _Search:
         if time.monotonic() > self._notice_time:
             self._notice_time = time.monotonic() + _NOTICE_SECONDS
             log.info(f"down to {self.size} after {len(self._verdicts):,} replays")
-        return gives_same_fault(self._session, changes, self._fault, SAVED_HANG_MILLISECONDS)
+        return bool(same_fault(self._session, changes, self._fault, SAVED_HANG_MILLISECONDS))
 
 
 def _shrink_edit(

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 from driver import env_fuzz
-from findings.handmade import stdin_patches
+from findings.handmade import messages, stdin_patches, write_patch
 
 from envfuzz.caller import python_caller
 from envfuzz.errors import EnvfuzzError
 from envfuzz.findings.keeping import Keeper
+from envfuzz.findings.minimizing import without_needless
 from envfuzz.findings.session import open_session
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -42,3 +43,16 @@ def test_smaller_patch_replaces_larger(compiled):
 
         keeper.keep(fault, smaller)
         assert kept() == smaller
+
+
+def test_changes_that_the_fault_does_not_need_are_left_out(compiled):
+    Path("settings").write_text("input")
+    Path("input").write_text("ping pong")
+    env_fuzz("record", compiled("findings/programs/fragile.c"), "indirect", "settings")
+    needless, needed = messages("/settings")[0], messages("/input")[0]
+    patch = write_patch("both.patch", (needless, b" input"), (needed, b"ping boom"))
+    with open_session(python_caller(), Path("out")) as session:
+        changes = session.inputs.load(Path(patch))
+        fault = session.examiner.examine(changes)
+        same, fewer = without_needless(session, fault, changes)
+    assert (same.signature, fewer.data) == (fault.signature, {needed[0]: b"ping boom"})

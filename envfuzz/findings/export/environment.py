@@ -10,7 +10,7 @@ from pathlib import Path
 from envfuzz.engine import layout
 from envfuzz.findings.export.launch import Launch
 from envfuzz.findings.fault import Fault
-from envfuzz.findings.minimizing import gives_same_fault, reduced
+from envfuzz.findings.minimizing import reduced, same_fault
 from envfuzz.findings.session import Session
 from envfuzz.world.inputs import Changes
 
@@ -43,7 +43,7 @@ def environment_of(
     def suffice(kept: list[str]) -> bool:
         values = {numbers[n]: os.fsencode(variables[n]) * (n in kept) for n in doubtful}
         trial = replace(changes, data={**changes.data, **values})
-        return fault is not None and gives_same_fault(session, trial, fault)
+        return bool(fault and same_fault(session, trial, fault))
 
     # A changed variable does not reach the children that were started before.
     is_testable = fault and len(launch.family) == 1 and numbers.keys() >= set(doubtful)

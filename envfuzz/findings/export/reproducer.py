@@ -21,7 +21,7 @@ from envfuzz.findings.export.script import script
 from envfuzz.findings.export.threads import threads_of
 from envfuzz.findings.export.tls import CERTIFICATE, trust_stores, write_certificate
 from envfuzz.findings.fault import Fault
-from envfuzz.findings.minimizing import gives_same_fault
+from envfuzz.findings.minimizing import same_fault
 from envfuzz.findings.session import Session
 from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.inputs import Changes
@@ -38,7 +38,7 @@ def reproducer_of(session: Session, changes: Changes, fault: Fault | None) -> "R
     if not (foreign := reproducer.foreign_messages()):
         return reproducer
     native = replace(changes, data={n: d for n, d in changes.data.items() if n not in foreign})
-    if native.data and fault and gives_same_fault(session, native, fault):
+    if native.data and fault and same_fault(session, native, fault):
         return Reproducer(session, native, fault)
     node = session.inputs[foreign[0]].node
     raise NotNativeError(f"with {node.name}, {reason(node.outer or node)}")

@@ -38,8 +38,7 @@ static const struct run *run_forced(const struct point *point, const struct cand
 {
     const struct patch *patch = &candidate->patch;
     checksums_begin_run();
-    if (may_exit && !point->baseline_detaches &&
-        (!candidate->is_replacement || candidate->kind == OPERATOR_DETERMINISTIC))
+    if (may_exit && !point->baseline_detaches && !candidate->has_operand)
         run_limit_detaching(has_detached_enough);
     const struct run *result =
         (may_exit && point->exits_early ? run_to_exit_point : run_once)(*patch, point->timeout);
@@ -166,9 +165,8 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
                                  ? run_for_real(point, candidate, result)
                                  : NULL;
     /* The operands of a replacement are from a run with no force, which may take another path. */
-    if (!real && candidate->is_replacement && !candidate->payload_site &&
-        candidate->kind != OPERATOR_DETERMINISTIC && point->replacements->entry_needs_force &&
-        run_is_possible())
+    if (!real && candidate->has_operand && !candidate->payload_site &&
+        point->replacements->entry_needs_force && run_is_possible())
         real = run_once(candidate->patch, point->timeout);
     if (real)
         feedback_evaluate(point, candidate, real);
@@ -177,15 +175,14 @@ enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool
     return kind;
 }
 
-void attempt_replacement(struct point *point, struct replacements *replacements,
-                         const struct parents *parents)
+void attempt_replacement(struct point *point, struct replacements *replacements)
 {
     struct candidate candidate;
     struct replacement replacement = *replacements_take(replacements);
-    struct parents own = *parents;
-    own.parent = replacements->entry;
     /* What was taken for a length may be none, so there is a second try that leaves it alone. */
-    while (candidate_from_replacement(&candidate, &own, &replacement)) {
+    while (
+        candidate_from_replacement(&candidate, replacements->entry, &replacement, &job->random)) {
+        candidate.has_operand = true;
         if (attempt(point, &candidate, !replacement.needs_whole_run) == OUTCOME_TIMEOUT)
             return replacements_give_up(&replacement);
         if (!candidate.has_new_lengths || point->trim.patch.count || !run_is_possible() ||

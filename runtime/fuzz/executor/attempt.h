@@ -9,5 +9,4 @@ bool attempt_needs_force(const struct point *point, const struct entry *entry);
 /* With may_exit, the run may end at an exit point or a fork. Returns how it ended. */
 enum outcome_kind attempt(struct point *point, struct candidate *candidate, bool may_exit);
 /* The same, for the next of the replacements. */
-void attempt_replacement(struct point *point, struct replacements *replacements,
-                         const struct parents *parents);
+void attempt_replacement(struct point *point, struct replacements *replacements);

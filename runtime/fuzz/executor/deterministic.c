@@ -56,19 +56,16 @@ bool deterministic_is_due(const struct point *point, uint64_t now)
 }
 
 /* With bytes of the message xored. False if the walk cannot go on there. */
-static bool run_xored(struct point *point, const struct parents *parents, uint8_t size,
-                      uint8_t mask, bool may_exit)
+static bool run_xored(struct point *point, uint8_t size, uint8_t mask, bool may_exit)
 {
     const struct walk *walk = &point->walk;
     struct bytes old = patched_bytes(&walk->entry->patch, walk->entry->latest_message);
     struct replacement replacement = {
         .message = walk->entry->latest_message, .offset = walk->at, .old_size = size, .size = size};
-    struct parents own = *parents;
     struct candidate candidate;
-    own.parent = walk->entry;
     for (uint32_t i = 0; i < size; i++)
         replacement.bytes[i] = old.data[walk->at + i] ^ mask;
-    if (!candidate_from_replacement(&candidate, &own, &replacement))
+    if (!candidate_from_replacement(&candidate, walk->entry, &replacement, &job->random))
         return false;
     candidate.kind = OPERATOR_DETERMINISTIC;
     uint64_t start = job_now();
@@ -107,10 +104,10 @@ static bool is_worth_each_value(const struct entry *entry)
            (!byte || byte == (uint32_t)__builtin_ctz(effect->entries) % 4);
 }
 
-static void invert(struct point *point, const struct parents *parents, uint32_t size)
+static void invert(struct point *point, uint32_t size)
 {
     struct walk *walk = &point->walk;
-    bool has_ended = run_xored(point, parents, size, UINT8_MAX, false);
+    bool has_ended = run_xored(point, size, UINT8_MAX, false);
     walk->inversions_left--;
     if (has_ended && coverage_hash(false) == plain->hash)
         walk->at += size, walk->stretch = MIN(2 * size, LONGEST_STRETCH);
@@ -122,19 +119,19 @@ static void invert(struct point *point, const struct parents *parents, uint32_t 
         walk->at++;
 }
 
-void deterministic_try(struct point *point, const struct parents *parents)
+void deterministic_try(struct point *point)
 {
     struct walk *walk = &point->walk;
     uint32_t size = patched_bytes(&walk->entry->patch, walk->entry->latest_message).size;
     if (walk->mask) {
-        walk->mask = run_xored(point, parents, 1, walk->mask, true) ? walk->mask - 1 : 0;
+        walk->mask = run_xored(point, 1, walk->mask, true) ? walk->mask - 1 : 0;
         if (!walk->mask)
             walk->at = walk->inversions_left == INVERSIONS_PER_ENTRY ? 0 : walk->at + 1;
     } else if (walk->at >= size || !walk->inversions_left) {
         walk->entry = NULL;
     } else if (plain->entry == walk->entry) {
-        invert(point, parents, MIN(walk->stretch, size - walk->at));
-    } else if (run_xored(point, parents, 1, 0, false)) {
+        invert(point, MIN(walk->stretch, size - walk->at));
+    } else if (run_xored(point, 1, 0, false)) {
         memset(plain->edges, 0, plan->counter_count);
         coverage_visit(note_plain_edge, NULL);
         plain->entry = walk->entry, plain->hash = coverage_hash(false);

@@ -1,7 +1,6 @@
 /* AFL's deterministic stage: finding the bytes that steer a run, and trying each value of those.
  * That passes what shows cmplog no operand, such as a jump table, wherever in the input it lies. */
 #pragma once
-#include "fuzz/mutators/candidate.h"
 #include "fuzz/scheduler/job.h"
 
 /* Before any fork, and once for each job. */
@@ -13,4 +12,4 @@ void deterministic_begin(struct point *point, struct entry *entry);
 /* Whether it has work, and is within its share of the time. */
 bool deterministic_is_due(const struct point *point, uint64_t now);
 /* Makes one run. */
-void deterministic_try(struct point *point, const struct parents *parents);
+void deterministic_try(struct point *point);

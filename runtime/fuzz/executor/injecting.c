@@ -36,11 +36,11 @@ static void find_payloads(struct point *point)
     job->nominal_time += plan->repeatable ? NOMINAL_TREE : 0;
 }
 
-void injecting_try(struct point *point, const struct parents *parents)
+void injecting_try(struct point *point)
 {
     uint64_t start = job_now();
     if (replacements_are_left(point->payloads))
-        attempt_replacement(point, point->payloads, parents);
+        attempt_replacement(point, point->payloads);
     else
         find_payloads(point);
     job->payload_time += job_now() - start;

@@ -170,11 +170,11 @@ static void run_stage(struct point *point, uint64_t deadline)
          stage->parent && point_batch_goes_on(point, before, deadline); before = now) {
         finish_trimming(point);
         if (injecting_is_due(point, before)) {
-            injecting_try(point, &parents);
+            injecting_try(point);
             now = job_now();
             continue;
         }
-        if (stages_try(point, &parents, before)) {
+        if (stages_try(point, before)) {
             now = coarse_now(point);
             continue;
         }

@@ -96,10 +96,10 @@ static void charge_replacement(struct point *point, uint64_t time)
         replacements->taken = replacements->count;
 }
 
-static bool try_any(struct point *point, const struct parents *parents, uint64_t now)
+static bool try_any(struct point *point, uint64_t now)
 {
     if (deterministic_is_due(point, now))
-        return deterministic_try(point, parents), true;
+        return deterministic_try(point), true;
     if (job->replacement_time > (now - job->start) / REPLACEMENT_SHARE + CMPLOG_ADVANCE)
         return false;
     bool has_word = vocabulary_is_due(point);
@@ -107,9 +107,9 @@ static bool try_any(struct point *point, const struct parents *parents, uint64_t
         return false;
     uint64_t start = job_now();
     if (has_word)
-        vocabulary_try(point, parents);
+        vocabulary_try(point);
     else
-        attempt_replacement(point, point->replacements, parents);
+        attempt_replacement(point, point->replacements);
     uint64_t time = job_now() - start;
     job->replacement_time += time;
     if (!has_word)
@@ -117,8 +117,8 @@ static bool try_any(struct point *point, const struct parents *parents, uint64_t
     return true;
 }
 
-bool stages_try(struct point *point, const struct parents *parents, uint64_t now)
+bool stages_try(struct point *point, uint64_t now)
 {
     point->is_in_stage = true;
-    return point->is_in_stage = try_any(point, parents, now);
+    return point->is_in_stage = try_any(point, now);
 }

@@ -5,6 +5,7 @@
 #include "base/plan.h"
 #include "fuzz/feedback/coverage.h"
 #include "fuzz/feedback/feedback.h"
+#include "fuzz/mutators/candidate.h"
 #include "fuzz/mutators/custom.h"
 #include "fuzz/mutators/keywords.h"
 
@@ -90,16 +91,15 @@ static void note_word(void *context, uint32_t edge, uint8_t bucket)
     sweep->is_recognised |= !misspelt || (sweep->step > OWN_STEP + 1 && bucket > misspelt);
 }
 
-static void try_word(struct point *point, const struct parents *parents, const struct place *place,
-                     const struct keyword *word, bool is_misspelt)
+static void try_word(struct point *point, const struct place *place, const struct keyword *word,
+                     bool is_misspelt)
 {
     struct replacement replacement = {.message = place->message,
                                       .offset = place->at,
                                       .old_size = place->keyword->size,
                                       .size = word->size};
-    struct parents own = *parents;
     struct candidate candidate;
-    struct bytes text = patched_bytes(&(own.parent = sweep->entry)->patch, place->message);
+    struct bytes text = patched_bytes(&sweep->entry->patch, place->message);
     memcpy(replacement.bytes, word == place->keyword ? text.data + place->at : word->data,
            word->size);
     /* The program may care about case, and a table may have lower case for all that. */
@@ -109,7 +109,7 @@ static void try_word(struct point *point, const struct parents *parents, const s
     for (uint32_t i = word->size / 2; i < word->size && is_misspelt; i++)
         replacement.bytes[i] = "qzxj"[random_below(&job->random, 4)];
     sweep->is_recognised = false;
-    if (!candidate_from_replacement(&candidate, &own, &replacement))
+    if (!candidate_from_replacement(&candidate, sweep->entry, &replacement, &job->random))
         return;
     const struct run *result = run_once(candidate.patch, point->timeout);
     coverage_visit(is_misspelt ? note_misspelt : note_word, NULL);
@@ -118,7 +118,7 @@ static void try_word(struct point *point, const struct parents *parents, const s
     feedback_evaluate(point, &candidate, result);
 }
 
-void vocabulary_try(struct point *point, const struct parents *parents)
+void vocabulary_try(struct point *point)
 {
     struct place place = sweep->places[sweep->count - 1];
     const struct keyword *own = place.keyword;
@@ -126,9 +126,9 @@ void vocabulary_try(struct point *point, const struct parents *parents)
     if (!step)
         memset(sweep->misspelt_edges, 0, plan->counter_count);
     if (step <= OWN_STEP)
-        try_word(point, parents, &place, own, step < OWN_STEP);
+        try_word(point, &place, own, step < OWN_STEP);
     else if (next < own->table_size && !histories[own->table + next].is_kept)
-        try_word(point, parents, &place, &plan->keywords[own->table + next], (step - OWN_STEP) % 2);
+        try_word(point, &place, &plan->keywords[own->table + next], (step - OWN_STEP) % 2);
     if (step == OWN_STEP ? !sweep->is_recognised : step > OWN_STEP && next >= own->table_size)
         sweep->count--, sweep->step = 0;
 }

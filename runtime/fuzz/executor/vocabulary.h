@@ -2,7 +2,6 @@
  * their hash shows cmplog nothing, and takes the same path for many that it knows. So each word of
  * a table is tried, and kept if its run takes an edge that no misspelt word has. */
 #pragma once
-#include "fuzz/mutators/candidate.h"
 #include "fuzz/scheduler/job.h"
 
 /* Before any fork, and once for each job. */
@@ -12,4 +11,4 @@ void vocabulary_start_job(void);
 void vocabulary_begin(const struct point *point, struct entry *entry);
 bool vocabulary_is_due(const struct point *point);
 /* Makes one run. */
-void vocabulary_try(struct point *point, const struct parents *parents);
+void vocabulary_try(struct point *point);

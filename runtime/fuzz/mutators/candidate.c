@@ -227,7 +227,7 @@ void candidate_copy(struct candidate *candidate, const struct patch *parent)
     candidate->parent = parent;
     candidate->patch = *parent, candidate->kind = OPERATOR_OTHER, candidate->payload_site = 0;
     candidate->patch.is_seed = candidate->is_wanted = candidate->is_replacement = false;
-    candidate->has_new_lengths = false;
+    candidate->has_new_lengths = candidate->has_operand = false;
     candidate->patch.changes =
         memcpy(candidate->changes, parent->changes, parent->count * sizeof *parent->changes);
 }
@@ -249,13 +249,13 @@ void candidate_make(struct candidate *candidate, const struct parents *parents)
     mutate_message(candidate, parents, choose_message(parents), buffers[0]);
 }
 
-bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
-                                const struct replacement *replacement)
+bool candidate_from_replacement(struct candidate *candidate, const struct entry *entry,
+                                const struct replacement *replacement, struct random *random)
 {
-    candidate_copy(candidate, &parents->parent->patch);
+    candidate_copy(candidate, &entry->patch);
     struct bytes old = patched_bytes(&candidate->patch, replacement->message);
     struct mutation m = {buffers[0], old.size, limit_of(replacement->message, old),
-                         .random = parents->random};
+                         .random = random};
     memcpy(m.data, old.data, old.size);
     if (custom_offers(MUTATOR_IS_SOLE)) {
         m.donor = old;

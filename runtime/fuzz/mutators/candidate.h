@@ -10,7 +10,8 @@ struct candidate {
     enum operator_kind kind;
     uint64_t payload_site; /* as in struct replacement */
     bool is_replacement, has_new_lengths;
-    bool is_wanted; /* in the corpus, even with no new coverage */
+    bool has_operand; /* its replacement is one that a comparison or a detector has asked for */
+    bool is_wanted;   /* in the corpus, even with no new coverage */
     struct change changes[CHANGE_LIMIT];
 };
 
@@ -30,7 +31,7 @@ void candidate_make(struct candidate *candidate, const struct parents *parents);
 /* False if --depth forbids another change, and for the schedule. */
 bool candidate_set(struct candidate *candidate, uint32_t index, struct bytes bytes);
 /* False if the replacement would make a patch that is not allowed. */
-bool candidate_from_replacement(struct candidate *candidate, const struct parents *parents,
-                                const struct replacement *replacement);
+bool candidate_from_replacement(struct candidate *candidate, const struct entry *entry,
+                                const struct replacement *replacement, struct random *random);
 /* Where its mutated message last differs from its parent's. */
 uint32_t candidate_focus(const struct candidate *candidate);

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from driver import env_fuzz, fuzz, require
 from findings.handmade import run_export, stdin_patches, triage
+from real.screens import record_in_terminal
 
 from envfuzz import api
 
@@ -83,6 +84,24 @@ def test_hang_and_slow_run(record):
     Path("0.patch").rename("out/hang/HANG_0_m0.patch")
     stats = fuzz("--max-execs", 1)
     assert (stats["hangs"], stats["slow"]) == (0, 1)
+
+
+@pytest.fixture
+def editor(compiled):
+    require("bwrap")
+    record_in_terminal([compiled("findings/verify/programs/editor.c")], [(b"ready", b"q")])
+
+
+def test_editor_that_is_not_told_to_quit_is_not_waited_for(editor):
+    (patch,) = stdin_patches(b"x")
+    said = env_fuzz("verify", "--timeout", 10**5, patch, status=1).stdout
+    assert b"waits for more input" in said
+
+
+@pytest.mark.sweep
+def test_editor_that_keeps_writing_hangs(editor):
+    endless = verdict(b"r", "--timeout", 2)
+    assert (endless["kind"], endless["native"]) == ("hang", "confirmed")
 
 
 @pytest.mark.sweep

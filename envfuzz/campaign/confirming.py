@@ -15,7 +15,7 @@ from envfuzz.engine import layout
 from envfuzz.engine.runtime import Report
 from envfuzz.errors import ReplayError
 from envfuzz.findings.buckets import Signature
-from envfuzz.findings.escapes import is_feature, needs_other_settings
+from envfuzz.findings.escapes import is_asked_for, is_feature
 from envfuzz.findings.examining import SAVED_HANG_MILLISECONDS, Examiner
 from envfuzz.findings.fault import Fault
 from envfuzz.findings.keeping import Keeper
@@ -164,7 +164,7 @@ class Findings:
         return not fault.is_timeout and self._dies_unchanged(changes)
 
     def _is_feature(self, fault: Fault, changes: Changes) -> bool:
-        if needs_other_settings(fault, changes, self._inputs):
+        if is_asked_for(fault, changes, self._inputs, self._log):
             return True
         if (
             fault.canaries

@@ -14,7 +14,7 @@ from envfuzz.findings.fault import CANARY, Fault
 from envfuzz.findings.minimizing import reduced
 from envfuzz.store.schedule import SCHEDULE
 from envfuzz.world.events import Log
-from envfuzz.world.inputs import Changes, Inputs
+from envfuzz.world.inputs import Changes, Input, Inputs
 
 _SHRINKING_RUNS = 512
 _CUTS_TRIED = 128
@@ -25,13 +25,21 @@ _PAYLOAD_START = re.compile(
 )
 
 
-def needs_other_settings(fault: Fault, changes: Changes, inputs: Inputs) -> bool:
-    """Changed settings can tell a program to take any path or command from its input."""
-    changed = (inputs[number] for number in changes.data)
-    return bool(fault.canaries) and any(
-        not each.message.flags & layout.MESSAGE_UNTRUSTED and each.node.name != SCHEDULE
-        for each in changed
-    )
+def is_asked_for(fault: Fault, changes: Changes, inputs: Inputs, log: Log) -> bool:
+    """Changed settings, or the user's own commands, can tell a program to take any path or
+    command from its input."""
+    with_payload = {inputs[n].node for n, data in changes.data.items() if CANARY.encode() in data}
+
+    def asks(changed: Input, data: bytes) -> bool:
+        if changed.node.flags & layout.NODE_TERMINAL:
+            return not _adds_only_payload(changed.message.data(log), data)
+        if changed.message.flags & layout.MESSAGE_TYPED:
+            return changed.node not in with_payload
+        return (
+            changed.node.name != SCHEDULE and not changed.message.flags & layout.MESSAGE_UNTRUSTED
+        )
+
+    return bool(fault.canaries) and any(asks(inputs[n], data) for n, data in changes.data.items())
 
 
 def is_feature(
@@ -87,6 +95,6 @@ def _common_length(first: bytes, second: bytes) -> int:
 
 
 def _adds_only_payload(recorded: bytes, changed: bytes) -> bool:
-    start = _common_length(recorded, changed[: changed.index(CANARY.encode())])
+    start = _common_length(recorded, changed.partition(CANARY.encode())[0])
     end = _common_length(recorded[start:][::-1], changed[start:][::-1])
     return bool(_ONLY_PAYLOAD.fullmatch(changed[start : len(changed) - end]))

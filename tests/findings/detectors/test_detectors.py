@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from driver import env_fuzz, fuzz, require, swept
 from findings.handmade import messages, write_patch
+from real.screens import record_in_terminal
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -131,3 +132,25 @@ def test_what_changed_settings_allow_is_no_finding():
     patch = write_patch(f"{folder}/a.patch", changed, request)
     assert b"traversal" in env_fuzz("replay", patch, status=ABORTED).stderr
     assert not fuzz("--seed", 1, "--max-execs", 100, "--detect", "traversal")["aborts"]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("changes", "has_terminal", "findings"),
+    [
+        ({"stdin": b"m;envfz;\n"}, False, 1),
+        ({"stdin": b"m;envfz;\n"}, True, 0),
+        ({"notes": b"/envfz", "stdin": b"o"}, False, 0),
+    ],
+)
+def test_what_other_keys_ask_for_is_no_finding(compiled, changes, has_terminal, findings):
+    Path("notes").write_text("text")
+    editor = compiled("findings/programs/editor.c")
+    if has_terminal:
+        record_in_terminal([editor], [(b"ready", b"q")])
+    else:
+        env_fuzz("record", editor, input=b"q")
+    changed = [(messages(source)[0], data) for source, data in changes.items()]
+    Path(folder := f"out/queue/m{changed[0][0][0]}").mkdir(parents=True)
+    env_fuzz("replay", write_patch(f"{folder}/a.patch", *changed), status=ABORTED)
+    assert fuzz("--seed", 1, "--max-execs", 10, "--detect", "all")["aborts"] == findings

@@ -89,7 +89,8 @@ def test_hang_and_slow_run(record):
 @pytest.fixture
 def editor(compiled):
     require("bwrap")
-    record_in_terminal([compiled("findings/verify/programs/editor.c")], [(b"ready", b"q")])
+    Path("notes").write_text("text")
+    record_in_terminal([compiled("findings/programs/editor.c")], [(b"ready", b"q")])
 
 
 def test_editor_that_is_not_told_to_quit_is_not_waited_for(editor):

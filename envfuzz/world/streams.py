@@ -51,9 +51,10 @@ class Stream:
         self._last_read_time *= bool(self._node.flags & layout.NODE_TERMINAL)
         self._last_use, self._may_continue = index, False
 
-    def show_size(self, index: int) -> None:
+    def show_size(self, index: int, has_any: bool) -> None:
         """FIONREAD has told the program how much is coming."""
-        if self._size_shown_at is None:
+        self._was_refused |= not has_any
+        if has_any and self._size_shown_at is None:
             self._size_shown_at = index
 
     def fail(self, moment: Moment) -> None:
@@ -105,10 +106,12 @@ class Stream:
         message.arrival = min(
             moment.last_wait if was_polled else moment.index, message.snapshot_point
         )
+        # A person types no faster because the program looks for a key.
+        is_later_key = bool(self._node.flags & layout.NODE_TERMINAL)
         if self._came_with_previous(moment):
-            message.arrival = self._node.messages[-1].arrival
+            message.arrival, is_later_key = self._node.messages[-1].arrival, False
         self._last_read_time = moment.event.time
-        if was_polled or self._was_refused:
+        if was_polled or self._was_refused or is_later_key:
             message.flags |= layout.MESSAGE_AWAITED
         self._node.messages.append(message)
         self._last_use, self._was_refused, self._size_shown_at = moment.index, False, None

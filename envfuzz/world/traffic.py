@@ -46,8 +46,8 @@ def learn_use(process: Process, event: Event, name: str, channel: Channel) -> No
             )
     elif _ends_writing(event, name, node):
         process.stream(node).shut_at = event.offset
-    elif name == "ioctl" and event.integer(1) == _FIONREAD and any(event.data(2)):
-        process.stream(node).show_size(process.index)
+    elif name == "ioctl" and event.integer(1) == _FIONREAD:
+        process.stream(node).show_size(process.index, any(event.data(2)))
     elif name == "getdents64" and not (node.messages and not node.messages[-1].size):
         _learn_listing(process, event, channel, node)
     elif name == "fchdir":

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/sys.h"
 #include "fuzz/tuning.h"
+#include "intercept/breakpoints.h"
 #include "intercept/gate.h"
 #include "load/overlay.h"
 
@@ -44,7 +45,7 @@ static bool on_trap(ucontext_t *interrupted)
 {
     greg_t *registers = interrupted->uc_mcontext.gregs;
     if (cmplog.stepping_over) {
-        *cmplog.stepping_over = INT3;
+        breakpoint_write(cmplog.stepping_over, INT3);
         cmplog.stepping_over = NULL;
         registers[REG_EFL] &= ~TRAP_FLAG;
         return true;
@@ -53,7 +54,8 @@ static bool on_trap(ucontext_t *interrupted)
     struct breakpoint *breakpoint = find_breakpoint(registers[REG_RIP] - 1, &comparison);
     if (!breakpoint || !breakpoint->is_set)
         return false;
-    *(uint8_t *)--registers[REG_RIP] = breakpoint->original;
+    /* The program may have protected its code again. */
+    breakpoint_write((uint8_t *)--registers[REG_RIP], breakpoint->original);
     comparison.hits = breakpoint->hits;
     bool is_read = operands_read(&comparison, interrupted, OPERAND_LIMIT);
     breakpoint->misses = is_read && cmplog.seen(&comparison) ? 0 : breakpoint->misses + 1;

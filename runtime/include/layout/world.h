@@ -48,12 +48,12 @@ enum node_flag {
 };
 
 enum message_flag {
-    MESSAGE_ZEROS = 1,          /* a range of a file that is all zeros */
-    MESSAGE_AWAITED = 2,        /* the program asked for it before it had arrived */
-    MESSAGE_END = 4,            /* end of file, or the error in value */
-    MESSAGE_HOLE = 8,           /* a range of a file that the recording does not hold */
-    MESSAGE_OWN = 16,           /* a datagram or a connection that the process sent to itself */
-    MESSAGE_CUSTOM = 32,        /* a custom mutator is meant for it */
+    MESSAGE_ZEROS = 1,   /* a range of a file that is all zeros */
+    MESSAGE_AWAITED = 2, /* the program asked for it before it had come, or a person typed it */
+    MESSAGE_END = 4,     /* end of file, or the error in value */
+    MESSAGE_HOLE = 8,    /* a range of a file that the recording does not hold */
+    MESSAGE_OWN = 16,    /* a datagram or a connection that the process sent to itself */
+    MESSAGE_CUSTOM = 32, /* a custom mutator is meant for it */
     MESSAGE_IN_TREE = 0x1000,   /* a run of the whole tree can change it */
     MESSAGE_UNTRUSTED = 0x2000, /* it is not meant to choose any file or program */
     MESSAGE_TYPED = 0x4000,     /* from stdin or a terminal, so perhaps the user's own commands */

@@ -223,6 +223,8 @@ uint64_t recorded_waiting(struct stream *stream)
     const struct message *message = stream_peek(stream);
     if (message && kernel.hooks->input)
         kernel.hooks->input(index_of(message));
+    if (!message)
+        wait_not();
     return message ? message_bytes(index_of(message)).size - stream->offset : 0;
 }
 

@@ -46,6 +46,11 @@ def test_fields_amid_padding(compiled, how):
     find("crash", "SIGSEGV", signal.SIGSEGV, "--max-execs", 60_000)
 
 
+def test_comparison_in_code_that_the_program_protects(compiled):
+    env_fuzz("record", compiled("runtime/fuzz/protects_code.c"), input=b"a number")
+    find("crash", "SIGSEGV", signal.SIGSEGV, "--max-execs", 5000)
+
+
 def test_tcp_message(compiled):
     port = record_server(
         [compiled("runtime/fuzz/tcp_message.c")], [b"HELLO\n", b"TAKE 12\n", b"BYE\n"]

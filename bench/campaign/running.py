@@ -1,5 +1,6 @@
 """Recording and fuzzing one program, and what is kept of the result."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -20,6 +21,8 @@ class Fault(TypedDict):
     kind: str
     verdict: str
     id: str
+    place: str
+    """A hash of its innermost frame outside the C library. One error may have several callers."""
 
 
 class Result(TypedDict):
@@ -30,7 +33,13 @@ class Result(TypedDict):
 
 
 def _fault(finding: dict[str, Any]) -> Fault:
-    return {"kind": finding["kind"], "verdict": finding["native"], "id": finding["id"]}
+    own = [(call["module"], call["offset"]) for call in finding["backtrace"] if not call["library"]]
+    return {
+        "kind": finding["kind"],
+        "verdict": finding["native"],
+        "id": finding["id"],
+        "place": hashlib.sha256(ascii(own[:1]).encode()).hexdigest()[:8],
+    }
 
 
 def run_campaign(program: Program, folder: Path, seconds: int, processor: int) -> Result:

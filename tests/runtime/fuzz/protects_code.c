@@ -8,8 +8,10 @@ static volatile uint64_t factor = 1234567;
 int main(void)
 {
     uint64_t input = 0;
+    void *page = (void *)((uintptr_t)main & -4096);
     if (read(0, &input, sizeof input) < 0 ||
-        mprotect((void *)((uintptr_t)main & -4096), 4096, PROT_READ | PROT_EXEC))
+        mprotect(page, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) ||
+        mprotect(page, 4096, PROT_READ | PROT_EXEC))
         return 1;
     if (input == factor * factor * factor)
         *(volatile int *)8 = 1;

@@ -48,7 +48,7 @@ def test_fields_amid_padding(compiled, how):
 
 def test_comparison_in_code_that_the_program_protects(compiled):
     env_fuzz("record", compiled("runtime/fuzz/protects_code.c"), input=b"a number")
-    find("crash", "SIGSEGV", signal.SIGSEGV, "--max-execs", 5000)
+    find("crash", "SIGSEGV", signal.SIGSEGV, "--snapshot", "fork", "--max-execs", 500)
 
 
 def test_tcp_message(compiled):

@@ -8,6 +8,7 @@ import dataclasses
 import ipaddress
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -27,6 +28,7 @@ REPORT_VARIABLE = "ENVFUZZ_REPORT_FD"
 """Names a descriptor that gets an account of the run, in JSON."""
 STOPPED, FAILURE = 124, 125
 
+_CHECKER = re.compile(r"[^: ]*/libenvfuzz-heap\.so[^: ]*")
 _TOOL_SLOWDOWN = 10
 _OWN_PROCESSES = ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--new-session"]
 _LIMITS = {
@@ -114,6 +116,9 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     descriptors = talk.prepare(program)
     terminal = talk.terminal.theirs if talk.terminal else None
     environment = dict(each.split("=", 1) for each in options.env)
+    if options.tool and Path(command[0]).name == "valgrind" and "LD_PRELOAD" in environment:
+        # It would replace only some of the heap checker's functions, and so mix two allocators.
+        environment["LD_PRELOAD"] = _CHECKER.sub("", environment["LD_PRELOAD"])
     # A debugger has to trace the program itself.
     program.start(command, environment, descriptors, terminal, bool(report) or not options.tool)
     for fd in set(descriptors.values()) - {terminal}:

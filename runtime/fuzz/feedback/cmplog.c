@@ -54,7 +54,7 @@ static bool on_trap(ucontext_t *interrupted)
     struct breakpoint *breakpoint = find_breakpoint(registers[REG_RIP] - 1, &comparison);
     if (!breakpoint || !breakpoint->is_set)
         return false;
-    /* The program may have protected its code again. */
+    /* The code is protected again if the program asks for that, or if the snapshot is spent. */
     breakpoint_write((uint8_t *)--registers[REG_RIP], breakpoint->original);
     comparison.hits = breakpoint->hits;
     bool is_read = operands_read(&comparison, interrupted, OPERAND_LIMIT);

@@ -17,6 +17,7 @@ int main(void)
     char input[64] = "";
     block = malloc(13); /* FAULT allocated */
     long size = read(0, input, 32);
+    free(reallocarray(strdup(input), 2, sizeof input));
     if (input[0] == 'c')
         memcpy(block, input, 13 + size); /* FAULT copy */
     if (input[0] == 's')

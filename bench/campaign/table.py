@@ -5,18 +5,29 @@ from collections.abc import Iterator
 
 from bench.campaign.running import Fault, Result
 
+_VERDICTS = "confirmed", "not-reproduced", "untried"
+
 
 def _kinds(faults: list[Fault], verdict: str) -> str:
     counts = Counter(each["kind"] for each in faults if each["verdict"] == verdict)
     return ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
 
 
+def _places(faults: list[Fault]) -> int:
+    return len({each["place"] for each in faults if each["verdict"] == "confirmed"})
+
+
 def table(results: dict[str, Result]) -> Iterator[str]:
-    verdicts = "confirmed", "not-reproduced", "untried"
-    yield "| Program | Version | Runs | Edges | Confirmed | Not reproduced | Untried |"
-    yield "|---" * 7 + "|"
+    yield "| Program | Version | Runs | Edges | Places | Confirmed | Not reproduced | Untried |"
+    yield "|---" * 8 + "|"
     for name, result in results.items():
         cells = [name, result["version"], f"{result['runs']:,}", f"{result['edges']:,}"]
-        yield f"| {' | '.join(cells + [_kinds(result['faults'], each) for each in verdicts])} |"
-    totals = Counter(each["verdict"] for result in results.values() for each in result["faults"])
-    yield f"| All | | | | {' | '.join(str(totals[each]) for each in verdicts)} |"
+        cells += [
+            str(_places(result["faults"])),
+            *(_kinds(result["faults"], each) for each in _VERDICTS),
+        ]
+        yield f"| {' | '.join(cells)} |"
+    faults = [each for result in results.values() for each in result["faults"]]
+    counts = Counter(each["verdict"] for each in faults)
+    totals = [_places(faults), *(counts[each] for each in _VERDICTS)]
+    yield f"| All | | | | {' | '.join(map(str, totals))} |"

@@ -42,6 +42,8 @@ from envfuzz.world.inputs import UNINIT, Changes
 _TRIES, _QUICK_SECONDS = 3, 3
 _VALGRIND = ["valgrind", "-q", "--undef-value-errors=no", "--trace-children=yes"]
 _VALGRIND += ["--exit-on-first-error=yes", f"--error-exitcode={VALGRIND_STATUS}"]
+# The heap checker's widest. With its own 16 bytes, valgrind takes such an access for a neighbour's.
+_VALGRIND += ["--redzone-size=512"]
 _VALGRIND_SLOWDOWN = 5
 _MEMCHECK = ["valgrind", "-q", "--trace-children=yes"]
 

@@ -22,6 +22,11 @@ int main(void)
         memcpy(block, input, 13 + size); /* FAULT copy */
     if (input[0] == 's')
         block[12 + size] = 0; /* FAULT store */
+    if (input[0] == 'f') {
+        char *large = malloc(8000);
+        block = malloc(8000);
+        sink = large[8100 + size];
+    }
     drop();
     if (input[0] == 'r')
         sink = block[size]; /* FAULT read */

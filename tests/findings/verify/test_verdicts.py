@@ -169,11 +169,12 @@ def test_failed_call_is_untried(compiled):
 
 
 @pytest.mark.sweep
-def test_stray_load_is_confirmed_by_valgrind(compiled):
+@pytest.mark.parametrize("how", [b"r", b"f"])
+def test_stray_load_is_confirmed_by_valgrind(compiled, how):
     require("valgrind")
     program = compiled("findings/programs/heap_errors.c", "-fno-builtin")
     env_fuzz("record", "--sanitize", program, input=b"-")
-    assert "valgrind sees the memory error" in verdict(b"r")["native_reason"]
+    assert "valgrind sees the memory error" in verdict(how)["native_reason"]
 
 
 @pytest.mark.parametrize("bwrap", [None, "echo 'bwrap: No permissions' >&2; exit 1"])

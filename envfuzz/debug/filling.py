@@ -6,8 +6,10 @@ has read before writing it.
 
 import contextlib
 import functools
+import math
 import os
 import struct
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,6 +22,9 @@ from envfuzz.world.inputs import Changes, Inputs
 from envfuzz.world.replayer import Replayer
 
 _RUN_MILLISECONDS = 10_000
+# A fill byte may make a loop endless, and the search takes dozens of runs. So each gets only this
+# many times as long as the run with zeros, start-up included.
+_PATIENCE = 4
 _ALL_BLOCKS = 2**63
 _FIRST_COUNT, _COUNT_FACTOR, _MOST_BLOCKS = 256, 16, 2**32
 _STRETCH = struct.Struct("<4I")
@@ -37,6 +42,7 @@ class _Trace(NamedTuple):
     """The site and the data of each."""
     marks: bytes
     """Empty unless the run came to an end of its own."""
+    milliseconds: int
 
 
 @dataclass
@@ -126,7 +132,8 @@ class Comparer:
             yield inspection
 
     def _difference(self, changes: Changes, zeros: _Trace, byte: int, count: int) -> Difference:
-        found = self._between(zeros, self._trace(changes, byte, count), byte)
+        limit = min(_PATIENCE * zeros.milliseconds, _RUN_MILLISECONDS)
+        found = self._between(zeros, self._trace(changes, byte, count, limit), byte)
         log = self._plain.recording.log
         if not found or all(
             self._inputs[n].message.data(log) == d for n, d in changes.data.items()
@@ -139,13 +146,15 @@ class Comparer:
         traces = self._trace(nothing, 0, 0), self._trace(nothing, byte, _ALL_BLOCKS)
         return self._between(*traces, byte)
 
-    def _trace(self, changes: Changes, byte: int, count: int) -> _Trace:
+    def _trace(
+        self, changes: Changes, byte: int, count: int, milliseconds: int = _RUN_MILLISECONDS
+    ) -> _Trace:
         os.ftruncate(self._fd, 0)
         os.ftruncate(self._fd, self._size)
         fields = filling_fields(self._marked, byte, count, lists_calls=True)
         fields |= {"marks_fd": self._fd, "emulation": layout.EMULATION_SILENT}
-        fields = self._marked.replay_fields(changes, **fields | {"timeout_ms": _RUN_MILLISECONDS})
-        calls, has_ended = [], False
+        fields = self._marked.replay_fields(changes, **fields | {"timeout_ms": milliseconds})
+        calls, has_ended, start = [], False, time.monotonic()
         with self._marked.launch(fields, [self._fd]) as (_, reports):
             for report in reports:
                 if report.kind == layout.REPORT_CALL:
@@ -156,7 +165,8 @@ class Comparer:
                     calls += [(report.outcome.kind, 0)] * has_ended
                 elif report.kind == layout.REPORT_FAILURE:
                     raise ReplayError(report.text)
-        return _Trace(calls, os.pread(self._fd, self._size, 0) if has_ended else b"")
+        marks = os.pread(self._fd, self._size, 0) if has_ended else b""
+        return _Trace(calls, marks, math.ceil(1000 * (time.monotonic() - start)))
 
     def _between(self, zeros: _Trace, filled: _Trace, byte: int) -> Difference:
         found = Difference(byte)

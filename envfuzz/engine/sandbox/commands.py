@@ -30,6 +30,7 @@ STOPPED, FAILURE = 124, 125
 
 _CHECKER = re.compile(r"[^: ]*/libenvfuzz-heap\.so[^: ]*")
 _TOOL_SLOWDOWN = 10
+_VALGRIND_FD = 900
 _OWN_PROCESSES = ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--new-session"]
 _LIMITS = {
     "time": "is still running",
@@ -116,9 +117,8 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     descriptors = talk.prepare(program)
     terminal = talk.terminal.theirs if talk.terminal else None
     environment = dict(each.split("=", 1) for each in options.env)
-    if options.tool and Path(command[0]).name == "valgrind" and "LD_PRELOAD" in environment:
-        # It would replace only some of the heap checker's functions, and so mix two allocators.
-        environment["LD_PRELOAD"] = _CHECKER.sub("", environment["LD_PRELOAD"])
+    if options.tool and Path(command[0]).name == "valgrind":
+        _prepare_valgrind(command, environment, descriptors)
     # A debugger has to trace the program itself.
     program.start(command, environment, descriptors, terminal, bool(report) or not options.tool)
     for fd in set(descriptors.values()) - {terminal}:
@@ -146,6 +146,18 @@ def _run(options: argparse.Namespace, command: list[str], report: list[int]) -> 
     if canaries.touched:
         return 128 + signal.SIGABRT
     return STOPPED if program.end in _LIMITS else program.status
+
+
+def _prepare_valgrind(
+    command: list[str], environment: dict[str, str], descriptors: dict[int, int]
+) -> None:
+    # It would replace only some of the heap checker's functions, and so mix two allocators.
+    if "LD_PRELOAD" in environment:
+        environment["LD_PRELOAD"] = _CHECKER.sub("", environment["LD_PRELOAD"])
+    # On the program's terminal or socket, its reports would be lost.
+    if 2 in descriptors:
+        descriptors[_VALGRIND_FD] = os.dup(2)
+        command.insert(1, f"--log-fd={_VALGRIND_FD}")
 
 
 def _enter(export: Path, talk: Conversation, needed: list[Path]) -> None:

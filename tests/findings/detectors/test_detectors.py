@@ -1,6 +1,7 @@
 """Each detector finds its planted fault, and nothing in the program's correct twin."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -60,6 +61,18 @@ def test_planted_fault(record, detector, how, function):
         assert "make" in [call["function"] for call in finding["allocated"]]
     require("bwrap"), require("valgrind")
     env_fuzz("verify", timeout=300)
+
+
+@pytest.mark.sweep
+def test_valgrind_is_heard_though_stderr_is_a_terminal(compiled):
+    require("bwrap"), require("valgrind")
+    ours, theirs = os.openpty()
+    os.write(ours, b"A\n")
+    program = compiled("findings/detectors/fresh.c")
+    env_fuzz("record", "--sanitize", program, "late", stdin=theirs, stderr=theirs)
+    os.close(ours), os.close(theirs)
+    find("uninit", "log_in")
+    assert b"uninitialised" in env_fuzz("verify", timeout=300).stdout
 
 
 @pytest.mark.parametrize(("detector", "how", "function"), CASES)

@@ -121,7 +121,8 @@ def _of_runs(stats: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         named = ", ".join(f"{name} ({share(count, runs)})" for name, count in calls)
         yield (
             "many inconclusive runs",
-            f"the model has no answer to {named}. Record a run that makes these calls",
+            f"the model has no answer to {named}. Record a run that makes these calls, "
+            "or add the files that they lack with record --include",
         )
     if stats["timeouts"] > _LARGE_SHARE * runs:
         yield (

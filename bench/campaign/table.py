@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bench.campaign.running import Fault, Result
+from envfuzz.store.verdicts import CONFIRMED, NOT_REPRODUCED, UNTRIED
 
-_VERDICTS = "confirmed", "not-reproduced", "untried"
+_VERDICTS = CONFIRMED, NOT_REPRODUCED, UNTRIED
 
 
 def _kinds(faults: list[Fault], verdict: str) -> str:
@@ -14,7 +15,7 @@ def _kinds(faults: list[Fault], verdict: str) -> str:
 
 
 def _places(faults: list[Fault]) -> int:
-    return len({each["place"] for each in faults if each["verdict"] == "confirmed"})
+    return len({each["place"] for each in faults if each["verdict"] == CONFIRMED})
 
 
 def table(results: dict[str, Result]) -> Iterator[str]:

@@ -28,6 +28,8 @@ _PAYLOAD_START = re.compile(
 def is_asked_for(fault: Fault, changes: Changes, inputs: Inputs, log: Log) -> bool:
     """Changed settings, or the user's own commands, can tell a program to take any path or
     command from its input."""
+    if not fault.canaries:
+        return False
     with_payload = {inputs[n].node for n, data in changes.data.items() if CANARY.encode() in data}
 
     def asks(changed: Input, data: bytes) -> bool:
@@ -39,7 +41,7 @@ def is_asked_for(fault: Fault, changes: Changes, inputs: Inputs, log: Log) -> bo
             changed.node.name != SCHEDULE and not changed.message.flags & layout.MESSAGE_UNTRUSTED
         )
 
-    return bool(fault.canaries) and any(asks(inputs[n], data) for n, data in changes.data.items())
+    return any(asks(inputs[n], data) for n, data in changes.data.items())
 
 
 def is_feature(

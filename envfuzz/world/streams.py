@@ -106,10 +106,10 @@ class Stream:
         message.arrival = min(
             moment.last_wait if was_polled else moment.index, message.snapshot_point
         )
+        if came_with_previous := self._came_with_previous(moment):
+            message.arrival = self._node.messages[-1].arrival
         # A person types no faster because the program looks for a key.
-        is_later_key = bool(self._node.flags & layout.NODE_TERMINAL)
-        if self._came_with_previous(moment):
-            message.arrival, is_later_key = self._node.messages[-1].arrival, False
+        is_later_key = self._node.flags & layout.NODE_TERMINAL and not came_with_previous
         self._last_read_time = moment.event.time
         if was_polled or self._was_refused or is_later_key:
             message.flags |= layout.MESSAGE_AWAITED

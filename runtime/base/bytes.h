@@ -17,9 +17,15 @@ static inline bool is_hex_digit(uint8_t c)
     return is_digit(c) || (uint8_t)((c | ' ') - 'a') < 6;
 }
 
+/* A table, since the mutators ask this of bytes that no branch predictor can guess. */
 static inline bool is_in_word(uint8_t c)
 {
-    return is_digit(c) || is_letter(c) || c == '_' || c == '-';
+    static const bool table[256] = {['0' ... '9'] = true,
+                                    ['A' ... 'Z'] = true,
+                                    ['a' ... 'z'] = true,
+                                    ['_'] = true,
+                                    ['-'] = true};
+    return table[c];
 }
 
 static inline bool is_in_text(uint8_t c)

@@ -161,7 +161,6 @@ void gate_arm(void)
 void gate_start(struct gate_handlers handlers)
 {
     gate_handlers = handlers;
-    vectors_start();
     for (int number = 1; number < 32; number++)
         if (TRAP_SIGNALS & SIGNAL_BIT(number))
             gate_catch(number, SA_RESTART);

@@ -12,6 +12,7 @@
 #include "base/sys.h"
 
 #define SAVED_COMPONENTS 0xe7
+#define AVX_COMPONENTS 0x06
 #define MXCSR_OFFSET 24
 #define MXCSR_DEFAULT 0x1f80
 #define HEADER_OFFSET 512
@@ -21,14 +22,27 @@ struct thread *current PROGRAM_STATE;
 
 static struct {
     uint64_t fs_base;
-    bool can_write_base;
+    bool can_write_base, has_avx2;
     uint32_t components; /* 0 if the processor has only FXSAVE */
 } processor;
+
+static void read_vector_capabilities(void)
+{
+    uint32_t a, b, c, d;
+    __cpuid(1, a, b, c, d);
+    if (c & bit_OSXSAVE) {
+        __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+        processor.components = a & SAVED_COMPONENTS;
+    }
+    processor.has_avx2 = (processor.components & AVX_COMPONENTS) == AVX_COMPONENTS &&
+                         __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+}
 
 void thread_read_capabilities(const uint64_t *auxiliary)
 {
     for (; *auxiliary; auxiliary += 2)
         processor.can_write_base |= *auxiliary == AT_HWCAP2 && auxiliary[1] & HWCAP2_FSGSBASE;
+    read_vector_capabilities();
 }
 
 void thread_set_fs_base(uint64_t base)
@@ -110,14 +124,9 @@ void thread_leave(void (*wake)(uint32_t *word))
         wake(current->clear_on_exit);
 }
 
-void vectors_start(void)
+bool vectors_have_avx2(void)
 {
-    uint32_t a, b, c, d;
-    __cpuid(1, a, b, c, d);
-    if (c & bit_OSXSAVE) {
-        __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-        processor.components = a & SAVED_COMPONENTS;
-    }
+    return processor.has_avx2;
 }
 
 void vectors_save(struct vector_state *state)

@@ -55,7 +55,7 @@ struct vector_state {
     uint8_t bytes[2688 + 64];
 } __attribute__((aligned(64)));
 
-void vectors_start(void);
+bool vectors_have_avx2(void);
 void vectors_save(struct vector_state *state);
 void vectors_load(const struct vector_state *state);
 /* Loads a state that the program could have damaged. */

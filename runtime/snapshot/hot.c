@@ -2,10 +2,11 @@
 #include "snapshot/hot.h"
 
 #include "base/arena.h"
+#include "intercept/thread.h"
 
 /* A page goes cold once comparing it has cost as much as catching its next write will. These are
  * the logarithms of that many runs, for a page that was caught alone and for one of many. */
-#define PATIENCE_ALONE 7
+#define PATIENCE_ALONE 8
 #define PATIENCE_IN_BULK 2
 /* A page that is written but ends up unchanged comes straight back. Its patience then doubles. */
 #define STRAIGHT_BACK_RUNS 2
@@ -17,7 +18,7 @@
 /* A page that keeps changing is compared only once in up to two to this many runs. */
 #define STREAK_LIMIT 5
 
-typedef uint64_t chunk __attribute__((vector_size(16)));
+typedef uint64_t chunk __attribute__((vector_size(32)));
 
 struct cooled {
     uint16_t run, patience;
@@ -29,11 +30,32 @@ static struct {
     uint32_t *free_copies;
     uint32_t count, limit, used_copies, free_count;
     uint16_t runs;
+    bool (*differs)(const chunk *page, const chunk *copy);
     struct cooled cooled[1 << 15]; /* by a hash of the address */
 } hot;
 
+static inline __attribute__((always_inline, target("sse2"))) bool differs(const chunk *page,
+                                                                          const chunk *copy)
+{
+    for (const chunk *end = page + PAGE / sizeof *page; page < end; page += 16, copy += 16) {
+        chunk difference = {0};
+#pragma GCC unroll 16
+        for (int i = 0; i < 16; i++)
+            difference |= page[i] ^ copy[i];
+        if (difference[0] | difference[1] | difference[2] | difference[3])
+            return true;
+    }
+    return false;
+}
+
+static __attribute__((target("avx2"))) bool differs_avx2(const chunk *page, const chunk *copy)
+{
+    return differs(page, copy);
+}
+
 void hot_start(void)
 {
+    hot.differs = vectors_have_avx2() ? differs_avx2 : differs;
     hot.limit = HOT_PAGE_LIMIT;
     hot.pages = arena_private(HOT_PAGE_LIMIT * sizeof *hot.pages);
     hot.copies = arena_private((HOT_PAGE_LIMIT + 1UL) * sizeof *hot.copies);
@@ -112,25 +134,12 @@ const void *hot_copy(const struct hot_page *page)
     return hot.copies[page->copy];
 }
 
-static __attribute__((target("sse2"))) bool differs(const chunk *page, const chunk *copy)
-{
-    for (const chunk *end = page + PAGE / sizeof *page; page < end; page += 16, copy += 16) {
-        chunk difference = {0};
-#pragma GCC unroll 16
-        for (int i = 0; i < 16; i++)
-            difference |= page[i] ^ copy[i];
-        if (difference[0] | difference[1])
-            return true;
-    }
-    return false;
-}
-
 /* False if it had not changed. */
 static bool restore(struct hot_page *page)
 {
     if (page->blind_copies) {
         page->blind_copies--;
-    } else if (differs((void *)page->address, hot_copy(page))) {
+    } else if (hot.differs((void *)page->address, hot_copy(page))) {
         page->blind_copies = (1 << page->streak) - 1;
         page->streak += page->streak < STREAK_LIMIT;
         page->idle_runs = 1 << page->patience;

@@ -2,12 +2,12 @@
  * eight hit-count buckets, one bit per bucket. */
 #include "fuzz/feedback/coverage.h"
 
-#include <cpuid.h>
 #include <immintrin.h>
 
 #include "base/arena.h"
 #include "base/plan.h"
 #include "base/sys.h"
+#include "intercept/thread.h"
 #include "load/overlay.h"
 
 #define BLOCK 32
@@ -85,22 +85,12 @@ __attribute__((target("avx2"))) static void collect_avx2(const struct counters *
     coverage.trace->is_new |= any(&new_bits);
 }
 
-static bool has_avx2(void)
-{
-    uint32_t a, b, c, d;
-    __cpuid(1, a, b, c, d);
-    if (!(c & bit_OSXSAVE))
-        return false;
-    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    return (a & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
-}
-
 void coverage_start(void)
 {
     coverage.seen = arena_shared(plan->counter_count + PAGE);
     coverage.seen_in_hangs = arena_shared(plan->counter_count + PAGE);
     coverage.seen_in_partial = arena_shared(plan->counter_count + PAGE);
-    coverage.collect = has_avx2() ? collect_avx2 : collect_baseline;
+    coverage.collect = vectors_have_avx2() ? collect_avx2 : collect_baseline;
 }
 
 void coverage_start_job(void)

@@ -9,7 +9,7 @@
 
 static bool is_in_name(uint8_t c)
 {
-    return is_in_word(c) && c != '-';
+    return is_in_word(c) & (c != '-');
 }
 
 static int depth_change(uint8_t c)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 BUILT = ROOT / "build" / f"release-{COMMIT}"
 RELEASE = BUILT / ".venv/bin/env-fuzz"
 SECONDS = 5
-ROUNDS = 3
+ROUNDS = 7
 SUBJECTS = {
     "small parser": (["./parser"], SEED),
     "jq": (["jq", "-c", ".items[] | {name, size}"], b'{"items": [{"name": "a", "size": 1.5}]}\n'),

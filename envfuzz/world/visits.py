@@ -104,8 +104,13 @@ class Visits:
             if "/" in name:
                 self._visit(place, name)
         for variable in start.strings(layout.START_ENVIRONMENT):
-            for folder in variable[5:].split(":") if variable.startswith("PATH=") else ():
-                self._visit(place, (folder or ".") + "/")
+            name, _, value = variable.partition("=")
+            if name == "PATH":
+                for folder in value.split(":"):
+                    self._visit(place, (folder or ".") + "/")
+            # A shell checks these as it starts. They need not name the working directory.
+            elif name in ("PWD", "OLDPWD"):
+                self._visit(place, value)
 
     def _call(self, event: Event, name: str, place: _Place) -> None:
         if name in FORKS and event.args[5]:

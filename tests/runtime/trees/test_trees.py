@@ -56,6 +56,14 @@ def test_an_added_program_is_kept_in_out(family):
     env_fuzz("replay", "patch", status=128 + signal.SIGSEGV)
 
 
+def test_a_new_shell_may_check_a_stale_pwd(family, monkeypatch):
+    Path("far/away/start").mkdir(parents=True)
+    monkeypatch.setenv("PWD", str(Path("far/away/start").resolve()))
+    env_fuzz("record", family[0], "new-shell", family[1], input=b"hello\n")
+    Path("patch").write_text(patch_of("&BUG!"))
+    env_fuzz("replay", "patch", status=128 + signal.SIGSEGV)
+
+
 def patch_of(text):
     shown = env_fuzz("show").stdout.decode()
     number = shown.split("stdio://stdin (")[1].split("#")[1].split(")")[0]

@@ -113,6 +113,16 @@ static void preempt(void)
     model_preempt();
 }
 
+/* The first tick after a call is no sign of spinning, and the steps of a probe can take half a tick
+ * in a virtual machine. So a campaign probes ever fewer of those. */
+static bool is_worth_a_probe(void)
+{
+    static uint64_t first_ticks;
+    return is_power_of_two(watchdog.silent_ticks == 1 && plan->mode == MODE_FUZZ
+                               ? ++first_ticks
+                               : watchdog.silent_ticks);
+}
+
 void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
 {
     if (info->si_signo != WATCHDOG_SIGNAL) {
@@ -139,8 +149,7 @@ void watchdog_on_signal(siginfo_t *info, ucontext_t *interrupted)
                (watchdog.silent_ticks >= watchdog.patience || model_is_known_to_spin())) {
         watchdog.patience = 0;
         spin_start_probe(interrupted, SPIN_AT_LOOP_HEAD);
-    } else if (is_power_of_two(watchdog.silent_ticks) && model_has_schedule() &&
-               model_could_preempt()) {
+    } else if (model_has_schedule() && model_could_preempt() && is_worth_a_probe()) {
         spin_start_probe(interrupted, SPIN_IF_REPEATING);
     }
 }

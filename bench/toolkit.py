@@ -43,7 +43,9 @@ def _merges(folder: Path) -> Figures:
         theirs = min(merge(f"./stock-{name}") for _ in range(ROUNDS))
         yield f"merge, {name}: libFuzzer, s", theirs, ""
         for binary in (name, f"stock-{name}"):
-            first, *later = (merge(ENV_FUZZ, "libfuzzer", binary) for _ in range(ROUNDS + 1))
+            cache = f"XDG_CACHE_HOME={tempfile.mkdtemp(dir=folder)}"
+            ours = "env", cache, ENV_FUZZ, "libfuzzer", binary
+            first, *later = (merge(*ours) for _ in range(ROUNDS + 1))
             yield f"merge, {binary}: the first, over libFuzzer", first / theirs, ""
             yield f"merge, {binary}: over libFuzzer", min(later) / theirs, "at most 2"
 

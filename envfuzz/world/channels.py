@@ -85,6 +85,11 @@ class Channel:
             self.name = self._source_name()
 
     @property
+    def identity(self) -> tuple[int, int]:
+        """A descriptor that came with SCM_RIGHTS has a new channel, with the same identity."""
+        return self.status.device, self.status.inode
+
+    @property
     def port(self) -> int:
         """Of its stream in the capture."""
         address = internet_address(self.service)

@@ -57,8 +57,8 @@ def _address(raw: bytes) -> str | list[str | int] | None:
     return [loopback if host.is_unspecified else str(host), found[1]]
 
 
-def _identity(channel: Channel) -> tuple[int, int]:
-    return channel.status.device, channel.status.inode
+def _ends(channel: Channel) -> tuple[tuple[int, int], bytes, bytes]:
+    return channel.identity, channel.local, channel.remote
 
 
 class Conversation:
@@ -73,7 +73,9 @@ class Conversation:
         self.answers: dict[str, Message | bytes] = {}
         """What the terminal says of itself, by field."""
         nodes = [node for process in launch.family for node in process.nodes]
-        self._sockets = [n.channel for n in nodes if n.channel and n.channel.domain in _NETWORKS]
+        sockets = (n.channel for n in nodes if n.channel and n.channel.domain in _NETWORKS)
+        self._sockets = {_ends(each): each for each in sorted(sockets, key=lambda c: -c.serial)}
+        """The first channel of each, so that one passed to another process keeps its peer."""
         self._names: dict[Node, str] = {}
         """The peer of each socket and pipe."""
         self._add_terminal(nodes)
@@ -81,8 +83,9 @@ class Conversation:
         for node in nodes:
             if not node.channel or node in self.nodes:
                 continue
-            if node.kind == layout.NODE_SOCKET and self._has_outside_peer(node, node.channel):
-                self._add_socket(node, node.channel)
+            first = self._sockets.get(_ends(node.channel))
+            if first and node.kind == layout.NODE_SOCKET and self._has_outside_peer(node, first):
+                self._add_socket(node, first)
             elif stat.S_ISFIFO(node.channel.status.mode) and node.messages:
                 self._add_fifo(node, node.channel)
         self._add_signals()
@@ -238,7 +241,7 @@ class Conversation:
         self.nodes.add(node)
         self._names[node] = peer
         self.peers[peer]["hangs_up"] = bool(node.flags & layout.NODE_HANGS_UP)
-        sendings = self._launch.sendings.get(node.channel.serial, []) if node.channel else []
+        sendings = self._launch.sendings.get(node.channel.identity, []) if node.channel else []
         sent, previous = [each.event for each in sendings], None
         for message in self._through_tls(peer, node, sendings):
             fields: dict[str, Any] = {"do": "send", "peer": peer}
@@ -278,7 +281,7 @@ class Conversation:
         hello = node.messages[at].data(log) + b"".join(
             m.data(log) for m in node.messages[at + 1 :][:2]
         )
-        if node.channel and node.channel.connects:
+        if node.channel and self._sockets.get(_ends(node.channel), node.channel).connects:
             hello = next((each.data for each in sendings if each.data.startswith(HANDSHAKE)), b"")
         fields = {"do": "start TLS", "peer": peer} | settings_of(hello, plain.messages[0].data(log))
         self.steps.append(Step(node.messages[at].event, fields))
@@ -321,7 +324,7 @@ class Conversation:
                 numbers[channel].append(fd)
         for channel, fds in numbers.items():
             is_read = channel.flags & os.O_ACCMODE != os.O_WRONLY
-            own = [n for n in nodes if n.channel and _identity(n.channel) == _identity(channel)]
+            own = [n for n in nodes if n.channel and n.channel.identity == channel.identity]
             name = STDIN if 0 in fds else f"descriptor {fds[0]}"
             # Output goes where that of run.sh does.
             if set(fds) <= {1, 2} and not (is_read and any(map(self._messages, own))):
@@ -366,20 +369,20 @@ class Conversation:
             self._say(name, node)
 
     def _has_outside_peer(self, node: Node, channel: Channel) -> bool:
-        if channel.domain not in _NETWORKS or node.flags & layout.NODE_LISTENS or node.peer:
+        if node.flags & layout.NODE_LISTENS or node.peer:
             return False
         if channel.note.offset < self._launch.start.offset and not node.has_packets:
             return False
         is_own = channel.remote[2:] and any(
             other.connects != channel.connects and _address(other.local) == _address(channel.remote)
-            for other in self._sockets
+            for other in self._sockets.values()
             if other.serial != channel.serial and other.type == channel.type
         )
         has_data = any(message.is_input for message in node.messages)
         if node.has_packets:
             return has_data and not is_own
         # A connection that is under way may yet be refused.
-        has_data |= channel.serial in self._launch.sendings or not node.connect_result
+        has_data |= channel.identity in self._launch.sendings or not node.connect_result
         return has_data and not is_own and bool(channel.remote and _address(channel.service))
 
     def _place(self, raw: bytes) -> str | list[str | int] | None:
@@ -422,7 +425,7 @@ class Conversation:
             sender = self._sender(message) or channel.remote
             sendings = [
                 each
-                for each in self._launch.sendings.get(channel.serial, [])
+                for each in self._launch.sendings.get(channel.identity, [])
                 if each.event < message.event
                 and (not sender or _address(each.peer or channel.remote) == _address(sender))
             ]

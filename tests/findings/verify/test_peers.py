@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,23 @@ def test_connection_on_standard_input(compiled):
             client.send(b"ping pong\n")
             env_fuzz("record", compiled("findings/programs/fragile.c"), "file", stdin=served)
     assert_confirmed(messages("stdin")[0], b"ping boom\n")
+
+
+def test_accepted_connection_is_passed_to_a_child(compiled):
+    client = "bash -c 'echo -n ping >/dev/tcp/127.0.0.1/$(cat port)'"
+    env_fuzz("record", "--client", client, compiled("findings/verify/programs/passes_connection.c"))
+    assert_confirmed(messages("ip://")[0], b"boom")
+
+
+def test_outgoing_connection_is_passed_to_a_child(compiled):
+    program = compiled("findings/verify/programs/passes_connection.c")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(60)
+        recording = pool.submit(env_fuzz, "record", program, listener.getsockname()[1])
+        with listener.accept()[0] as served:
+            served.send(b"ping")
+            recording.result()
+    assert_confirmed(messages("ip://")[0], b"boom")
 
 
 def test_changed_reply_of_the_display(compiled):

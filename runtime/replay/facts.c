@@ -179,9 +179,10 @@ static enum comparison expect_readiness(const struct call *call, const struct ev
     if (call->number == SYS_select || call->number == SYS_pselect6)
         return expect_select(event);
     struct bytes given = event_part(event, 1);
-    epoll_expect(descriptor(call->args[0]), (const void *)given.data,
-                 given.size / sizeof(struct epoll_event));
-    return COMPARE_ALL;
+    bool are_watched = epoll_expect(descriptor(call->args[0]), (const void *)given.data,
+                                    given.size / sizeof(struct epoll_event));
+    /* Another thread may have removed a file between the call's return and its place in the log. */
+    return are_watched || !tasks_are_many() ? COMPARE_ALL : COMPARE_UNCHECKED;
 }
 
 /* A timer of the model is set a little later than the real one was. */

@@ -135,19 +135,22 @@ SYSCALL(epoll_ctl, int epoll_fd, int operation, int fd, const struct epoll_event
     return 0;
 }
 
-void epoll_expect(struct file *file, const struct epoll_event *events, size_t count)
+bool epoll_expect(struct file *file, const struct epoll_event *events, size_t count)
 {
     struct epoll *epoll = file->operations == &operations ? file->data : NULL;
     for (struct item *item = epoll ? epoll->items : NULL; item; item = item->next)
         item->file->reported_events = 0, item->is_left_out = true;
+    bool are_watched = true;
     /* Those that were reported move to the front, in their order. */
     for (struct item **front = epoll ? &epoll->items : NULL; epoll && count--; events++) {
         struct item **link = front, *item;
         while (*link && ((*link)->event.data.u64 != events->data.u64 ||
                          !(*link)->file->references || events->events & ~(*link)->event.events))
             link = &(*link)->next;
-        if (!(item = *link))
+        if (!(item = *link)) {
+            are_watched = false;
             continue;
+        }
         *link = item->next;
         item->next = *front;
         *front = item;
@@ -156,6 +159,7 @@ void epoll_expect(struct file *file, const struct epoll_event *events, size_t co
         item->is_left_out = false;
         item->is_reported &= !file_is_raced(item->file);
     }
+    return are_watched;
 }
 
 /* So that successive calls go round all ready files, those passed over move to the back. */

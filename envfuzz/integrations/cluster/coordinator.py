@@ -81,8 +81,10 @@ class _SchedulerLostError(Exception):
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Client]:
     with contextlib.ExitStack() as stack:
-        # Dask logs a traceback for each of the troubles that get one line here.
-        for theirs in map(logging.getLogger, ("distributed", "distributed.client")):
+        # Dask logs a traceback for each of the troubles that get one line here. Its event loop
+        # logs one when KeyboardInterrupt comes at the start of a call.
+        names = "distributed", "distributed.client", "tornado.application"
+        for theirs in map(logging.getLogger, names):
             stack.callback(theirs.setLevel, theirs.level)
             theirs.setLevel(logging.CRITICAL)
         try:

@@ -32,6 +32,10 @@ class Status(NamedTuple):
     seconds: int
     nanoseconds: int
 
+    @property
+    def identity(self) -> tuple[int, int]:
+        return self.device, self.inode
+
 
 def read_status(raw: bytes) -> Status:
     return Status._make(_STATUS.unpack_from(raw))
@@ -57,7 +61,7 @@ def address_name(raw: bytes) -> str:
 
 @dataclass(eq=False)
 class Channel:
-    """An open file, which copies of a descriptor share."""
+    """An open file, which copies of a descriptor share. One sent with SCM_RIGHTS gets a new one."""
 
     note: Event
     serial: int
@@ -83,11 +87,6 @@ class Channel:
         """The address that the service is known by."""
         if not self.name.startswith("stdio://"):
             self.name = self._source_name()
-
-    @property
-    def identity(self) -> tuple[int, int]:
-        """A descriptor that came with SCM_RIGHTS has a new channel, with the same identity."""
-        return self.status.device, self.status.inode
 
     @property
     def port(self) -> int:

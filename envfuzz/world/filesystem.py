@@ -61,7 +61,7 @@ class FileSystem:
 
     def node_with(self, raw_status: bytes) -> Node | None:
         status = read_status(raw_status)
-        return self._by_inode.get((status.device, status.inode))
+        return self._by_inode.get(status.identity)
 
     def node_for(
         self, raw_status: bytes, path: str, follows: bool = True, is_shown: bool = True
@@ -71,7 +71,7 @@ class FileSystem:
         `is_shown` says that the program got this result, and not only the recorder.
         """
         status = read_status(raw_status)
-        node = self._by_inode.get((status.device, status.inode))
+        node = self._by_inode.get(status.identity)
         if not node or self._has_changed(node, status):
             name = self._current.get(path)
             vague = (
@@ -89,7 +89,7 @@ class FileSystem:
                 is_untrue = path.startswith(("/proc/", "/sys/")) or stat.S_ISBLK(status.mode)
                 node.flags |= layout.NODE_SIZE_UNTRUE * is_untrue
                 self.images[node] = Image(0 if is_untrue else status.size, self.index, True)
-            self._by_inode[status.device, status.inode] = node
+            self._by_inode[status.identity] = node
         if image := self.images.get(node):
             (image.touch if is_shown else image.find)(self.index)
         return node

@@ -58,7 +58,7 @@ def _address(raw: bytes) -> str | list[str | int] | None:
 
 
 def _ends(channel: Channel) -> tuple[tuple[int, int], bytes, bytes]:
-    return channel.identity, channel.local, channel.remote
+    return channel.status.identity, channel.local, channel.remote
 
 
 class Conversation:
@@ -241,7 +241,9 @@ class Conversation:
         self.nodes.add(node)
         self._names[node] = peer
         self.peers[peer]["hangs_up"] = bool(node.flags & layout.NODE_HANGS_UP)
-        sendings = self._launch.sendings.get(node.channel.identity, []) if node.channel else []
+        sendings = (
+            self._launch.sendings.get(node.channel.status.identity, []) if node.channel else []
+        )
         sent, previous = [each.event for each in sendings], None
         for message in self._through_tls(peer, node, sendings):
             fields: dict[str, Any] = {"do": "send", "peer": peer}
@@ -324,7 +326,11 @@ class Conversation:
                 numbers[channel].append(fd)
         for channel, fds in numbers.items():
             is_read = channel.flags & os.O_ACCMODE != os.O_WRONLY
-            own = [n for n in nodes if n.channel and n.channel.identity == channel.identity]
+            own = [
+                n
+                for n in nodes
+                if n.channel and n.channel.status.identity == channel.status.identity
+            ]
             name = STDIN if 0 in fds else f"descriptor {fds[0]}"
             # Output goes where that of run.sh does.
             if set(fds) <= {1, 2} and not (is_read and any(map(self._messages, own))):
@@ -382,7 +388,7 @@ class Conversation:
         if node.has_packets:
             return has_data and not is_own
         # A connection that is under way may yet be refused.
-        has_data |= channel.identity in self._launch.sendings or not node.connect_result
+        has_data |= channel.status.identity in self._launch.sendings or not node.connect_result
         return has_data and not is_own and bool(channel.remote and _address(channel.service))
 
     def _place(self, raw: bytes) -> str | list[str | int] | None:
@@ -425,7 +431,7 @@ class Conversation:
             sender = self._sender(message) or channel.remote
             sendings = [
                 each
-                for each in self._launch.sendings.get(channel.identity, [])
+                for each in self._launch.sendings.get(channel.status.identity, [])
                 if each.event < message.event
                 and (not sender or _address(each.peer or channel.remote) == _address(sender))
             ]

@@ -51,7 +51,7 @@ class Launch:
         self.offsets: Counter[Channel | None] = Counter()
         """How far the files behind them had been read by then."""
         self.sendings: dict[tuple[int, int], list[Sending]] = defaultdict(list)
-        """By the identity of the channel."""
+        """By the identity of the socket."""
         self.patched_events = array.array("Q")
         """The offset in the log of each event of the patched process."""
         self._tables, self._caller = session.recording.tables, session.recording.caller
@@ -133,7 +133,7 @@ class Launch:
             for offset, size, peer in transfers(event, call.name) if channel.domain else ():
                 head = event.log[offset : offset + min(size, 2)]
                 data = event.log[offset : offset + size] if head == HANDSHAKE else head
-                self.sendings[channel.identity].append(Sending(event.offset, peer, data))
+                self.sendings[channel.status.identity].append(Sending(event.offset, peer, data))
         elif call.name in ("read", "lseek") and event.offset < self.start.offset:
             channel = self._descriptors.channel(event)
             self.offsets[channel] = event.result + self.offsets[channel] * (call.name == "read")
